@@ -1,0 +1,46 @@
+"""Benchmark text pipelines, with numbers you can trust."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from benchbox.errors import BenchboxError, Unavailable
+from benchbox.folders import cache_folder, data_folder
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Study
+from benchbox.plugins.hooks import hookimpl
+from benchbox.reporting import progress
+
+if TYPE_CHECKING:
+    from benchbox.api import run
+    from benchbox.files import read_dataset
+    from benchbox.recommending import recommender
+    from benchbox.sequences import Sequences
+
+__all__ = [
+    "BenchboxError",
+    "Component",
+    "Dataset",
+    "Featuriser",
+    "Metric",
+    "Model",
+    "Preprocessor",
+    "Sequences",
+    "Study",
+    "Unavailable",
+    "cache_folder",
+    "data_folder",
+    "hookimpl",
+    "progress",
+    "read_dataset",
+    "recommender",
+    "run",
+]
+
+# Imported on first use, so that listing plugins needs no NumPy.
+_HOMES = {"Sequences": "sequences", "read_dataset": "files", "recommender": "recommending", "run": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'benchbox' has no attribute {name!r}")
+    return getattr(import_module(f"benchbox.{_HOMES[name]}"), name)

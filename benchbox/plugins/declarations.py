@@ -1,0 +1,112 @@
+"""What a plugin hands to Benchbox."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+FeatureKind = Literal["sparse", "dense", "sequence", "text"]
+TaskName = Literal["classify", "recommend"]
+Paths = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """Something with a name that a plugin offers."""
+
+    kind: ClassVar[str]
+    name: str
+    _: KW_ONLY
+    requires: tuple[str, ...] | None = None
+    """The distributions that it uses. Left out, every installed one joins its cache key."""
+
+    @property
+    def description(self) -> str:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Buildable(Declaration):
+    """A declaration whose factory's signature gives its parameters, and whose docstring describes it."""
+
+    factory: Callable[..., Any]
+    _: KW_ONLY
+    selectors: Mapping[str, type["Buildable"]] = field(default_factory=dict)
+    """The parameters that name other plugins, by kind. The factory gets each as a list of `Component`."""
+    cost: float = 1
+    """Its rough running time, as a multiple of a linear model's, so that slow work starts first."""
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.factory) or ""
+
+
+@dataclass(frozen=True)
+class Dataset(Buildable):
+    """The factory returns a DataFrame with `text`, and optionally `label`, `split`, `title` and `date`.
+
+    Lines in the frame's `attrs["notes"]` are shown to the user. `attrs["expires"]`, a Unix time, is when
+    everything cached from these texts must go.
+    """
+
+    kind = "dataset"
+    _: KW_ONLY
+    files: Paths | Callable[..., Paths] | None = None
+    """The files or folders that it reads, or a function from the factory's parameters to them, which raises
+    `Unavailable` when they are absent. Left out, the dataset is loaded again on every run."""
+    fetch: Callable[[], object] | None = None
+    """Downloads the files, or raises `Unavailable`."""
+    card: Path | None = None
+    """A Markdown page on its source, licence and flaws."""
+
+
+@dataclass(frozen=True)
+class Preprocessor(Buildable):
+    """The factory returns a function from a list of strings to as many strings. It learns nothing."""
+
+    kind = "preprocessor"
+
+
+@dataclass(frozen=True)
+class Featuriser(Buildable):
+    """The factory returns a scikit-learn-style transformer of strings."""
+
+    kind = "featuriser"
+    produces: FeatureKind = "sparse"
+
+
+@dataclass(frozen=True)
+class Model(Buildable):
+    """The factory returns a scikit-learn-style estimator: `fit`, and `predict` or `kneighbors` by task."""
+
+    kind = "model"
+    accepts: tuple[FeatureKind, ...] = ("sparse", "dense")
+    task: TaskName = "classify"
+
+
+@dataclass(frozen=True)
+class Metric(Declaration):
+    """A function that scores true labels against predicted ones."""
+
+    kind = "metric"
+    function: Callable[[Any, Any], float]
+    lower_is_better: bool = False
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+
+@dataclass(frozen=True)
+class Study(Declaration):
+    """A study file."""
+
+    kind = "study"
+    path: str | Path
+
+    @property
+    def description(self) -> str:
+        import tomllib
+
+        return str(tomllib.loads(Path(self.path).read_text(encoding="utf-8-sig")).get("description", ""))
