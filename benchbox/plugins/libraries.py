@@ -1,0 +1,66 @@
+"""The versions of installed distributions, found without importing them."""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Iterable
+from functools import lru_cache
+from importlib.util import find_spec
+
+# Every stage's data passes through these.
+CORE = ("benchbox-text", "cloudpickle", "numpy", "pandas", "pyarrow", "scipy")
+
+
+def installed() -> dict[str, str]:
+    """Every distribution on the path, with its version."""
+    stamps = []
+    for folder in sys.path:
+        with contextlib.suppress(OSError):
+            stamps.append((folder or ".", os.stat(folder or ".").st_mtime_ns))  # noqa: PTH116
+    return _scan(tuple(stamps))
+
+
+def versions(requires: Iterable[str] | None) -> dict[str, str]:
+    """The versions behind a declaration's `requires`. Where they cannot be told apart, those of everything."""
+    if requires is None:
+        return installed()
+    present, found = installed(), {}
+    for name in (*CORE, *requires):
+        matches = _matches(_canonical(name), present)
+        if not matches and name not in CORE:
+            return present
+        found |= matches
+    return dict(sorted(found.items()))
+
+
+def missing(requires: Iterable[str]) -> list[str]:
+    """The requirements that name neither an installed distribution nor an importable module."""
+    return [name for name in requires if _canonical(name) not in installed() and not _importable(name)]
+
+
+def _matches(name: str, present: dict[str, str]) -> dict[str, str]:
+    """The distribution itself, or its builds, such as tensorflow-cpu for tensorflow."""
+    if name in present:
+        return {name: present[name]}
+    return {each: version for each, version in present.items() if each.startswith(f"{name}-")}
+
+
+def _importable(name: str) -> bool:
+    return find_spec(_canonical(name).replace("-", "_")) is not None or find_spec(name.partition(".")[0]) is not None
+
+
+def _canonical(requirement: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
+
+
+@lru_cache(maxsize=1)
+def _scan(stamps: tuple[tuple[str, int], ...]) -> dict[str, str]:
+    """Folder names carry the versions: reading them takes a hundredth of the time that parsing the metadata does."""
+    found = {}
+    for folder, _ in reversed(stamps):
+        with contextlib.suppress(OSError):
+            for entry in sorted(os.listdir(folder)):  # noqa: PTH208
+                if match := re.fullmatch(r"(.+?)-(\d[^-]*).*\.(?:dist|egg)-info", entry):
+                    found[_canonical(match[1])] = match[2]
+    return dict(sorted(found.items()))

@@ -1,0 +1,65 @@
+"""Checks the options in a selector against the factory's signature."""
+
+import inspect
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+
+from benchbox.errors import BenchboxError, unknown
+from benchbox.plugins.declarations import Buildable
+from benchbox.plugins.selectors import read_value, write_value
+
+_VARIADIC = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
+
+
+class Parameters:
+    """What one factory takes."""
+
+    def __init__(self, declaration: Buildable) -> None:
+        try:
+            signature = inspect.signature(declaration.factory, eval_str=True)
+        except NameError:  # An annotation names something imported only for type checkers.
+            signature = inspect.signature(declaration.factory)
+        self.owner = f"{declaration.kind} {declaration.name}"
+        self.named = {name: each for name, each in signature.parameters.items() if each.kind not in _VARIADIC}
+        self.takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        """Check that the names are right and enough, and put them in the signature's order."""
+        given = set(names)
+        strangers = sorted(given - set(self.named))
+        if strangers and not self.takes_any:
+            raise unknown(f"parameter of {self.owner}:", strangers[0], self.named)
+        for name, parameter in self.named.items():
+            if parameter.default is parameter.empty and name not in given | {"seed"}:
+                raise BenchboxError(f"The {self.owner} needs a value for {name!r}: add [{name}=...] to its name.")
+        return [name for name in self.named if name in given] + strangers
+
+    def read(self, name: str, typed: str) -> Any:
+        """The value of one option. It is read as text where the annotation takes only that, as in `label=2024`."""
+        value = read_value(typed)
+        validator = _validator(self.named[name].annotation) if name in self.named else None
+        if validator is None:
+            return value
+        problems = []
+        for candidate in (value, typed) if isinstance(value, int | float) else (value,):
+            try:
+                validator.validate_python(candidate, strict=True)
+            except ValidationError as error:
+                problems += [each["msg"].removeprefix("Input should be ") for each in error.errors()]
+            else:
+                return candidate
+        expected = " or ".join(dict.fromkeys(problems))
+        raise BenchboxError(f"For the {self.owner}, {name}={write_value(value)} should be {expected}.")
+
+
+@cache
+def _validator(annotation: Any) -> TypeAdapter[Any] | None:
+    if annotation is inspect.Parameter.empty or isinstance(annotation, str):
+        return None
+    try:
+        return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+    except PydanticUserError:
+        return None

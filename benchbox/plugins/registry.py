@@ -1,0 +1,137 @@
+"""Finds plugins, and keeps a bad one from harming the rest."""
+
+import contextlib
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar, cast
+
+import pluggy
+
+from benchbox.errors import BenchboxError, PluginError, describe, unknown
+from benchbox.plugins import hooks, libraries, provenance
+from benchbox.plugins.declarations import Declaration
+from benchbox.plugins.loose_files import import_file
+
+D = TypeVar("D", bound=Declaration)
+OWN_DISTRIBUTION = "benchbox-text"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A declaration, and who made it."""
+
+    declaration: Declaration
+    source: str
+    """The distribution or file."""
+    module: str | None = None
+
+
+@dataclass
+class Registry:
+    """Everything that the installed plugins offer."""
+
+    offers: dict[tuple[str, str], Offer] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    """Plugins that failed to load, and names claimed twice."""
+    files: list[Path] = field(default_factory=list)
+    _contested: dict[tuple[str, str], str] = field(default_factory=dict)
+    _code: provenance.CodeDigests = field(default_factory=provenance.CodeDigests)
+
+    @classmethod
+    def discover(cls, files: Iterable[str | Path] = ()) -> "Registry":
+        """Load the entry points, then the given files. A broken file is an error, since it was asked for."""
+        registry = cls(files=list(dict.fromkeys(Path(file).expanduser().resolve() for file in files)))
+        found: list[Offer] = []
+        for point in entry_points(group="benchbox"):
+            source = _distribution_name(point.dist)
+            try:
+                found += _offers(point.load, source)
+            except PluginError as error:
+                registry.problems.append(f"The plugin {point.name!r} of {source} failed to load: {error}")
+        for file in registry.files:
+            found += _file_offers(file)
+        registry._settle(found)
+        return registry
+
+    def add(self, declaration: Declaration) -> None:
+        """Offer something made in this process. It takes the place of any plugin with its name."""
+        self.offers[declaration.kind, declaration.name] = Offer(declaration, "this process")
+
+    def declarations(self, kind: type[D]) -> list[D]:
+        return [each.declaration for each in self.offers.values() if isinstance(each.declaration, kind)]
+
+    def names(self, kind: type[Declaration]) -> list[str]:
+        return [declaration.name for declaration in self.declarations(kind)]
+
+    def find(self, kind: type[D], name: str) -> D:
+        """The declaration, if it can be used."""
+        offer = self.offers.get((kind.kind, name))
+        if offer is None:
+            wrong_name = str(unknown(kind.kind, name, self.names(kind)))
+            raise BenchboxError(self._contested.get((kind.kind, name)) or "\n".join([wrong_name, *self.problems]))
+        if missing := libraries.missing(offer.declaration.requires or ()):
+            raise BenchboxError(f"The {kind.kind} {name!r} of {offer.source} needs {', '.join(missing)}: install it.")
+        return cast(D, offer.declaration)
+
+    def code_of(self, declaration: Declaration) -> str:
+        offer = self.offers.get((declaration.kind, declaration.name))
+        return self._code.of(declaration, offer.module if offer else None)
+
+    def _settle(self, found: list[Offer]) -> None:
+        """Give each name to its one claimant. A built-in keeps its name; between others, disk order never decides."""
+        rivals = defaultdict(list)
+        for offer in sorted(found, key=lambda offer: (offer.source != OWN_DISTRIBUTION, offer.source)):
+            rivals[offer.declaration.kind, offer.declaration.name].append(offer)
+        for (kind, name), (first, *others) in sorted(rivals.items()):
+            if not others or first.source == OWN_DISTRIBUTION:
+                self.offers[kind, name] = first
+            if others:
+                sources = " and ".join(offer.source for offer in (first, *others))
+                outcome = "the built-in is used" if (kind, name) in self.offers else "neither can be used"
+                self._contested[kind, name] = f"The {kind} name {name!r} is claimed by {sources}: {outcome}."
+        self.problems = sorted(self.problems) + list(self._contested.values())
+
+
+def _distribution_name(distribution: object) -> str:
+    return str(getattr(distribution, "name", "an unknown distribution"))
+
+
+def _file_offers(file: Path) -> list[Offer]:
+    if not file.is_file():
+        raise BenchboxError(f"There is no plugin file {str(file)!r}.")
+    try:
+        offers = _offers(lambda: import_file(file), file.name)
+    except PluginError as error:
+        raise BenchboxError(f"The plugin file {file.name} failed to load: {error}") from error
+    if not offers:
+        raise BenchboxError(f"The plugin file {file.name} offers nothing: mark its hooks with @benchbox.hookimpl.")
+    return offers
+
+
+def _offers(load: Callable[[], ModuleType], source: str) -> list[Offer]:
+    """Import one plugin and call its hooks. Whatever goes wrong, even `sys.exit`, becomes a `PluginError`."""
+    manager = pluggy.PluginManager("benchbox")
+    manager.add_hookspecs(hooks)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            manager.register(module := load())
+            manager.check_pending()
+            return [
+                Offer(_checked(declaration, kind, plural), source, getattr(module, "__name__", None))
+                for plural, kind in hooks.KINDS.items()
+                for answer in getattr(manager.hook, f"benchbox_{plural}")()
+                for declaration in ([answer] if isinstance(answer, Declaration) else answer)
+            ]
+    except (Exception, SystemExit) as error:
+        raise PluginError(describe(error)) from error
+
+
+def _checked(declaration: object, kind: type[Declaration], plural: str) -> Declaration:
+    if not isinstance(declaration, kind):
+        raise PluginError(f"benchbox_{plural} should return benchbox.{kind.__name__} objects, not {declaration!r}")
+    return declaration

@@ -1,0 +1,70 @@
+"""Turns selectors into components."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from benchbox import files
+from benchbox.errors import BenchboxError
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Buildable, Dataset
+from benchbox.plugins.parameters import Parameters
+from benchbox.plugins.registry import Registry
+from benchbox.plugins.selectors import Selector, alternatives, write_value
+
+B = TypeVar("B", bound=Buildable)
+MAX_CELLS = 100_000
+
+
+def resolve(registry: Registry, kind: type[B], text: str) -> list[Component[B]]:
+    """The component that a selector names, or one for each point of its sweep."""
+    selector = Selector.parse(text)
+    declaration = _declaration(registry, kind, selector.name)
+    parameters, code = Parameters(declaration), registry.code_of(declaration)
+    names = parameters.in_order(selector.options)
+    axes = [list(_settings(registry, declaration, parameters, name, selector.options[name])) for name in names]
+    if math.prod(map(len, axes)) > MAX_CELLS:
+        raise BenchboxError(f"The sweep of {selector.name} has more than the limit of {MAX_CELLS:,} settings.")
+    return [
+        Component(
+            declaration,
+            str(Selector(selector.name, {name: written for name, (written, _) in zip(names, point, strict=True)})),
+            {name: value for name, (_, value) in zip(names, point, strict=True)},
+            code,
+        )
+        for point in product(*axes)
+    ]
+
+
+def resolve_one(registry: Registry, kind: type[B], text: str) -> Component[B]:
+    first, *others = resolve(registry, kind, text)
+    if others:
+        raise BenchboxError(f"{text!r} is a sweep, but one {kind.kind} is needed here.")
+    return first
+
+
+def _settings(
+    registry: Registry, declaration: Buildable, parameters: Parameters, name: str, typed: str
+) -> Iterator[tuple[str, Any]]:
+    """Each value that an option sweeps over, with its spelling. Nested selectors reach the factory all together."""
+    if name in declaration.selectors:
+        inner = alternatives(typed, ("[]", "()"))
+        yield typed, [each for text in inner for each in resolve(registry, declaration.selectors[name], text)]
+        return
+    for alternative in alternatives(typed):
+        value = parameters.read(name, alternative)
+        yield write_value(value), value
+
+
+def _declaration(registry: Registry, kind: type[B], name: str) -> B:
+    if kind is Dataset and name not in registry.names(kind):
+        path = Path(name).expanduser()
+        if path.exists():
+            reader = partial(files.read_dataset, str(path.absolute()))
+            return cast(B, Dataset(name, reader, files=partial(files.dataset_files, str(path.absolute()))))
+        if path.suffix or len(path.parts) > 1:
+            raise BenchboxError(f"There is no file or folder {name!r}.")
+    return registry.find(kind, name)
