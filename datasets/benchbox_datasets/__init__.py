@@ -1,0 +1,31 @@
+"""The corpora of the four studies, and a sample that needs no download."""
+
+from pathlib import Path
+
+import benchbox
+from benchbox_datasets import ag_news, bbc, guardian, huffpost, news_topics, sample
+
+CARDS = Path(__file__).parent / "cards"
+
+
+@benchbox.hookimpl
+def benchbox_datasets() -> list[benchbox.Dataset]:
+    corpora = [
+        ("ag-news", ag_news, ()),
+        ("bbc", bbc, ()),
+        ("guardian", guardian, ("ijson",)),
+        ("huffpost", huffpost, ()),
+        ("news-topics", news_topics, ("charset-normalizer",)),
+        ("sample", sample, ()),
+    ]
+    return [
+        benchbox.Dataset(
+            name,
+            corpus.load,
+            files=corpus.files,
+            fetch=getattr(corpus, "fetch", None),
+            card=CARDS / f"{name}.md",
+            requires=requires,
+        )
+        for name, corpus, requires in corpora
+    ]

@@ -1,0 +1,78 @@
+"""BBC News, from its zip archive or the unpacked folder."""
+
+import hashlib
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import benchbox
+from benchbox_datasets import storage
+from benchbox_datasets.downloads import Download
+from benchbox_datasets.tables import Frame, Omissions, table
+
+CLASSES = ("business", "entertainment", "politics", "sport", "tech")
+ARTICLE = re.compile(rf"(?:^|/)({'|'.join(CLASSES)})/([^./][^/]*\.txt)(?:\.gz)?$")
+OFFICIAL_ROWS = 2_225
+FINGERPRINT = "179ec371f18f9af8c7f8fc6da274307f8fa471867b175a4ed644a7d11cf255e2"
+
+
+def load() -> Frame:
+    """BBC News: 2,225 full articles in five classes."""
+    rows = ((text, label, text.partition("\n")[0].strip()) for label, text in _articles(*files()))
+    frame = table("bbc", ("text", "label", "title"), rows, Omissions())
+    if len(frame) != OFFICIAL_ROWS:
+        frame.attrs["notes"].append(f"This copy has {len(frame):,} articles, not the official {OFFICIAL_ROWS:,}.")
+    return frame
+
+
+def files() -> list[Path]:
+    return [_unpacked() or DOWNLOAD.require()]
+
+
+def fetch() -> None:
+    if not _unpacked():
+        DOWNLOAD.fetch()
+
+
+def _is_genuine(archive: Path) -> bool:
+    """No checksum is published and copies get repacked, so the texts and labels themselves are checked."""
+    try:
+        return hashlib.sha256(json.dumps(_articles(archive)).encode()).hexdigest() == FINGERPRINT
+    except benchbox.BenchboxError:
+        return False
+
+
+DOWNLOAD = Download("bbc", "bbc-fulltext.zip", "http://mlg.ucd.ie/files/datasets/bbc-fulltext.zip", None, _is_genuine)
+
+
+def _unpacked() -> Path | None:
+    folders = (benchbox.data_folder() / "bbc" / inner for inner in ("", "bbc", "bbc-fulltext/bbc"))
+    return next((folder for folder in folders if any((folder / name).is_dir() for name in CLASSES)), None)
+
+
+def _articles(source: Path) -> list[tuple[str, str]]:
+    """Labels and texts, by class and then by file name."""
+    found = sorted(_in_folder(source) if source.is_dir() else _in_archive(source))
+    return [(label, content.decode(errors="replace").replace("\r\n", "\n")) for label, _, content in found]
+
+
+def _in_folder(folder: Path) -> Iterator[tuple[str, str, bytes]]:
+    for file in folder.glob("*/*"):
+        if match := ARTICLE.search(file.as_posix()):
+            with storage.reading(file) as stream:
+                yield match[1], match[2], stream.read()
+
+
+def _in_archive(file: Path) -> list[tuple[str, str, bytes]]:
+    with storage.reading(file) as stream:
+        content = io.BytesIO(stream.read())
+    try:
+        with zipfile.ZipFile(content) as archive:
+            matches = filter(None, map(ARTICLE.search, archive.namelist()))
+            return [(match[1], match[2], archive.read(match.string)) for match in matches]
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise benchbox.BenchboxError(f"{file} is damaged: {error}. Delete it and fetch it again.") from error

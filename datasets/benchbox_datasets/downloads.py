@@ -1,0 +1,110 @@
+"""Files with a pinned address, which are kept only once they prove to be the right ones."""
+
+import logging
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import benchbox
+from benchbox_datasets import storage
+
+if TYPE_CHECKING:
+    import requests
+
+ANSWER_SECONDS = 8
+STALL_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Download:
+    """One file of a corpus."""
+
+    corpus: str
+    name: str
+    url: str
+    sha256: str | None = None
+    is_genuine: Callable[[Path], bool] | None = None
+    """Checks a file that has no published checksum."""
+
+    def find(self) -> Path | None:
+        """The file, under its own name or the one that a browser would save it as."""
+        return storage.find(storage.homes(self.corpus), self.name, self.url.rpartition("/")[2])
+
+    def require(self) -> Path:
+        if file := self.find():
+            return file
+        raise benchbox.Unavailable(f"{self.corpus} is missing. Run `benchbox data fetch {self.corpus}`, or {self._tip}")
+
+    def fetch(self) -> None:
+        """Download the file, unless it is here already."""
+        if self.find():
+            return
+        if os.environ.get("BENCHBOX_OFFLINE", "") not in ("", "0"):
+            raise self._failure("BENCHBOX_OFFLINE forbids downloads")
+        mirror = os.environ.get("BENCHBOX_MIRROR", "").rstrip("/")
+        self._retrieve(f"{mirror}/{self.corpus}/{self.name}" if mirror else self.url)
+
+    def _retrieve(self, url: str) -> None:
+        import pooch
+        import requests
+
+        pooch.get_logger().setLevel(logging.WARNING)
+        host = url.partition("://")[2].partition("/")[0].rpartition("@")[2] or "BENCHBOX_MIRROR"
+        try:
+            pooch.retrieve(url, self.sha256, self.name, self._writable_home(), downloader=self._save)
+        except requests.HTTPError as error:
+            raise self._failure(f"{host} answered with status {error.response.status_code}") from None
+        except (requests.RequestException, TimeoutError) as error:
+            raise self._failure(f"the connection to {host} failed ({type(error).__name__})") from None
+        except ValueError:
+            raise self._failure(f"the file from {host} failed its checksum and was discarded") from None
+        except OSError as error:
+            raise self._failure(f"it cannot be saved ({error})") from None
+
+    def _save(self, url: str, temporary: str, _pooch: object) -> None:
+        benchbox.progress(message := f"downloading {self.corpus}/{self.name}", 0)
+        with _prompt_answer(url) as response, Path(temporary).open("wb") as file:
+            response.raise_for_status()
+            size = int(response.headers.get("content-length", 0))
+            for chunk in response.iter_content(1 << 18):
+                file.write(chunk)
+                benchbox.progress(message, min(response.raw.tell() / size, 1) if size else None)
+        if self.is_genuine and not self.is_genuine(Path(temporary)):
+            raise ValueError("wrong contents")  # As pooch does for a wrong checksum.
+
+    def _writable_home(self) -> Path:
+        preferred, fallback = storage.homes(self.corpus)
+        with suppress(OSError):
+            preferred.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=preferred):
+                return preferred
+        return fallback
+
+    def _failure(self, reason: str) -> benchbox.Unavailable:
+        return benchbox.Unavailable(f"Cannot download {self.corpus}: {reason}. To add it yourself, {self._tip}")
+
+    @property
+    def _tip(self) -> str:
+        return f"save {self.url} as {storage.homes(self.corpus)[0] / self.name}"
+
+
+def _prompt_answer(url: str) -> "requests.Response":
+    """One deadline for the reply to start: a socket's timeout omits name look-up, and restarts for every address."""
+    import requests
+
+    answer: Future[requests.Response] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(requests.get(url, stream=True, timeout=(ANSWER_SECONDS / 3, STALL_SECONDS)))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    return answer.result(ANSWER_SECONDS)
