@@ -1,0 +1,14 @@
+"""Keras and TensorFlow, which read their settings from the environment as they load."""
+
+import os
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Threads change the order of sums, so an exported model would not repeat its recorded scores to the last bit.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+
+import keras
+import tensorflow as tf
+
+__all__ = ["keras", "tf"]

@@ -1,0 +1,110 @@
+"""What every Keras model shares: labels, prediction and pickling."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+import benchbox
+from benchbox_keras.backend import keras, tf
+
+Rows = NDArray[np.intp]
+Batch = tuple[NDArray[Any], ...]
+PREDICTION_BATCH = 256
+
+
+@dataclass(eq=False)
+class KerasClassifier(ABC):
+    """A scikit-learn-style estimator around a Keras network that turns a batch into logits."""
+
+    epochs: int
+    batch_size: int | None
+    learning_rate: float
+    seed: int
+
+    def fit(self, features: Any, labels: Any) -> Self:
+        self.classes_, targets = np.unique(labels, return_inverse=True)
+        self.history_: dict[str, list[float]] = {}
+        self.__dict__.pop("_logits", None)
+        keras.utils.set_random_seed(self.seed)
+        features = self._prepare(features)
+        self._network = self._new_network(features)
+        self._train(features, targets.astype(np.int32), np.random.default_rng(self.seed))
+        return self
+
+    def predict(self, features: Any) -> NDArray[Any]:
+        return np.asarray(self.classes_[self.predict_proba(features).argmax(axis=1)])
+
+    def predict_proba(self, features: Any) -> NDArray[np.float64]:
+        return np.exp(self._log_probabilities(self._prepare(features)))
+
+    @abstractmethod
+    def _prepare(self, features: Any) -> Any:
+        """The features in a form whose rows can be selected."""
+
+    @abstractmethod
+    def _new_network(self, features: Any) -> Any:
+        """An untrained network for these features. Its `signature` describes a batch."""
+
+    @abstractmethod
+    def _train(self, features: Any, targets: NDArray[np.int32], random: np.random.Generator) -> None: ...
+
+    @abstractmethod
+    def _batch(self, features: Any) -> Batch:
+        """A few rows of features as the network's inputs."""
+
+    def _lengths(self, features: Any) -> NDArray[Any]:
+        """A length for each row. Rows of similar length share a batch."""
+        return np.zeros(features.shape[0])
+
+    def _log_probabilities(self, features: Any) -> NDArray[np.float64]:
+        order = np.argsort(self._lengths(features), kind="stable")
+        logits = np.empty((len(order), len(self.classes_)))
+        for rows in in_batches(order, PREDICTION_BATCH):
+            logits[rows] = self._logits(self._batch(features[rows]))
+        return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+
+    @cached_property
+    def _logits(self) -> Callable[[Batch], Any]:
+        network = self._network
+        return traced(lambda batch: network.call(batch), network.signature)
+
+    def _announce(self, epoch: int, share: float = 0) -> None:
+        benchbox.progress(f"epoch {epoch + 1}/{self.epochs}", (epoch + share) / self.epochs)
+
+    def _record(self, **scores: float) -> None:
+        for name, score in scores.items():
+            if not math.isfinite(score):
+                raise benchbox.BenchboxError(
+                    f"Training diverged: {name} is {score}. Lower learning_rate, or check that the features are finite."
+                )
+            self.history_.setdefault(name, []).append(float(score))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A network is stored as its settings and plain arrays, without traced functions."""
+        state = {name: value for name, value in vars(self).items() if name != "_logits"}
+        if network := state.get("_network"):
+            state["_network"] = type(network), network.settings, network.get_weights()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_network" in state:
+            kind, settings, weights = state["_network"]
+            self._network = kind(*settings)
+            self._network.set_weights(weights)
+
+
+def in_batches(rows: Rows, size: int) -> list[Rows]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def traced(function: Callable[..., Any], *signature: Any) -> Callable[..., Any]:
+    """One graph for batches of every size and length."""
+    graph: Callable[..., Any] = tf.function(function, autograph=False).get_concrete_function(*signature)
+    return lambda *arrays: graph(*tf.nest.map_structure(tf.constant, arrays))

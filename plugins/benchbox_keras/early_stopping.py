@@ -1,0 +1,89 @@
+"""Training that stops when a slice of the training rows stops improving."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox_keras.backend import tf
+from benchbox_keras.classifier import KerasClassifier, Rows, in_batches, traced
+from benchbox_keras.lazy_adam import LazyAdam
+
+MOST_HELD_BACK = 2000
+SMALLEST_BATCH, LARGEST_BATCH = 16, 128
+FEWEST_STEPS = 50  # A small file gets small batches, or five epochs would be too few updates to learn from.
+RATE_DECAY = 0.5
+
+
+@dataclass(eq=False)
+class EarlyStoppingClassifier(KerasClassifier):
+    """Ends with the weights of the epoch that had the lowest loss on the rows it held back."""
+
+    patience: int
+
+    def _train(self, features: Any, targets: NDArray[np.int32], random: np.random.Generator) -> None:
+        training, held_back = _hold_back(targets, random)
+        optimiser = LazyAdam(self.learning_rate)
+        step, lengths = _training_step(self._network, optimiser), self._lengths(features)
+        best_weights = None
+        for epoch in range(self.epochs):
+            optimiser.learning_rate = self.learning_rate * RATE_DECAY**epoch
+            self._run_epoch(epoch, step, features, targets, self._shuffled_batches(training, lengths, random))
+            if not len(held_back):
+                continue
+            self._validate(features[held_back], targets[held_back])
+            epochs_since_best = epoch - np.argmin(self.history_["val_loss"])
+            if epochs_since_best == 0:
+                best_weights = self._network.get_weights()
+            elif epochs_since_best >= self.patience:
+                break
+        if best_weights:
+            self._network.set_weights(best_weights)
+
+    def _shuffled_batches(self, rows: Rows, lengths: NDArray[Any], random: np.random.Generator) -> list[Rows]:
+        """Batches in random order, each of rows with similar lengths so that little of it is padding."""
+        size = self.batch_size or min(max(len(rows) // FEWEST_STEPS, SMALLEST_BATCH), LARGEST_BATCH)
+        rows = random.permutation(rows)
+        batches = in_batches(rows[np.argsort(lengths[rows], kind="stable")], size)
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def _run_epoch(
+        self, epoch: int, step: Callable[..., Any], features: Any, targets: NDArray[np.int32], batches: list[Rows]
+    ) -> None:
+        losses = []
+        for number, rows in enumerate(batches):
+            if number % FEWEST_STEPS == 0:
+                self._announce(epoch, number / len(batches))
+            losses.append(float(step(self._batch(features[rows]), targets[rows])))
+        self._record(loss=np.average(losses, weights=[len(rows) for rows in batches]))
+
+    def _validate(self, features: Any, targets: NDArray[np.int32]) -> None:
+        scores = self._log_probabilities(features)
+        self._record(
+            val_loss=-scores[np.arange(len(targets)), targets].mean(),
+            val_accuracy=(scores.argmax(axis=1) == targets).mean(),
+        )
+
+
+def _hold_back(targets: NDArray[np.int32], random: np.random.Generator) -> tuple[Rows, Rows]:
+    """The rows to train on, and the others: up to a tenth of each class, rounded down so that rare ones stay whole."""
+    share = min(0.1, MOST_HELD_BACK / len(targets))
+    by_class = np.split(np.argsort(targets, kind="stable"), np.cumsum(np.bincount(targets))[:-1])
+    held_back = np.concatenate([random.permutation(rows)[: int(share * len(rows))] for rows in by_class])
+    return np.delete(np.arange(len(targets)), held_back), held_back
+
+
+def _training_step(network: Any, optimiser: Any) -> Callable[..., Any]:
+    weights = network.trainable_weights
+    optimiser.build(weights)
+
+    def step(batch: Any, targets: Any) -> Any:
+        with tf.GradientTape() as tape:
+            logits = network.call(batch, training=True)
+            loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits))
+        optimiser.apply(tape.gradient(loss, weights), weights)
+        return loss
+
+    return traced(step, network.signature, tf.TensorSpec([None], tf.int32))
