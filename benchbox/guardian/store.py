@@ -1,0 +1,84 @@
+"""Collected pages on disk. The `guardian` dataset reads them, and knows them by their first two keys."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from benchbox.errors import BenchboxError
+from benchbox.folders import data_folder
+
+FORMAT = 1
+RETENTION_SECONDS = 24 * 60 * 60
+
+
+@dataclass(frozen=True)
+class Page:
+    """The articles of one reply."""
+
+    expires: int
+    last: bool
+    results: list[dict[str, Any]]
+
+
+class Store:
+    """A file for each page, so that an interrupted collection keeps all that it finished."""
+
+    def __init__(self) -> None:
+        self.folder = data_folder() / "guardian" / "collected"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other collectors out, since two would exceed the rate between them."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / ".lock", timeout=0):
+                yield
+        except Timeout:
+            raise BenchboxError(f"Another collector is using {self.folder}. Wait for it to finish.") from None
+        except OSError as error:
+            raise BenchboxError(f"Cannot write to {self.folder} ({error}). Set BENCHBOX_DATA elsewhere.") from None
+
+    def read(self, name: str) -> Page | None:
+        """The page, unless it is absent or damaged."""
+        try:
+            stored = read_versioned(self.folder / f"{name}.json")
+            return Page(int(stored["expires"]), stored["last"], stored["results"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+
+    def write(self, name: str, page: Page) -> None:
+        write_versioned(self.folder / f"{name}.json", asdict(page))
+
+    def prune(self, everything: bool = False) -> int:
+        """Delete the pages that are past retention or damaged, and count their articles."""
+        deleted = 0
+        for file in [*self.folder.glob("[!.]*.json"), *self.folder.glob("*.partial")]:
+            page = self.read(file.stem) if file.suffix == ".json" else None
+            if everything or page is None or page.expires <= time.time():
+                file.unlink()
+                deleted += len(page.results) if page else 0
+        return deleted
+
+
+def read_versioned(file: Path) -> dict[str, Any]:
+    stored: dict[str, Any] = json.loads(file.read_bytes())
+    if stored["benchbox_format"] != FORMAT:
+        raise BenchboxError(f"{file} was written by a newer Benchbox. Upgrade, or delete it.")
+    return stored
+
+
+def write_versioned(file: Path, values: dict[str, Any]) -> None:
+    """Write all of it or nothing."""
+    partial = file.with_suffix(".partial")
+    with partial.open("w", encoding="ascii") as stream:
+        stream.write(json.dumps({"benchbox_format": FORMAT} | values) + "\n")
+        stream.flush()
+        os.fsync(stream.fileno())
+    partial.replace(file)
