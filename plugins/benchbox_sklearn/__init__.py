@@ -1,0 +1,118 @@
+"""Classic models from scikit-learn, and a search over any model's settings."""
+
+from importlib import import_module
+from typing import Any, Literal
+
+import benchbox
+
+ClassWeight = Literal["balanced"] | dict[str, float] | None
+SearchMetric = Literal["macro_f1", "weighted_f1", "accuracy"]
+
+
+def naive_bayes(
+    alpha: float = 1.0,
+    force_alpha: bool = True,
+    fit_prior: bool = True,
+    class_prior: tuple[float, ...] | None = None,
+) -> Any:
+    """Multinomial naive Bayes: scikit-learn's MultinomialNB."""
+    return _estimator("naive_bayes", "MultinomialNB", locals())
+
+
+def logreg(
+    C: float = 1.0,
+    l1_ratio: float = 0.0,
+    class_weight: ClassWeight = None,
+    solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] = "lbfgs",
+    dual: bool = False,
+    tol: float = 1e-4,
+    max_iter: int = 100,
+    fit_intercept: bool = True,
+    intercept_scaling: float = 1,
+    random_state: int | None = None,
+) -> Any:
+    """Logistic regression: scikit-learn's LogisticRegression."""
+    return _estimator("linear_model", "LogisticRegression", locals())
+
+
+def svm(
+    C: float = 1.0,
+    class_weight: ClassWeight = None,
+    penalty: Literal["l1", "l2"] = "l2",
+    loss: Literal["hinge", "squared_hinge"] = "squared_hinge",
+    dual: Literal["auto"] | bool = "auto",
+    tol: float = 1e-4,
+    max_iter: int = 1000,
+    multi_class: Literal["ovr", "crammer_singer"] = "ovr",
+    fit_intercept: bool = True,
+    intercept_scaling: float = 1,
+    random_state: int | None = None,
+) -> Any:
+    """A linear support vector machine: scikit-learn's LinearSVC."""
+    return _estimator("svm", "LinearSVC", locals())
+
+
+def random_forest(
+    n_estimators: int = 100,
+    criterion: Literal["gini", "entropy", "log_loss"] = "gini",
+    max_depth: int | None = None,
+    max_features: Literal["sqrt", "log2"] | int | float | None = "sqrt",
+    min_samples_split: int | float = 2,
+    min_samples_leaf: int | float = 1,
+    class_weight: Literal["balanced", "balanced_subsample"] | dict[str, float] | None = None,
+    min_weight_fraction_leaf: float = 0.0,
+    max_leaf_nodes: int | None = None,
+    min_impurity_decrease: float = 0.0,
+    bootstrap: bool = True,
+    max_samples: int | float | None = None,
+    ccp_alpha: float = 0.0,
+    random_state: int | None = None,
+) -> Any:
+    """A random forest: scikit-learn's RandomForestClassifier."""
+    return _estimator("ensemble", "RandomForestClassifier", locals())
+
+
+def search(
+    model: list[benchbox.Component[benchbox.Model]],
+    folds: int = 5,
+    rows: int | None = None,
+    metric: SearchMetric = "macro_f1",
+    halve: str | None = None,
+    seed: int = 0,
+) -> Any:
+    """Picks the best of a sweep by cross-validation inside the training rows, then refits it on them all.
+
+    `rows` chooses on a random sample of that size. `halve` names a parameter that sets the cost, such as
+    n_estimators: every setting starts with little of it, and only the better ones go on to get more.
+    """
+    from benchbox_sklearn.searching import Search
+
+    return Search(model, folds, rows, metric, halve, seed)
+
+
+def _estimator(module: str, class_name: str, params: dict[str, Any]) -> Any:
+    estimator = getattr(import_module(f"sklearn.{module}"), class_name)(**params)
+    try:
+        estimator._validate_params()  # scikit-learn itself would wait until `fit`.
+    except ValueError as error:
+        raise benchbox.BenchboxError(str(error)) from error
+    return estimator
+
+
+@benchbox.hookimpl
+def benchbox_models() -> list[benchbox.Model]:
+    libraries = ("numpy", "scikit-learn", "scipy")
+    return [
+        benchbox.Model("naive-bayes", naive_bayes, accepts=("sparse",), requires=libraries, cost=0.1),
+        benchbox.Model("logreg", logreg, requires=libraries, cost=2),
+        benchbox.Model("svm", svm, requires=libraries),
+        benchbox.Model("random-forest", random_forest, requires=libraries, cost=20),
+        benchbox.Model(
+            "search",
+            search,
+            accepts=("sparse", "dense", "sequence", "text"),
+            selectors={"model": benchbox.Model},
+            requires=libraries,
+            cost=20,
+        ),
+    ]

@@ -1,0 +1,119 @@
+"""Cleaning text and counting its words."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import benchbox
+from benchbox_text import cleaning
+
+Clean = Callable[[list[str]], list[str]]
+Analyser = Literal["word", "char", "char_wb"]
+Accents = Literal["ascii", "unicode"] | None
+StopWords = Literal["english"] | tuple[str, ...] | None
+TOKEN_PATTERN = r"(?u)\b\w\w+\b"
+
+
+def raw() -> Clean:
+    """Leaves the text as it is."""
+    return list
+
+
+def minimal() -> Clean:
+    """Strips HTML and normalises whitespace."""
+    return cleaning.Minimal()
+
+
+def extreme() -> Clean:
+    """Strips HTML, lower-cases, keeps alphabetic tokens that are not stop words, then stems and lemmatises them."""
+    return cleaning.Extreme()
+
+
+def optimum() -> Clean:
+    """Strips HTML, URLs, non-letters and stop words other than no, not and nor; lower-cases and lemmatises."""
+    return cleaning.Optimum()
+
+
+def porter() -> Clean:
+    """Drops punctuation and non-ASCII characters, lower-cases and Porter-stems."""
+    return cleaning.Porter()
+
+
+def verb_lemmas() -> Clean:
+    """Drops @names, bracketed spans, digits, punctuation and stop words; lower-cases and lemmatises as verbs."""
+    return cleaning.VerbLemmas()
+
+
+def counts(
+    ngram_range: tuple[int, int] = (1, 1),
+    max_features: int | None = None,
+    min_df: int | float = 1,
+    max_df: int | float = 1.0,
+    stop_words: StopWords = None,
+    lowercase: bool = True,
+    strip_accents: Accents = None,
+    analyzer: Analyser = "word",
+    token_pattern: str = TOKEN_PATTERN,
+    vocabulary: tuple[str, ...] | None = None,
+    binary: bool = False,
+    dtype: Literal["int64", "int32", "float64", "float32"] = "int64",
+) -> Any:
+    """How often each term occurs in each text, as scikit-learn's CountVectorizer gives it."""
+    return _vectoriser("CountVectorizer", locals())
+
+
+def tfidf(
+    ngram_range: tuple[int, int] = (1, 1),
+    max_features: int | None = None,
+    min_df: int | float = 1,
+    max_df: int | float = 1.0,
+    stop_words: StopWords = None,
+    lowercase: bool = True,
+    strip_accents: Accents = None,
+    analyzer: Analyser = "word",
+    token_pattern: str = TOKEN_PATTERN,
+    vocabulary: tuple[str, ...] | None = None,
+    binary: bool = False,
+    dtype: Literal["float64", "float32"] = "float64",
+    norm: Literal["l1", "l2"] | None = "l2",
+    use_idf: bool = True,
+    smooth_idf: bool = True,
+    sublinear_tf: bool = False,
+) -> Any:
+    """Term counts weighted by rarity, as scikit-learn's TfidfVectorizer gives them."""
+    return _vectoriser("TfidfVectorizer", locals())
+
+
+def text() -> Any:
+    """The texts themselves, for models that tokenise on their own."""
+    from benchbox_text.unchanged import Unchanged
+
+    return Unchanged()
+
+
+def _vectoriser(class_name: str, params: dict[str, Any]) -> Any:
+    from benchbox_text.vectoriser import build
+
+    return build(class_name, params)
+
+
+@benchbox.hookimpl
+def benchbox_preprocessors() -> list[benchbox.Preprocessor]:
+    lemmas_and_stop_words = ("lemminflect", "scikit-learn")
+    return [
+        benchbox.Preprocessor("raw", raw, requires=()),
+        benchbox.Preprocessor("minimal", minimal, requires=()),
+        benchbox.Preprocessor("extreme", extreme, requires=("nltk", *lemmas_and_stop_words)),
+        benchbox.Preprocessor("optimum", optimum, requires=lemmas_and_stop_words),
+        benchbox.Preprocessor("porter", porter, requires=("nltk",)),
+        benchbox.Preprocessor("verb-lemmas", verb_lemmas, requires=lemmas_and_stop_words),
+    ]
+
+
+@benchbox.hookimpl
+def benchbox_featurisers() -> list[benchbox.Featuriser]:
+    libraries = ("numpy", "pyarrow", "scikit-learn", "scipy")
+    return [
+        benchbox.Featuriser("tfidf", tfidf, requires=libraries),
+        benchbox.Featuriser("counts", counts, requires=libraries),
+        benchbox.Featuriser("text", text, produces="text", requires=()),
+    ]

@@ -1,0 +1,32 @@
+"""Models that look only at the labels."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class LabelShares:
+    """Learns how common each class is."""
+
+    def fit(self, features: Any, labels: NDArray[Any]) -> Self:
+        self.classes_, counts = np.unique(labels, return_counts=True)
+        self.shares_ = counts / counts.sum()
+        return self
+
+
+class Majority(LabelShares):
+    def predict(self, features: Any) -> NDArray[Any]:
+        return self.classes_[np.full(_row_count(features), self.shares_.argmax())]
+
+
+class RandomGuess(LabelShares):
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def predict(self, features: Any) -> NDArray[Any]:
+        return np.random.default_rng(self.seed).choice(self.classes_, _row_count(features), p=self.shares_)
+
+
+def _row_count(features: Any) -> int:
+    return int(features.shape[0]) if hasattr(features, "shape") else len(features)

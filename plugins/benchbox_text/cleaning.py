@@ -1,0 +1,120 @@
+"""The preprocessors. Each cleans a distinct word once, however many texts and calls it turns up in."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from benchbox_text.english import lemma, stem, stop_words, tokenise
+from benchbox_text.markup import strip_markup
+
+_MEMO_LIMIT = 1_000_000
+_NEGATIONS = frozenset({"no", "not", "nor"})
+_URL = re.compile(r"(?:https?://|\bwww\.).*")
+_NAME_OR_BRACKETED = re.compile(r"@\w+|\[[^\[\]]*\]|\([^()]*\)")
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+class Memo(dict[str, str]):
+    """A function's results. Looking one up costs no Python call, unlike a cached method."""
+
+    def __init__(self, function: Callable[[str], str]) -> None:
+        self.function = function
+
+    def __missing__(self, key: str) -> str:
+        if len(self) >= _MEMO_LIMIT:
+            self.clear()
+        self[key] = value = self.function(key)
+        return value
+
+
+class Minimal:
+    def __call__(self, texts: Iterable[str]) -> list[str]:
+        return [" ".join(strip_markup(text).split()) for text in texts]
+
+
+class WordCleaner:
+    """Cuts a text at whitespace, each piece into tokens, and reduces each token to its final form or to nothing."""
+
+    def __init__(self) -> None:
+        self._tokens = Memo(self.reduce)
+        self._pieces = Memo(self._clean_piece)
+
+    def __call__(self, texts: Iterable[str]) -> list[str]:
+        clean = self._pieces.__getitem__
+        return [" ".join(filter(None, map(clean, self.prepare(text).split()))) for text in texts]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle without the memos, which hold the corpus's words."""
+        return type(self), ()
+
+    def prepare(self, text: str) -> str:
+        """The steps that need more than one piece of the text."""
+        return text
+
+    def tokens(self, piece: str) -> list[str]:
+        raise NotImplementedError
+
+    def reduce(self, token: str) -> str:
+        raise NotImplementedError
+
+    def _clean_piece(self, piece: str) -> str:
+        return " ".join(filter(None, map(self._tokens.__getitem__, self.tokens(piece.lower()))))
+
+
+class Extreme(WordCleaner):
+    def prepare(self, text: str) -> str:
+        return strip_markup(text)
+
+    def tokens(self, piece: str) -> list[str]:
+        return tokenise(piece)
+
+    def reduce(self, token: str) -> str:
+        return lemma(stem(token), "NOUN") if _is_word(token) and token not in stop_words() else ""
+
+
+class Optimum(WordCleaner):
+    def prepare(self, text: str) -> str:
+        return strip_markup(text)
+
+    def tokens(self, piece: str) -> list[str]:
+        return _letters(_URL.sub("", piece), gap=" ").split()
+
+    def reduce(self, token: str) -> str:
+        if token in stop_words() and token not in _NEGATIONS:
+            return ""
+        word = lemma(token, "NOUN")
+        return word if len(word) > 1 else ""
+
+
+class Porter(WordCleaner):
+    def tokens(self, piece: str) -> list[str]:
+        return piece.encode("ascii", "ignore").decode().translate(_NO_PUNCTUATION).split()
+
+    def reduce(self, token: str) -> str:
+        return stem(token)
+
+
+class VerbLemmas(WordCleaner):
+    def prepare(self, text: str) -> str:
+        return _NAME_OR_BRACKETED.sub(" ", text)
+
+    def tokens(self, piece: str) -> list[str]:
+        return _letters(piece, gap=" ").split()
+
+    def reduce(self, token: str) -> str:
+        return "" if token in stop_words() else lemma(token, "VERB")
+
+
+def _letters(piece: str, gap: str) -> str:
+    return piece if piece.isalpha() else "".join(each if _is_letter(each) else gap for each in piece)
+
+
+def _is_word(token: str) -> bool:
+    return token.isalpha() or all(map(_is_letter, token))
+
+
+def _is_letter(character: str) -> bool:
+    """Combining marks count, since they are the vowels of scripts such as Devanagari."""
+    return unicodedata.category(character)[0] in "LM"
