@@ -1,0 +1,77 @@
+"""Users' own files, as people save them. pandas and Arrow are imported only when something is read."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from benchbox.files.layout import dataset_files
+from benchbox.files.options import Options
+
+if TYPE_CHECKING:
+    from numpy import datetime64
+    from numpy.typing import NDArray
+    from pandas import DataFrame
+else:
+    DataFrame = Any  # Selectors are checked against these annotations at run time.
+
+__all__ = ["dataset_files", "parse_dates", "read_dataset", "stream_texts", "tidy"]
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+def read_dataset(
+    path: str | Path,
+    text: str | tuple[str, ...] | None = None,
+    label: str | None = None,
+    test: str | Path | None = None,
+    split: str | None = None,
+    date: str | None = None,
+    title: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    date_order: DateOrder | None = None,
+) -> DataFrame:
+    """Your own texts: CSV, TSV, JSON, JSON Lines, Parquet, xlsx, plain text or a folder per class.
+
+    `text`, `label`, `split`, `date` and `title` name columns, and `test` a second file of test rows.
+    Whatever is left out is worked out from the file, and what was chosen is listed in `attrs["notes"]`.
+    """
+    from benchbox.files.reading import read_frame
+
+    options = Options(text, label, split, date, title, encoding, sheet, separator, header)
+    frame = read_frame(path, test, options)
+    if date_order and "date" in frame:
+        from benchbox.files.dates import in_iso
+
+        frame["date"] = in_iso(frame["date"], date_order)
+    return frame
+
+
+def stream_texts(
+    path: str | Path,
+    text: str | tuple[str, ...] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+) -> Iterator[list[str]]:
+    """A file's texts in batches. Blank texts are kept, so that answers line up with the file's rows."""
+    from benchbox.files.reading import read_texts
+
+    return read_texts(path, Options(text, encoding=encoding, sheet=sheet, separator=separator, header=header))
+
+
+def tidy(frame: DataFrame) -> DataFrame:
+    """A new frame of strings that obeys the rules for every dataset, with what changed in `attrs["notes"]`."""
+    from benchbox.files.tidying import tidy_frame
+
+    return tidy_frame(frame)
+
+
+def parse_dates(strings: Iterable[str | None], order: DateOrder | None = None) -> "NDArray[datetime64]":
+    """Dates in their usual spellings as UTC times, with NaT for blanks. An unclear day and month is refused."""
+    from benchbox.files.dates import to_times
+
+    return to_times(strings, order)

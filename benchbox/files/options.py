@@ -1,0 +1,52 @@
+"""What the user said about a file, and what they are told in return."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+TEXT_NAMES = frozenset(
+    {"text", "texts", "body", "content", "document", "message", "review", "sentence", "tweet", "comment"}
+    | {"description", "abstract", "article", "utterance", "question", "headline", "title"}
+)
+LABEL_NAMES = frozenset({"label", "labels", "class", "category", "target", "topic", "sentiment", "intent", "tag"})
+
+
+@dataclass(frozen=True)
+class Options:
+    text: str | tuple[str, ...] | None = None
+    label: str | None = None
+    split: str | None = None
+    date: str | None = None
+    title: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    notes: list[str] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)
+    """How many rows were left out, by reason."""
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return (self.text,) if isinstance(self.text, str) else self.text or ()
+
+    def count_known(self, cells: Iterable[str]) -> int:
+        """How many of the cells are names that a text or label column is expected to have."""
+        asked = {fold(name) for name in (*self.text_columns, self.label) if name}
+        return len({fold(cell) for cell in cells} & (TEXT_NAMES | LABEL_NAMES | asked))
+
+
+def fold(name: str) -> str:
+    """A column's name without the differences that people do not mean."""
+    return re.sub(r"[\s_\-\ufeff\u200b]+", " ", name).strip().casefold()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message, cut short if they are many or long."""
+    shown = [repr(name if len(name) <= 40 else f"{name[:40]}…") for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
