@@ -71,11 +71,9 @@ def _rows(found: list[Path], omissions: Omissions) -> Iterator[Row]:
             for article in _articles(value):
                 if flaw := _flaw(article, seen):
                     omissions.add(file, number, flaw, unit)
-                    continue
-                seen.add(str(article.get("id")))
-                if len(seen) % 5000 == 0:
-                    benchbox.progress(f"read {len(seen):,} articles")
-                yield _row(article)
+                else:
+                    seen.add(str(article.get("id")))
+                    yield _row(article)
 
 
 def _articles(value: Any) -> Iterator[dict[str, Any]]:

@@ -41,6 +41,7 @@ def table(corpus: str, columns: tuple[str, ...], rows: Iterable[Row], omissions:
     remaining, batches = iter(rows), []
     while chunk := list(islice(remaining, CHUNK_ROWS)):
         batches.append(pa.record_batch([_strings(column) for column in zip(*chunk, strict=True)], names=columns))
+        benchbox.progress(f"read {(len(batches) - 1) * CHUNK_ROWS + len(chunk):,} rows")
     if not batches:
         problem = f"The files of {corpus} hold no usable row: see `benchbox show {corpus}` for their format."
         raise benchbox.BenchboxError(" ".join([problem, *omissions.notes()[:PLACES_SHOWN]]))
