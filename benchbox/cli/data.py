@@ -95,7 +95,11 @@ def guardian(
     out.print(
         f"Holding {outcome.articles:,} articles from this search in {data_folder() / 'guardian'}.", soft_wrap=True
     )
-    err.print("Within 24 hours, run this again to refresh them, or `benchbox data guardian --delete`.")
+    if outcome.expires:
+        err.print(
+            f"The first of them expire at {datetime.fromtimestamp(outcome.expires):%Y-%m-%d %H:%M}. In the two hours "
+            "before that, run this again to refresh them, or remove them with `benchbox data guardian --delete`."
+        )
     if outcome.paused:
         raise BenchboxError(f"{outcome.paused} The collection is incomplete: run the same command to resume.")
 

@@ -46,6 +46,7 @@ class Outcome:
     """What a collection came to."""
 
     articles: int = 0
+    expires: int | None = None
     paused: str | None = None
     """Why it stopped early, if it did."""
 
@@ -58,6 +59,7 @@ def collect(search: Search, limit: int | None, per_second: float, per_day: int) 
         try:
             for page in _pages(search, client, store):
                 outcome.articles += len(page.results)
+                outcome.expires = min(page.expires, outcome.expires or page.expires)
                 progress(f"{outcome.articles:,} articles", min(outcome.articles / limit, 1) if limit else None)
                 if limit and outcome.articles >= limit:
                     break
@@ -78,16 +80,18 @@ def prune(everything: bool = False) -> int:
 
 def _pages(search: Search, client: Client, store: Store) -> Iterator[Page]:
     """Each page is named after the article that it follows, so the pages themselves say where to resume."""
+    prefix = digest(search.parameters())[:12]
     anchors: list[str] = []
-    visited = set()
-    while (name := digest(search.parameters(), anchors[-1:])) not in visited:
-        visited.add(name)
+    names: dict[str, str] = {}
+    while (follows := digest(anchors[-1:])[:12]) not in names:
+        names[follows] = name = f"{prefix}-{len(names):06}-{follows}"
         page = store.read(name)
         if page is None or page.expires < time.time() + MARGIN_SECONDS:
             expires = int(time.time()) + RETENTION_SECONDS
             store.write(name, page := _page(_reply(search, client, anchors), search, expires))
         yield page
         if page.last:
+            store.keep_only(set(names.values()), among=prefix)
             return
         anchors = [article["id"] for article in page.results[-ANCHORS:]]
     raise BenchboxError("The Guardian's API keeps repeating a page. Narrow the dates and try again.")

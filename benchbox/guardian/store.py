@@ -56,6 +56,12 @@ class Store:
     def write(self, name: str, page: Page) -> None:
         write_versioned(self.folder / f"{name}.json", asdict(page))
 
+    def keep_only(self, names: set[str], among: str) -> None:
+        """Delete a search's superseded pages: a withdrawn article shifts all those after it."""
+        for file in list(self.folder.glob(f"{among}-*.json")):
+            if file.stem not in names:
+                file.unlink()
+
     def prune(self, everything: bool = False) -> int:
         """Delete the pages that are past retention or damaged, and count their articles."""
         deleted = 0
