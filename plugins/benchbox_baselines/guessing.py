@@ -17,7 +17,7 @@ class LabelShares:
 
 class Majority(LabelShares):
     def predict(self, features: Any) -> NDArray[Any]:
-        return self.classes_[np.full(_row_count(features), self.shares_.argmax())]
+        return np.full(_row_count(features), self.classes_[self.shares_.argmax()])
 
 
 class RandomGuess(LabelShares):

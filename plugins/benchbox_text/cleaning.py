@@ -60,7 +60,7 @@ class WordCleaner:
         raise NotImplementedError
 
     def _clean_piece(self, piece: str) -> str:
-        return " ".join(filter(None, map(self._tokens.__getitem__, self.tokens(piece.lower()))))
+        return " ".join(filter(None, map(self._tokens.__getitem__, self.tokens(piece))))
 
 
 class Extreme(WordCleaner):
@@ -68,7 +68,7 @@ class Extreme(WordCleaner):
         return strip_markup(text)
 
     def tokens(self, piece: str) -> list[str]:
-        return tokenise(piece)
+        return tokenise(piece.lower())
 
     def reduce(self, token: str) -> str:
         return lemma(stem(token), "NOUN") if _is_word(token) and token not in stop_words() else ""
@@ -79,7 +79,7 @@ class Optimum(WordCleaner):
         return strip_markup(text)
 
     def tokens(self, piece: str) -> list[str]:
-        return _letters(_URL.sub("", piece), gap=" ").split()
+        return _letter_runs(_URL.sub("", piece.lower()))
 
     def reduce(self, token: str) -> str:
         if token in stop_words() and token not in _NEGATIONS:
@@ -90,7 +90,7 @@ class Optimum(WordCleaner):
 
 class Porter(WordCleaner):
     def tokens(self, piece: str) -> list[str]:
-        return piece.encode("ascii", "ignore").decode().translate(_NO_PUNCTUATION).split()
+        return piece.encode("ascii", "ignore").decode().translate(_NO_PUNCTUATION).lower().split()
 
     def reduce(self, token: str) -> str:
         return stem(token)
@@ -101,14 +101,14 @@ class VerbLemmas(WordCleaner):
         return _NAME_OR_BRACKETED.sub(" ", text)
 
     def tokens(self, piece: str) -> list[str]:
-        return _letters(piece, gap=" ").split()
+        return _letter_runs(piece.lower())
 
     def reduce(self, token: str) -> str:
         return "" if token in stop_words() else lemma(token, "VERB")
 
 
-def _letters(piece: str, gap: str) -> str:
-    return piece if piece.isalpha() else "".join(each if _is_letter(each) else gap for each in piece)
+def _letter_runs(piece: str) -> list[str]:
+    return [piece] if piece.isalpha() else "".join(each if _is_letter(each) else " " for each in piece).split()
 
 
 def _is_word(token: str) -> bool:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -50,27 +49,35 @@ class Tallier:
             terms, counts = _count(occurrences, row_bits, len(chunk))
             yield Tally(words, (terms >> word_bits).astype(np.int32), _low_bits(terms, word_bits), counts)
 
+    def words(self, text: str) -> list[str]:
+        return [word for word in self.tokenise(self.preprocess(text)) if word not in self.stop_words]
+
     def _read(self, texts: Sequence[str]) -> tuple[list[str], Integers, Integers]:
         """The distinct words, then the number and the row of every token.
 
-        Arrow cuts at ASCII separators only. Each distinct piece then goes through the real tokeniser,
+        Arrow cuts at ASCII separators only. Each distinct piece that is not ASCII goes through the real tokeniser,
         so that Arrow's idea of a letter never has to agree with Python's.
         """
         spaced = [self.preprocess(text).encode(errors="replace").translate(_SEPARATORS_TO_SPACES) for text in texts]
         split = pc.ascii_split_whitespace(pa.array(spaced, pa.large_binary()).view(pa.large_string()))
         pieces = split.values.dictionary_encode()
-        words, numbers_by_piece = self._number(pieces.dictionary.to_pylist())
+        words, numbers_by_piece = self._number(pieces.dictionary)
         tokens = numbers_by_piece.take(pieces.indices)
         lengths = np.diff(tokens.offsets.to_numpy()[split.offsets.to_numpy()])
         return words, tokens.values.to_numpy().astype(np.int64), np.repeat(np.arange(len(texts)), lengths)
 
-    def _number(self, pieces: list[str]) -> tuple[list[str], pa.ListArray]:
+    def _number(self, pieces: pa.Array) -> tuple[list[str], pa.ListArray]:
         """The words in these pieces, and the numbers of those in each."""
-        tokens = [[word for word in self.tokenise(piece) if word not in self.stop_words] for piece in pieces]
-        words = sorted(map(sys.intern, set(chain.from_iterable(tokens))))  # Interned, so chunks share them.
-        number_of = {word: number for number, word in enumerate(words, start=1)}
-        numbers = np.fromiter(map(number_of.__getitem__, chain.from_iterable(tokens)), np.int32)
-        return words, pa.ListArray.from_arrays(np.cumsum([0, *map(len, tokens)], dtype=np.int32), numbers)
+        unsure = pc.invert(pc.string_is_ascii(pieces))
+        tokenised = [" ".join(self.tokenise(piece)) for piece in pieces.filter(unsure).to_pylist()]
+        tokens = pc.ascii_split_whitespace(pc.replace_with_mask(pieces, unsure, pa.array(tokenised, pieces.type)))
+        distinct = tokens.values.unique()
+        stopped = pc.is_in(distinct, pa.array(self.stop_words, pieces.type))
+        words = distinct.filter(pc.and_not(pc.greater(pc.utf8_length(distinct), 1), stopped)).sort()
+        numbers = pc.add(pc.index_in(tokens.values, words), np.int32(1))
+        offsets = np.append(0, numbers.is_valid().to_numpy(zero_copy_only=False).cumsum())[tokens.offsets.to_numpy()]
+        shared = list(map(sys.intern, words.to_pylist()))  # One copy of each word, however many chunks have it.
+        return shared, pa.ListArray.from_arrays(offsets.astype(np.int32), numbers.drop_null())
 
     def _occurrences(self, numbers: Integers, rows: Integers, word_bits: int, row_bits: int) -> Iterator[Integers]:
         """Each occurrence of a term as one integer: first word, second word, row."""

@@ -1,7 +1,8 @@
 """A vocabulary of words and word pairs, held as integers."""
 
+from collections import Counter
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -47,17 +48,30 @@ class Terms:
 
     def count(self, tally: Tally) -> csr_matrix:
         """A chunk's counts, with a column for each of these terms."""
-        keys = _keys(tally, self.numbers)
-        columns = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1).astype(np.int32)
-        known = self.keys[columns] == keys
+        columns, known = self._find(_keys(tally, self.numbers))
         counts = (tally.counts if known.all() else tally.counts[:, np.flatnonzero(known)]).tocsr()
         shape = (counts.shape[0], len(self.keys))
-        return csr_matrix((counts.data, columns[known][counts.indices], counts.indptr), shape=shape)
+        return csr_matrix((counts.data, columns[counts.indices], counts.indptr), shape=shape)
+
+    def count_one(self, words: list[str]) -> csr_matrix:
+        """One text's counts, without the fixed costs of a tally."""
+        numbers = [self.numbers.get(word, _UNSEEN) for word in words]
+        counts = Counter([one * _BASE for one in numbers] + [one * _BASE + two for one, two in pairwise(numbers)])
+        keys = sorted(counts)
+        columns, known = self._find(np.array(keys, np.int64))
+        values = np.array([counts[key] for key in keys], np.int64)[known]
+        return csr_matrix((values, columns, np.array([0, len(columns)], np.int32)), shape=(1, len(self.keys)))
 
     def names(self) -> NDArray[Any]:
         words = {number: word for word, number in self.numbers.items()}
         pairs = zip((self.keys // _BASE).tolist(), (self.keys % _BASE).tolist(), strict=True)
         return np.array([f"{words[one]} {words[two]}" if two else words[one] for one, two in pairs], dtype=object)
+
+    def _find(self, keys: Integers) -> tuple[Integers, NDArray[np.bool_]]:
+        """The columns of the keys that are among these terms, and which keys those are."""
+        columns = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
+        known = self.keys[columns] == keys
+        return columns[known].astype(np.int32), known
 
 
 def _keys(tally: Tally, numbers: dict[str, int]) -> Integers:

@@ -46,10 +46,13 @@ class FastCounts(BaseEstimator):
         return self
 
     def fit_transform(self, texts: Iterable[str], labels: object = None) -> csr_matrix:
-        return self._matrix(_drain(self._learn(list(texts))))
+        return self._values(self._count(_drain(self._learn(list(texts)))))
 
     def transform(self, texts: Iterable[str]) -> csr_matrix:
-        return self._matrix(self._tallier().tallies(list(texts)))
+        texts, tallier = list(texts), self._tallier()
+        if len(texts) == 1:
+            return self._values(self.terms_.count_one(tallier.words(texts[0])))
+        return self._values(self._count(tallier.tallies(texts)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         return self.terms_.names()
@@ -92,8 +95,11 @@ class FastCounts(BaseEstimator):
         sums = occurrences[kept].astype(np.zeros(0, settings.dtype).sum().dtype)
         return np.sort(kept[(-sums).argsort()[: settings.max_features]])
 
-    def _matrix(self, tallies: Iterable[Tally]) -> csr_matrix:
-        counts = _stack([self.terms_.count(tally) for tally in tallies], len(self.terms_.keys))
+    def _count(self, tallies: Iterable[Tally]) -> csr_matrix:
+        no_rows = csr_matrix((0, len(self.terms_.keys)), dtype=np.uint8)
+        return vstack([no_rows, *map(self.terms_.count, tallies)], format="csr")
+
+    def _values(self, counts: csr_matrix) -> csr_matrix:
         counts.data = (np.ones_like if self.settings.binary else np.asarray)(counts.data, dtype=self.settings.dtype)
         return self._weigh(counts)
 
@@ -121,10 +127,6 @@ class FastTfidf(FastCounts):
         if self.settings.norm:
             _NORMALISE[self.settings.norm](counts)
         return counts
-
-
-def _stack(blocks: list[csr_matrix], width: int) -> csr_matrix:
-    return blocks[0] if len(blocks) == 1 else vstack([csr_matrix((0, width), dtype=np.uint8), *blocks], format="csr")
 
 
 def _drain(tallies: list[Tally]) -> Iterator[Tally]:
