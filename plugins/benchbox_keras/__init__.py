@@ -44,7 +44,7 @@ def dense_net(
 def _recurrent(cell: str, bidirectional: bool, default_rate: float) -> Callable[..., Any]:
     def factory(
         units: int = 64,
-        dropout: float = 0.2,
+        dropout: float = 0.4,
         max_length: int = 200,
         epochs: int = 5,
         batch_size: int | None = None,
@@ -73,11 +73,11 @@ def _recurrent(cell: str, bidirectional: bool, default_rate: float) -> Callable[
 def benchbox_models() -> list[benchbox.Model]:
     recurrent = [
         ("rnn", _recurrent("SimpleRNN", False, 0.001), 25),
-        ("gru", _recurrent("GRU", False, 0.003), 40),
-        ("lstm", _recurrent("LSTM", False, 0.003), 45),
+        ("gru", _recurrent("GRU", False, 0.005), 40),
+        ("lstm", _recurrent("LSTM", False, 0.005), 45),
         ("birnn", _recurrent("SimpleRNN", True, 0.001), 35),
-        ("bigru", _recurrent("GRU", True, 0.003), 70),
-        ("bilstm", _recurrent("LSTM", True, 0.003), 75),
+        ("bigru", _recurrent("GRU", True, 0.005), 70),
+        ("bilstm", _recurrent("LSTM", True, 0.005), 75),
     ]
     return [
         benchbox.Model("keras-linear", keras_linear, accepts=("sparse",), requires=REQUIRES, cost=10),

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox_keras.backend import tf
+from benchbox_keras.backend import keras, tf
 from benchbox_keras.classifier import KerasClassifier, Rows, in_batches, traced
 from benchbox_keras.lazy_adam import LazyAdam
 
 MOST_HELD_BACK = 2000
 SMALLEST_BATCH, LARGEST_BATCH = 16, 128
 FEWEST_STEPS = 50  # A small file gets small batches, or five epochs would be too few updates to learn from.
-RATE_DECAY = 0.5
+SHORTEST_HALF_LIFE = 400  # The learning rate halves every epoch, or every so many steps if epochs are shorter.
 
 
 @dataclass(eq=False)
@@ -25,12 +25,13 @@ class EarlyStoppingClassifier(KerasClassifier):
 
     def _train(self, features: Any, targets: NDArray[np.int32], random: np.random.Generator) -> None:
         training, held_back = _hold_back(targets, random)
-        optimiser = LazyAdam(self.learning_rate)
-        step, lengths = _training_step(self._network, optimiser), self._lengths(features)
+        size = self.batch_size or min(max(len(training) // FEWEST_STEPS, SMALLEST_BATCH), LARGEST_BATCH)
+        half_life = max(len(training) / size, SHORTEST_HALF_LIFE)
+        rate = keras.optimizers.schedules.ExponentialDecay(float(self.learning_rate), half_life, decay_rate=0.5)
+        step, lengths = _training_step(self._network, LazyAdam(rate)), self._lengths(features)
         best_weights = None
         for epoch in range(self.epochs):
-            optimiser.learning_rate = self.learning_rate * RATE_DECAY**epoch
-            self._run_epoch(epoch, step, features, targets, self._shuffled_batches(training, lengths, random))
+            self._run_epoch(epoch, step, features, targets, _shuffled_batches(training, lengths, size, random))
             if not len(held_back):
                 continue
             self._validate(features[held_back], targets[held_back])
@@ -41,13 +42,6 @@ class EarlyStoppingClassifier(KerasClassifier):
                 break
         if best_weights:
             self._network.set_weights(best_weights)
-
-    def _shuffled_batches(self, rows: Rows, lengths: NDArray[Any], random: np.random.Generator) -> list[Rows]:
-        """Batches in random order, each of rows with similar lengths so that little of it is padding."""
-        size = self.batch_size or min(max(len(rows) // FEWEST_STEPS, SMALLEST_BATCH), LARGEST_BATCH)
-        rows = random.permutation(rows)
-        batches = in_batches(rows[np.argsort(lengths[rows], kind="stable")], size)
-        return [batches[index] for index in random.permutation(len(batches))]
 
     def _run_epoch(
         self, epoch: int, step: Callable[..., Any], features: Any, targets: NDArray[np.int32], batches: list[Rows]
@@ -73,6 +67,13 @@ def _hold_back(targets: NDArray[np.int32], random: np.random.Generator) -> tuple
     by_class = np.split(np.argsort(targets, kind="stable"), np.cumsum(np.bincount(targets))[:-1])
     held_back = np.concatenate([random.permutation(rows)[: int(share * len(rows))] for rows in by_class])
     return np.delete(np.arange(len(targets)), held_back), held_back
+
+
+def _shuffled_batches(rows: Rows, lengths: NDArray[Any], size: int, random: np.random.Generator) -> list[Rows]:
+    """Batches in random order, each of rows with similar lengths so that little of it is padding."""
+    rows = random.permutation(rows)
+    batches = in_batches(rows[np.argsort(lengths[rows], kind="stable")], size)
+    return [batches[index] for index in random.permutation(len(batches))]
 
 
 def _training_step(network: Any, optimiser: Any) -> Callable[..., Any]:

@@ -31,15 +31,18 @@ class GRUReader(keras.layers.GRUCell):
 
 class LSTMReader(keras.layers.LSTMCell):
     def states(self, vectors: Any) -> Any:
-        """TensorFlow has one fused kernel for the whole loop, with the gates in Keras's order."""
+        """TensorFlow has one fused kernel for the whole loop."""
         blank, no_peephole = _blank_state(vectors, self.units), tf.zeros(self.units)
-        return tf.raw_ops.BlockLSTMV2(
+        # Not BlockLSTMV2, which takes Keras's order of gates: TensorFlow's gradient for it assumes this order.
+        return tf.raw_ops.BlockLSTM(
             seq_len_max=tf.shape(vectors, tf.int64)[0],
             x=vectors,
             cs_prev=blank,
             h_prev=blank,
-            w=tf.concat([self.kernel, self.recurrent_kernel], axis=0),
-            b=self.bias,
+            w=_in_block_order(tf.concat([self.kernel, self.recurrent_kernel], axis=0)),
+            b=_in_block_order(self.bias),
+            forget_bias=0,
+            cell_clip=-1,
             wci=no_peephole,
             wcf=no_peephole,
             wco=no_peephole,
@@ -53,6 +56,11 @@ def _project(vectors: Any, kernel: Any, bias: Any) -> Any:
     """The inputs' share of every step, as one large product outside the loop."""
     projected = tf.nn.bias_add(tf.reshape(vectors, (-1, kernel.shape[0])) @ kernel, bias)
     return tf.reshape(projected, (tf.shape(vectors)[0], -1, kernel.shape[1]))
+
+
+def _in_block_order(weights: Any) -> Any:
+    admit, forget, candidate, output = tf.split(weights, 4, axis=-1)
+    return tf.concat([admit, candidate, forget, output], axis=-1)
 
 
 def _blank_state(vectors: Any, units: int) -> Any:

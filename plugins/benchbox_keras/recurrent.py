@@ -46,7 +46,7 @@ class RecurrentNetwork(keras.Model):
 
 
 def _after_last_word(states: Any, lengths: Any) -> Any:
-    """Padding follows the last word in both directions, so taking the state there masks it. An empty text gets zeros."""
+    """Padding follows the last word in both directions, so the state there has seen none. Empty texts get zeros."""
     last = tf.stack([tf.maximum(lengths - 1, 0), tf.range(tf.size(lengths))], axis=1)
     return tf.where(lengths[:, None] > 0, tf.gather_nd(states, last), 0.0)
 
