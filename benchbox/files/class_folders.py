@@ -40,5 +40,5 @@ def _text_files(folder: Path, has_classes: bool, options: Options) -> Iterator[P
 
 
 def _contents(file: Path, options: Options) -> str:
-    with open_text(file, options.encoding) as stream:
+    with open_text(file, options) as stream:
         return stream.read().removesuffix("\n")

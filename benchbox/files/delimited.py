@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -34,13 +35,13 @@ def read_lines(path: Path, options: Options) -> Iterator[pa.Table]:
     if has_header or _given_separator(sample, options) or _fit(sample, "\t", options)[1] > 0.9:
         yield from read_delimited(path, options)
         return
-    with open_text(path, options.encoding) as lines:
+    with open_text(path, options) as lines:
         for batch in batched(islice(lines, 1 if options.header else 0, None)):
             yield pa.table({"text": from_values([line.removesuffix("\n") for line in batch])})
 
 
 def _sample(path: Path, options: Options) -> str:
-    with open_text(path, options.encoding) as stream:
+    with open_text(path, options) as stream:
         sample = stream.read(_SAMPLE_CHARACTERS)
     if sample.count("\0") > len(sample) / 100 + 3:
         raise BenchboxError(
@@ -65,7 +66,7 @@ def _evident_separator(sample: str, options: Options) -> str | None:
     best = max(fits, key=fits.__getitem__)
     known, evenness = fits[best]
     has_lone_name = options.count_known([sample.lstrip().partition("\n")[0].strip('"')])
-    return best if known or (evenness > 0.6 and not has_lone_name) else None
+    return best if known > 1 or (not has_lone_name and (known or evenness > 0.6)) else None
 
 
 def _fit(sample: str, separator: str, options: Options) -> tuple[int, float]:
@@ -83,17 +84,18 @@ def _rows(path: Path, sample: str, separator: str | None, options: Options) -> I
     dialect: dict[str, Any] = {"delimiter": separator or "\0", "skipinitialspace": _is_spaced(sample, separator)}
     if separator in ("\t", None) and not _is_well_quoted(path, dialect, options):
         dialect["quoting"] = csv.QUOTE_NONE  # Many programs write tabs with no quoting at all.
-    with open_text(path, options.encoding) as lines:
+    with open_text(path, options) as lines:
         yield from _parsed(lines, dialect, path)
 
 
 def _is_spaced(sample: str, separator: str | None) -> bool:
     """Whether a space follows every separator, as when a file is typed."""
-    return separator is not None and sample.count(f"{separator} ") > 0.9 * sample.count(separator)
+    unquoted = re.sub('[,;|\t]?"[^"]*"', "", sample)
+    return separator is not None and unquoted.count(f"{separator} ") > 0.9 * unquoted.count(separator)
 
 
 def _is_well_quoted(path: Path, dialect: dict[str, Any], options: Options) -> bool:
-    with open_text(path, options.encoding) as lines:
+    with open_text(path, options) as lines:
         try:
             deque(csv.reader(lines, strict=True, **dialect), maxlen=0)
         except csv.Error:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError
-from benchbox.files.options import Options, counted, fold
+from benchbox.files.options import Options, counted
 from benchbox.files.strings import STRING, batched
 
 SAMPLE_ROWS = 200
@@ -68,16 +68,18 @@ def _follows_gap(sample: list[Row], index: int) -> bool:
 
 
 def _is_header(rows: list[Row], options: Options) -> bool:
-    """A first row is data if one of its cells recurs in its column, as a label does, or a lone cell is a sentence."""
+    """A first row without a known name is data if a cell recurs in its column, as labels do, or is a sentence."""
     if options.header is not None:
         return options.header
-    first, *rest = rows
-    if options.count_known(cell for cell in first if not fold(cell).removeprefix("column").isdigit()) > 1:
+    first = rows[0]
+    others = [row for row in rows if row != first]
+    recurring = {cell for row in others for cell, top in zip(row, first, strict=False) if cell == top and cell.strip()}
+    if options.count_known(set(first) - recurring):
         return True
-    others = [row for row in rest if row != first]
-    recurs = any(cell == above and cell.strip() for row in others for cell, above in zip(row, first, strict=False))
-    is_sentence = len(first) == 1 and len(first[0].split()) > 3 and not options.count_known(first)
-    return not recurs and not is_sentence
+    longest_name = 3 if len(first) == 1 else 6
+    # A survey's header is a question.
+    has_sentence = any(len(cell.split()) > longest_name and not cell.rstrip().endswith(("?", ":")) for cell in first)
+    return not recurring and not has_sentence
 
 
 def _fitted(rows: Iterable[Row], header: Row, start: int, source: str, options: Options) -> Iterator[Row]:

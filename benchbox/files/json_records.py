@@ -19,7 +19,7 @@ _decode = json.JSONDecoder(strict=False).decode
 
 
 def read_json(path: Path, options: Options) -> Iterator[pa.Table]:
-    with open_text(path, options.encoding) as stream:
+    with open_text(path, options) as stream:
         records = _records(stream, path, options)
         for first in records:
             if isinstance(first, list):

@@ -48,7 +48,7 @@ def _classes(rows: dict[str, int], notes: list[str]) -> dict[str, str]:
     folded = {clean.casefold() for clean in cleaned.values()}
     spellings = defaultdict(list)
     for label, clean in cleaned.items():
-        spellings[frozenset(part.replace(" ", "") for part in _parts(clean.casefold(), folded))].append(label)
+        spellings[frozenset(map(_essence, _parts(clean.casefold(), folded)))].append(label)
     if merged := [f"{listed(each, most=4)} as {cleaned[each[0]]!r}" for each in spellings.values() if len(each) > 1]:
         more = f"; and {len(merged) - 5:,} more" if len(merged) > 5 else ""
         notes.append(f"Merged labels that differ only by case, spaces or form: {'; '.join(merged[:5])}{more}.")
@@ -57,6 +57,11 @@ def _classes(rows: dict[str, int], notes: list[str]) -> dict[str, str]:
 
 def _clean(label: str) -> str:
     return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b\0]", "", label)).split())
+
+
+def _essence(label: str) -> str:
+    """A label without spaces, a final full stop or full-width letters."""
+    return unicodedata.normalize("NFKC", label).replace(" ", "").removesuffix(".")
 
 
 def _parts(label: str, known: set[str]) -> list[str]:

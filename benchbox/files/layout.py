@@ -61,7 +61,9 @@ def parts_of(path: Path) -> list[Part]:
         return [(None, path)]
     inside = entries(path)
     splits = [(split, entry) for entry in inside if (split := _split_named_by(entry))]
-    if {split for split, _ in splits} > {"train"}:
+    # Beside `sales/`, folders called `training/` and `testing/` are classes.
+    has_classes = {bool(_split_named_by(entry)) for entry in inside if entry.is_dir()} == {True, False}
+    if {split for split, _ in splits} > {"train"} and not has_classes:
         return _one_per_split(path, splits)
     if len(inside) == 1 and (inside[0].is_file() or _is_wrapper(inside[0])):
         return parts_of(inside[0])

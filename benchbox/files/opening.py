@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from benchbox.errors import BenchboxError
+from benchbox.files.options import Options
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "delimited"),
@@ -35,11 +36,12 @@ def format_of(path: Path) -> str | None:
 @contextmanager
 def explaining(path: Path, *also: type[Exception]) -> Iterator[None]:
     """Turn a failure to read a file into a message that names it."""
+    failures: tuple[type[Exception], ...] = (*_DAMAGE, *also)
     try:
         yield
     except UnicodeError as error:
         raise _wrong_encoding(path) from error
-    except (*_DAMAGE, *also) as error:
+    except failures as error:
         cause = getattr(error, "strerror", None) or error
         raise BenchboxError(
             f"Cannot read {path}: {cause}. Check that it is whole and is what its name says."
@@ -52,11 +54,14 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
+def open_text(path: Path, options: Options) -> Iterator[IO[str]]:
     """A file's text, with every kind of line end as a line feed and no byte-order mark."""
     with explaining(path), open_bytes(path) as stream:
+        encoding = options.encoding or _encoding_of(path)
+        if encoding == "cp1252" and not options.encoding:
+            options.notes.append("Read text that is not UTF-8 as Windows-1252. If it is something else, set encoding=.")
         try:
-            text = io.TextIOWrapper(stream, encoding or _encoding_of(path))
+            text = io.TextIOWrapper(stream, encoding)
         except LookupError:
             raise BenchboxError(f"Unknown encoding {encoding!r}. Use a name such as utf-8 or cp1251.") from None
         if text.read(1) != "\ufeff":

@@ -40,7 +40,7 @@ def read_frame(path: str | Path, test: str | Path | None, options: Options) -> p
     arranged = [_arranged(table, roles, part) for table, part in zip(tables, parts, strict=True)]
     frame = to_frame(pa.concat_tables(arranged, promote_options="default"))
     dropped = [f"Dropped {counted(rows, 'row')} {reason}." for reason, rows in options.dropped.items() if rows]
-    frame.attrs["notes"] = [*options.notes, _choices(roles), *dropped]
+    frame.attrs["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *dropped]
     if roles.no_label:
         frame.attrs["no_label"] = roles.no_label
     return frame
@@ -104,5 +104,5 @@ def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 
 def _choices(roles: Roles) -> str:
-    others = [f"{role} from {name!r}" for role, name in roles.others.items()]
+    others = [f"{role} from {listed([name])}" for role, name in roles.others.items()]
     return f"Took {', '.join([f'text from {listed(roles.text)}', *others])}."
