@@ -1,7 +1,9 @@
 """Parquet files and spreadsheet workbooks."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -26,14 +28,24 @@ def read_workbook(path: Path, options: Options) -> Iterator[pa.Table]:
 
     with explaining(path, CalamineError), open_bytes(path) as stream:
         book = CalamineWorkbook.from_filelike(stream)
-        sheets = {
-            name: [[spell(cell) or "" for cell in row] for row in book.get_sheet_by_name(name).to_python()]
-            for name in _wanted_sheets(book.sheet_names, options)
-        }
+        merges = path.suffix.lower() != ".ods"  # The library cannot list them in that format.
+        sheets = {name: _cells(book, name, merges) for name in _wanted_sheets(book.sheet_names, options)}
     chosen = max(sheets, key=lambda name: _promise(sheets[name], options))
     if others := [name for name, rows in sheets.items() if rows and name != chosen]:
         options.notes.append(f"Read sheet {chosen!r} of {path.name}, not {listed(others)}. Choose with sheet=.")
     yield from read_grid(iter(sheets[chosen]), path.name, options)
+
+
+def _cells(book: Any, name: str, merges: bool) -> list[Row]:
+    """A sheet's rows. A cell merged down a column, as a label often is, counts for each row that it covers."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    rows = [[spell(cell) or "" for cell in row] for row in sheet.to_python()]
+    first_row, first_column = sheet.start or (0, 0)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
+        if left == right and top >= first_row and rows and 0 <= (column := left - first_column) < len(rows[0]):
+            for above, row in pairwise(rows[top - first_row : bottom - first_row + 1]):
+                row[column] = above[column]
+    return rows
 
 
 def _wanted_sheets(names: list[str], options: Options) -> list[str]:

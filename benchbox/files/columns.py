@@ -17,7 +17,9 @@ _EXTRAS = {
     "title": ("title", "headline"),
 }
 _SAMPLE_ROWS = 1_000
-_WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}|[\u0e00-\u0eff\u3040-\u9fff]{2}")  # Thai, Japanese and Chinese have no spaces.
+_WORD = re.compile(
+    r"(?<!\S)[^\W\d_][^\s\d]|[\u0e00-\u0eff\u3040-\u9fff]{2}"
+)  # Thai, Japanese and Chinese have no spaces.
 _IDENTIFIER = re.compile(r"(.* )?(id|index|key|uuid|url|file|row)|unnamed: \d+|index level \d+")
 
 
@@ -71,7 +73,8 @@ def _text_candidates(table: pa.Table) -> list[str]:
     names = table.column_names
     likely = [name for name in names if fold(name) in TEXT_NAMES or _is_prose(table[name])]
     wordy = [name for name in names if fold(name) not in LABEL_NAMES and _words_per_cell(table[name]) > 0]
-    return _named(table, "text") or likely or (names if len(names) == 1 else wordy)
+    varied = [name for name in wordy if not _is_categorical(table[name])]
+    return _named(table, "text") or likely or varied or (names if len(names) == 1 else wordy)
 
 
 def _label_candidates(table: pa.Table) -> list[str]:

@@ -72,11 +72,9 @@ def _whole_table(path: Path, options: Options) -> pa.Table:
     table = pa.concat_tables(list(_tables(path, options)) or [pa.table({})], promote_options="default")
     if not len(table):
         raise BenchboxError(f"{path.name} has no rows of data. Check that it is the right file.")
-    blanks = {name: is_blank(table[name]) for name in table.column_names}
-    empty = reduce(pc.and_, blanks.values())
+    empty = reduce(pc.and_, map(is_blank, table.columns))
     options.dropped["with nothing in any column"] += count(empty)
-    unused = [name for name, blank in blanks.items() if name.startswith("column") and count(blank) == len(table)]
-    return (table.filter(pc.invert(empty)) if count(empty) else table).drop_columns(unused)
+    return table.filter(pc.invert(empty)) if count(empty) else table
 
 
 def _arranged(table: pa.Table, roles: Roles, part: Part) -> pa.Table:

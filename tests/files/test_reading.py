@@ -16,7 +16,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchbox import BenchboxError
+from benchbox import BenchboxError, data_folder
 from benchbox.files import dataset_files, read_dataset, stream_texts, tidy
 
 ROWS = [
@@ -124,6 +124,21 @@ def test_a_workbook_is_read_from_the_sheet_with_the_data(tmp_path):
         read_dataset(path, sheet="Dta")
 
 
+def test_a_merged_label_covers_its_rows(tmp_path):
+    FRAME.to_excel(path := tmp_path / "a.xlsx", index=False, startrow=2, startcol=1)
+    book = openpyxl.load_workbook(path)
+    book.active.merge_cells("C4:C5")
+    book.save(path)
+    assert pairs(path) == ROWS
+
+
+@pytest.mark.corpus
+def test_real_corpora_read_as_anyones_files():
+    bbc = tidy(read_dataset(data_folder() / "bbc/bbc-fulltext.zip"))
+    assert sorted(set(bbc["label"])) == ["business", "entertainment", "politics", "sport", "tech"]
+    assert read_dataset(data_folder() / "ag-news", text="column3", label="column1")["label"].nunique() == 4
+
+
 def test_an_accent_far_into_a_file_decides_its_encoding(save):
     frame = read_dataset(save("a.csv", as_csv([["plain words " * 50, "a"]] * 1000 + ROWS).encode("cp1252")))
     assert frame["text"].tolist()[-6:] == TEXTS
@@ -162,6 +177,13 @@ def test_unclear_columns_are_listed_with_the_option_to_set(save):
     frame = read_dataset(path, text="body")
     assert "label" not in frame
     assert "'Queue', 'Priority'" in frame.attrs["no_label"]
+
+
+@pytest.mark.parametrize("words", [("内容", "类别", "天气很好", "生活"), ("वाक्य", "वर्ग", "यह किताब अच्छी है", "हाँ")])
+def test_columns_are_found_in_other_scripts(save, words):
+    *header, text, label = words
+    rows = [[f"{text} {number}", f"{label}{number % 2}"] for number in range(6)]
+    assert pairs(save("a.csv", as_csv(rows, header))) == rows
 
 
 def test_named_columns_are_joined_and_the_rest_kept(save):
