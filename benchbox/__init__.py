@@ -12,6 +12,7 @@ from benchbox.reporting import progress
 
 if TYPE_CHECKING:
     from benchbox.api import run
+    from benchbox.exporting.pipeline import load
     from benchbox.files import read_dataset
     from benchbox.recommending import recommender
     from benchbox.sequences import Sequences
@@ -30,6 +31,7 @@ __all__ = [
     "cache_folder",
     "data_folder",
     "hookimpl",
+    "load",
     "progress",
     "read_dataset",
     "recommender",
@@ -37,7 +39,13 @@ __all__ = [
 ]
 
 # Imported on first use, so that listing plugins needs no NumPy.
-_HOMES = {"Sequences": "sequences", "read_dataset": "files", "recommender": "recommending", "run": "api"}
+_HOMES = {
+    "Sequences": "sequences",
+    "load": "exporting.pipeline",
+    "read_dataset": "files",
+    "recommender": "recommending",
+    "run": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import Project
+
 CORPORA = os.environ.get("BENCHBOX_DATA") and Path(os.environ["BENCHBOX_DATA"]).absolute()
 
 
@@ -18,3 +20,10 @@ def isolated(request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("BENCHBOX_OFFLINE", "1")
     for name in ("BENCHBOX_MIRROR", "BENCHBOX_MEMORY", "BENCHBOX_CACHE_LIMIT", "TRAIN_CSV", "TEST_CSV"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty working folder. Calling it runs `benchbox` there and checks the exit status."""
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path)

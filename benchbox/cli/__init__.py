@@ -1,0 +1,52 @@
+"""The `benchbox` command. A command imports what it needs when it runs, so that the others start quickly."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from benchbox.cli import cache, catalogue, check, compare, data, export, plugin, recommend, run
+from benchbox.cli.audit import audit
+from benchbox.errors import BenchboxError, PluginError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run.run)
+app.command("list")(catalogue.list_plugins)
+app.command()(catalogue.show)
+app.command()(compare.compare)
+app.command()(check.check)
+app.command()(export.export)
+app.command()(export.predict)
+app.command()(recommend.recommend)
+data.app.command()(audit)
+app.add_typer(data.app, name="data")
+app.add_typer(plugin.app, name="plugin")
+app.add_typer(cache.app, name="cache")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"benchbox {version('benchbox-text')}")
+        raise typer.Exit
+
+
+@app.callback()
+def benchbox(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Benchmark text pipelines, with numbers you can trust."""
+
+
+def main() -> None:
+    """Expected errors end here, as a line and status 2. Bugs keep their traceback."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    try:
+        app(prog_name="benchbox")
+    except (BenchboxError, PluginError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

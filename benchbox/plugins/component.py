@@ -3,9 +3,12 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from benchbox.digests import digest
 from benchbox.plugins.declarations import Buildable
+from benchbox.plugins.provenance import Code
 
 B_co = TypeVar("B_co", bound=Buildable, covariant=True)
 
@@ -18,27 +21,39 @@ class Component(Generic[B_co]):
     selector: str
     """How to ask for it on the command line."""
     params: dict[str, Any] = field(default_factory=dict)
-    code: str = ""
-    """A digest of the plugin's source and its libraries' versions."""
+    code: Code = field(default_factory=Code)
 
     @property
     def name(self) -> str:
         return self.declaration.name
 
+    @property
+    def takes_seed(self) -> bool:
+        return "seed" in inspect.signature(self.declaration.factory).parameters
+
     def build(self, seed: int = 0, **overrides: Any) -> Any:
         """Call the factory. The seed fills its `seed` parameter, else every unset `random_state` in the result."""
         factory, params = self.declaration.factory, self.params | overrides
-        if "seed" in inspect.signature(factory).parameters:
+        if self.takes_seed:
             return factory(**{"seed": seed} | params)
         built = factory(**params)
-        if hasattr(built, "get_params"):
+        if hasattr(built, "get_params") and hasattr(built, "set_params"):
             unset = [name for name, value in built.get_params().items() if value is None]
             built.set_params(**{name: seed for name in unset if name.rpartition("__")[2] == "random_state"})
         return built
 
     def nested(self) -> Iterator["Component[Any]"]:
-        """The components that its parameters name, at any depth."""
+        """The components that its parameters name."""
         for parameter in self.declaration.selectors:
-            for inner in self.params.get(parameter, ()):
-                yield inner
-                yield from inner.nested()
+            yield from self.params.get(parameter, ())
+
+    def family(self) -> Iterator["Component[Any]"]:
+        """Itself and all that it nests, at any depth."""
+        yield self
+        for inner in self.nested():
+            yield from inner.family()
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of everything that decides what it does."""
+        return digest(self.selector, [each.code.digest for each in self.family()])

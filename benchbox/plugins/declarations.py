@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 FeatureKind = Literal["sparse", "dense", "sequence", "text"]
-TaskName = Literal["classify", "recommend"]
+TaskName = Literal["classify", "recommend", "cluster"]
 Paths = Sequence[str | Path]
 
 
@@ -73,12 +73,13 @@ class Featuriser(Buildable):
     """The factory returns a scikit-learn-style transformer of strings."""
 
     kind = "featuriser"
-    produces: FeatureKind = "sparse"
+    produces: FeatureKind | Literal["matrix"] = "sparse"
+    """`matrix` is sparse or dense, whichever it turns out to be."""
 
 
 @dataclass(frozen=True)
 class Model(Buildable):
-    """The factory returns a scikit-learn-style estimator: `fit`, and `predict` or `kneighbors` by task."""
+    """The factory returns a scikit-learn-style estimator: `fit` with `predict` or `kneighbors`, or `fit_predict`."""
 
     kind = "model"
     accepts: tuple[FeatureKind, ...] = ("sparse", "dense")

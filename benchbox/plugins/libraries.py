@@ -25,7 +25,8 @@ def versions(requires: Iterable[str] | None) -> dict[str, str]:
     """The versions behind a declaration's `requires`. Where they cannot be told apart, those of everything."""
     if requires is None:
         return installed()
-    present, found = installed(), {}
+    present = installed()
+    found: dict[str, str] = {}
     for name in (*CORE, *requires):
         matches = _matches(_canonical(name), present)
         if not matches and name not in CORE:

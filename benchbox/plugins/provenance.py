@@ -1,75 +1,105 @@
-"""A digest of all the code behind a declaration, so that no edit can leave a stale result."""
+"""All the code behind a declaration, so that no edit can leave a stale result."""
 
+import io
 import re
 import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from benchbox.digests import digest, digest_files
+from benchbox.errors import BenchboxError, describe
 from benchbox.plugins import libraries
 from benchbox.plugins.declarations import Declaration
+from benchbox.plugins.loose_files import PREFIX
 
 
-class CodeDigests:
+@dataclass(frozen=True)
+class Code:
+    digest: str = ""
+    """Of the plugin's source and its libraries' versions."""
+    helpers: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """The modules beside an unpackaged plugin that it uses. No installer knows them, so they travel with it."""
+
+
+class CodeReader:
     """Reads each plugin's source once in a run."""
 
     def __init__(self) -> None:
-        self._modules: dict[str, str] = {}
+        self._modules: dict[str, Code] = {}
 
-    def of(self, declaration: Declaration, hook_module: str | None) -> str:
+    def of(self, declaration: Declaration, hook_module: str | None) -> Code:
         function = getattr(declaration, "factory", None) or getattr(declaration, "function", None)
         home = getattr(function.func if isinstance(function, partial) else function, "__module__", None) or ""
-        packages = sorted({name.partition(".")[0] for name in (home, hook_module) if name} - {"__main__", "benchbox"})
-        # What no plugin module declared is defined by its live state: a closure, an estimator, a notebook's cell.
-        state = "" if hook_module else _digest_of_live(function)
-        return digest([self._module(name) for name in packages], state, libraries.versions(declaration.requires))
+        names = {name.partition(".")[0] for name in (home, hook_module) if name} - {"__main__", "benchbox"}
+        parts = [self._module(name) for name in sorted(names)]
+        if not hook_module and not home.startswith(("benchbox.files", "benchbox.protocols")):
+            parts.append(_live(declaration.name, function))
+        helpers = {name: source for part in parts for name, source in part.helpers.items()}
+        return Code(digest([part.digest for part in parts], libraries.versions(declaration.requires)), helpers)
 
-    def _module(self, name: str) -> str:
+    def _module(self, name: str) -> Code:
         if name not in self._modules:
-            self._modules[name] = digest_files(_sources(name))
+            self._modules[name] = _read_module(name)
         return self._modules[name]
 
 
-def _sources(name: str) -> list[Path]:
+def pack_helpers(codes: Iterable[Code]) -> bytes:
+    """A zip file to put on `sys.path`, or nothing if there are no helpers."""
+    import zipfile
+
+    helpers, buffer = {name: source for code in codes for name, source in code.helpers.items()}, io.BytesIO()
+    if helpers:
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for folder in sorted({str(parent) for name in helpers for parent in Path(name).parents} - {"."}):
+                archive.mkdir(folder)
+            for name, source in sorted(helpers.items()):
+                archive.writestr(zipfile.ZipInfo(name), source)
+    return buffer.getvalue()
+
+
+def _read_module(name: str) -> Code:
     """A package's whole folder, or a lone module; and the neighbours of either that it may import."""
     module = sys.modules.get(name)
-    if folders := [Path(folder) for folder in getattr(module, "__path__", ())]:
-        return [each for folder in folders for each in (folder, *_neighbours(folder.parent, _read(folder), {folder}))]
-    if file := getattr(module, "__file__", None):
-        return [Path(file), *_neighbours(Path(file).parent, _read(Path(file)), {Path(file)})]
-    return []
+    places = list(getattr(module, "__path__", ())) or [getattr(module, "__file__", None)]
+    paths = [Path(place) for place in places if place and Path(place).exists()]
+    neighbours: dict[str, bytes] = {}
+    for path in paths:
+        if path.parent.name not in ("site-packages", "dist-packages"):  # There, versions stand for the neighbours.
+            neighbours |= _neighbours(path.parent, b"\n".join(_python_files(path).values()), {path})
+    return Code(digest(digest_files(paths), sorted(neighbours.items())), neighbours if name.startswith(PREFIX) else {})
 
 
-def _digest_of_live(function: object) -> str:
+def _live(name: str, function: object) -> Code:
+    """What no plugin module declared is defined by its state: a closure, an estimator, a notebook's cell."""
     import cloudpickle
 
-    pickled = cloudpickle.dumps(function)
+    try:
+        pickled = cloudpickle.dumps(function)
+    except Exception as error:
+        raise BenchboxError(f"{name} cannot be sent to a worker process. {describe(error)}") from error
     script = getattr(sys.modules["__main__"], "__file__", None)
-    return digest(pickled, digest_files(_neighbours(Path(script).parent if script else Path.cwd(), pickled, set())))
+    folder, seen = (Path(script).absolute().parent, {Path(script).absolute()}) if script else (Path.cwd(), set())
+    neighbours = _neighbours(folder, pickled, seen)
+    return Code(digest(pickled, sorted(neighbours.items())), neighbours)
 
 
-def _neighbours(folder: Path, source: bytes, seen: set[Path]) -> list[Path]:
+def _neighbours(folder: Path, source: bytes, seen: set[Path]) -> dict[str, bytes]:
     """The Python files in `folder` that the source names, and those that they name.
 
     Matching on names rather than on import statements also finds what is imported late or dynamically.
-    Installed distributions are left out: their versions stand for them.
     """
-    if folder.name in ("site-packages", "dist-packages"):
-        return []
-    words = {word.decode() for word in re.findall(rb"[A-Za-z_]\w*", source)}
-    found = []
-    for path in sorted(folder.iterdir()):
+    words = {word.decode() for word in re.findall(rb"[A-Za-z_]\w*", source)} - {"benchbox"}
+    found: dict[str, bytes] = {}
+    for path in sorted(folder.glob("*")):
         if path.name.removesuffix(".py") in words and path not in seen and (files := _python_files(path)):
             seen.add(path)
-            found += files + _neighbours(folder, _read(path), seen)
+            found |= files | _neighbours(folder, b"\n".join(files.values()), seen)
     return found
 
 
-def _python_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path] if path.suffix == ".py" else []
-    return sorted(path.rglob("*.py")) if any(path.glob("*.py")) else []
-
-
-def _read(path: Path) -> bytes:
-    return b"\n".join(file.read_bytes() for file in _python_files(path))
+def _python_files(path: Path) -> dict[str, bytes]:
+    is_package = path.is_dir() and any(path.glob("*.py"))
+    files = sorted(path.rglob("*.py")) if is_package else [path] if path.suffix == ".py" else []
+    return {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in files}

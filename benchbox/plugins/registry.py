@@ -40,7 +40,7 @@ class Registry:
     """Plugins that failed to load, and names claimed twice."""
     files: list[Path] = field(default_factory=list)
     _contested: dict[tuple[str, str], str] = field(default_factory=dict)
-    _code: provenance.CodeDigests = field(default_factory=provenance.CodeDigests)
+    _code: provenance.CodeReader = field(default_factory=provenance.CodeReader)
 
     @classmethod
     def discover(cls, files: Iterable[str | Path] = ()) -> "Registry":
@@ -65,6 +65,9 @@ class Registry:
     def declarations(self, kind: type[D]) -> list[D]:
         return [each.declaration for each in self.offers.values() if isinstance(each.declaration, kind)]
 
+    def usable(self, kind: type[D]) -> list[D]:
+        return [each for each in self.declarations(kind) if not libraries.missing(each.requires or ())]
+
     def names(self, kind: type[Declaration]) -> list[str]:
         return [declaration.name for declaration in self.declarations(kind)]
 
@@ -78,7 +81,7 @@ class Registry:
             raise BenchboxError(f"The {kind.kind} {name!r} of {offer.source} needs {', '.join(missing)}: install it.")
         return cast(D, offer.declaration)
 
-    def code_of(self, declaration: Declaration) -> str:
+    def code_of(self, declaration: Declaration) -> provenance.Code:
         offer = self.offers.get((declaration.kind, declaration.name))
         return self._code.of(declaration, offer.module if offer else None)
 

@@ -8,19 +8,24 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from benchbox import files
-from benchbox.errors import BenchboxError
+from benchbox.errors import BenchboxError, unknown
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Buildable, Dataset
 from benchbox.plugins.parameters import Parameters
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.selectors import Selector, alternatives, write_value
+from benchbox.protocols import PROTOCOLS, ProtocolDeclaration
 
 B = TypeVar("B", bound=Buildable)
 MAX_CELLS = 100_000
 
 
-def resolve(registry: Registry, kind: type[B], text: str) -> list[Component[B]]:
-    """The component that a selector names, or one for each point of its sweep."""
+def resolve(registry: Registry, kind: type[B], *selectors: str) -> list[Component[B]]:
+    """The component that each selector names, or one for each point of its sweep."""
+    return [component for text in selectors for component in _sweep(registry, kind, text)]
+
+
+def _sweep(registry: Registry, kind: type[B], text: str) -> list[Component[B]]:
     selector = Selector.parse(text)
     declaration = _declaration(registry, kind, selector.name)
     parameters, code = Parameters(declaration), registry.code_of(declaration)
@@ -52,7 +57,7 @@ def _settings(
     """Each value that an option sweeps over, with its spelling. Nested selectors reach the factory all together."""
     if name in declaration.selectors:
         inner = alternatives(typed, ("[]", "()"))
-        yield typed, [each for text in inner for each in resolve(registry, declaration.selectors[name], text)]
+        yield typed, resolve(registry, declaration.selectors[name], *inner)
         return
     for alternative in alternatives(typed):
         value = parameters.read(name, alternative)
@@ -60,11 +65,15 @@ def _settings(
 
 
 def _declaration(registry: Registry, kind: type[B], name: str) -> B:
+    if kind is ProtocolDeclaration:
+        if name not in PROTOCOLS:
+            raise unknown("protocol", name, PROTOCOLS)
+        return cast(B, ProtocolDeclaration(name, PROTOCOLS[name], requires=()))
     if kind is Dataset and name not in registry.names(kind):
         path = Path(name).expanduser()
         if path.exists():
             reader = partial(files.read_dataset, str(path.absolute()))
-            return cast(B, Dataset(name, reader, files=partial(files.dataset_files, str(path.absolute()))))
+            return cast(B, Dataset(name, reader, files=partial(files.dataset_files, str(path.absolute())), requires=()))
         if path.suffix or len(path.parts) > 1:
             raise BenchboxError(f"There is no file or folder {name!r}.")
     return registry.find(kind, name)

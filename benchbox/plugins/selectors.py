@@ -41,6 +41,11 @@ class Selector:
             options[key] = value
         return cls(text[: opening.start()].strip(), options)
 
+    def wrapped(self) -> list[str]:
+        """The names in its `model` option, as a search has."""
+        inner = alternatives(self.options["model"], ("[]", "()")) if "model" in self.options else []
+        return list(dict.fromkeys(Selector.parse(text).name for text in inner))
+
     def __str__(self) -> str:
         options = ",".join(f"{key}={value}" for key, value in self.options.items())
         return f"{self.name}[{options}]" if options else self.name

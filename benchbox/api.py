@@ -1,0 +1,88 @@
+"""`benchbox.run`: the command line's `run`, for Python."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from benchbox.execution.observer import Observer
+from benchbox.plugins import objects
+from benchbox.plugins.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study
+from benchbox.plugins.registry import Registry
+from benchbox.results import leaderboard
+from benchbox.running.launch import Settings, launch
+from benchbox.studies.request import Request
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def run(
+    studies: Any = (),
+    *,
+    all: bool = False,
+    datasets: Any = (),
+    preprocessors: Any = (),
+    featurisers: Any = (),
+    models: Any = (),
+    metrics: Any = (),
+    metric: Any = None,
+    protocol: str | None = None,
+    seed: int | Iterable[int] = (),
+    name: str | None = None,
+    quick: bool = False,
+    strict: bool = False,
+    fresh: bool = False,
+    out: str | Path = "results",
+    jobs: int | None = None,
+    timeout: float | None = None,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
+    plugins: str | Path | Iterable[str | Path] = (),
+) -> "pd.DataFrame":
+    """Run studies or a grid, write the results to `out`, and return this run's leaderboard.
+
+    Each kind of plugin takes one item, a list, or a dict from names to items. An item is a selector, a declaration,
+    or a plain object: a DataFrame, a function or an estimator. `metrics` adds columns, and `metric` ranks the rows.
+    A cell that fails is a row that says so; bad input raises `BenchboxError`.
+    """
+    import pandas as pd
+
+    registry = Registry.discover([plugins] if isinstance(plugins, str | Path) else plugins)
+    for each in _selectors(registry, Metric, metrics):
+        registry.find(Metric, each)
+    request = Request(
+        studies=_selectors(registry, Study, studies),
+        all=all,
+        datasets=_selectors(registry, Dataset, datasets),
+        preprocessors=_selectors(registry, Preprocessor, preprocessors),
+        featurisers=_selectors(registry, Featuriser, featurisers),
+        models=_selectors(registry, Model, models),
+        protocol=protocol,
+        metric=None if metric is None else _selectors(registry, Metric, metric)[0],
+        seeds=[seed] if isinstance(seed, int) else list(seed),
+        name=name,
+        quick=quick,
+        strict=strict,
+    )
+    rows = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, Observer()).rows
+    return pd.DataFrame(
+        [{name: value for name, value in row.items() if value is not None} for row in rows],
+        columns=leaderboard.columns(rows),
+    )
+
+
+def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[str]:
+    """Register the objects among them, each under a name of its own."""
+    several = given if isinstance(given, list | tuple) else [given]
+    selectors: list[str] = []
+    for name, item in given.items() if isinstance(given, Mapping) else ((None, item) for item in several):
+        if isinstance(item, str | Path):
+            selectors.append(str(item))
+            continue
+        declaration = objects.declare(kind, item, name)
+        if declaration.name in (*selectors, *(each for each in several if isinstance(each, str))):
+            declaration = replace(declaration, name=f"{declaration.name}-{len(selectors) + 1}")
+        registry.add(declaration)
+        selectors.append(declaration.name)
+    return selectors

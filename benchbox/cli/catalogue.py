@@ -1,0 +1,94 @@
+"""`benchbox list` and `benchbox show`."""
+
+import inspect
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchbox.cli.options import Plugins
+from benchbox.errors import describe, unknown
+from benchbox.own_metrics import METRICS
+from benchbox.plugins import libraries
+from benchbox.plugins.declarations import Buildable, Dataset, Declaration, Featuriser, Model, Study
+from benchbox.plugins.hooks import KINDS
+
+if TYPE_CHECKING:
+    from benchbox.plugins.registry import Offer
+
+
+def list_plugins(
+    kind: Annotated[str | None, typer.Argument(help=f"One of: {', '.join(KINDS)}.")] = None, plugins: Plugins = None
+) -> None:
+    """List what is installed, and any plugin that is broken."""
+    from benchbox.cli.tables import heading, table
+    from benchbox.plugins.registry import OWN_DISTRIBUTION, Registry
+
+    chosen = [plural for plural, each in KINDS.items() if kind in (None, plural, each.kind)]
+    if kind and not chosen:
+        raise unknown("kind", kind, KINDS)
+    registry = Registry.discover(plugins or ())
+    for plural in chosen:
+        offers = [offer for offer in registry.offers.values() if isinstance(offer.declaration, KINDS[plural])]
+        rows = [[name, "", text] for name, text in METRICS.items() if plural == "metrics"]
+        rows += [
+            [each.declaration.name, each.source.removeprefix(OWN_DISTRIBUTION), _summary(each.declaration)]
+            for each in offers
+        ]
+        heading(plural.capitalize())
+        table([""] * 3, rows)
+    if registry.problems:
+        heading("Problems")
+        table([""], ([problem] for problem in registry.problems))
+
+
+def show(name: Annotated[str, typer.Argument(help="A plugin or study.")], plugins: Plugins = None) -> None:
+    """Describe a plugin: its parameters, and its card or study file."""
+    from benchbox.plugins.registry import Registry
+
+    registry, name = Registry.discover(plugins or ()), name.partition("[")[0]
+    offers = [offer for offer in registry.offers.values() if offer.declaration.name == name]
+    if name in METRICS:
+        print(METRICS[name])
+    elif not offers:
+        raise unknown("name", name, {each for _, each in registry.offers})
+    for offer in offers:
+        _show(offer)
+
+
+def _show(offer: "Offer") -> None:
+    from benchbox.cli.tables import heading, table
+
+    declaration = offer.declaration
+    heading(declaration.name, f"a {declaration.kind} from {offer.source}")
+    if isinstance(declaration, Study):
+        return print(Path(declaration.path).read_text(encoding="utf-8-sig"))
+    print(_unavailable(declaration) + declaration.description)
+    if isinstance(declaration, Featuriser):
+        print(f"\nIt produces {declaration.produces} features.")
+    if isinstance(declaration, Model):
+        print(f"\nIts task is to {declaration.task}, and it accepts {' or '.join(declaration.accepts)} features.")
+    if isinstance(declaration, Buildable) and (parameters := inspect.signature(declaration.factory).parameters):
+        heading("Parameters")
+        table(["name", "default", "type"], map(_parameter, parameters.values()))
+    if isinstance(declaration, Dataset) and declaration.card:
+        print("\n" + Path(declaration.card).read_text(encoding="utf-8"))
+    return None
+
+
+def _parameter(parameter: inspect.Parameter) -> list[str]:
+    default = "required" if parameter.default is parameter.empty else repr(parameter.default)
+    annotation = "" if parameter.annotation is parameter.empty else inspect.formatannotation(parameter.annotation)
+    return [parameter.name, default, "selector" if "Component" in annotation else annotation]
+
+
+def _summary(declaration: Declaration) -> str:
+    try:
+        return _unavailable(declaration) + declaration.description.strip().partition("\n")[0]
+    except (OSError, ValueError) as error:
+        return f"Unavailable: {describe(error)}"
+
+
+def _unavailable(declaration: Declaration) -> str:
+    missing = libraries.missing(declaration.requires or ())
+    return f"Unavailable: needs {', '.join(missing)}. " if missing else ""

@@ -1,0 +1,84 @@
+"""`benchbox compare`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchbox.cli.options import RESULTS, Out
+from benchbox.errors import BenchboxError
+
+if TYPE_CHECKING:
+    from benchbox.results.records import Record
+    from benchbox.statistics import Score
+
+RowName = Annotated[str, typer.Argument(metavar="ROW", help="A row's id, or a model that only one row has.")]
+_MOST_CLASSES = 12
+
+
+def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
+    """Test two rows against each other, paired on the same examples."""
+    from benchbox.cli.tables import heading, table
+    from benchbox.results.folder import ResultsFolder
+    from benchbox.statistics import SIGNIFICANCE, p_value
+
+    folder = ResultsFolder(out)
+    a, b = folder.find(first), folder.find(second)
+    _check_comparable(a, b)
+    heading(a.identity.dataset, f"{a.identity.split}, {a.result.columns['n_eval']:,} rows")
+    table([""] * 3, [["A", a.id, a.identity.pipeline], ["B", b.id, b.identity.pipeline]])
+    print()
+    shared = [name for name in a.scores if name in b.scores]
+    table(["score", *_HEADER], ([name, *_difference(a.scores[name], b.scores[name])] for name in shared))
+    metric = a.ranked_by if a.ranked_by in shared else shared[0]
+    better = "A" if a.scores[metric].merit > b.scores[metric].merit else "B"
+    real = p_value(a.scores[metric], b.scores[metric]) < SIGNIFICANCE
+    print(f"\nOn {metric}, {f'{better} is better' if real else 'the difference is within noise'}.")
+    if a.identity.task == "classify":
+        _show_classes(a, b)
+
+
+_HEADER = ("A", "B", "A - B", "95% interval", "p")
+
+
+def _check_comparable(a: "Record", b: "Record") -> None:
+    for record in a, b:
+        if not record.score:
+            raise BenchboxError(f"Row {record.id} has no score: {record.error or 'its data has no labels'}")
+    sides = [(each.result.columns["data_fingerprint"], each.identity.task, each.scored_rows) for each in (a, b)]
+    if sides[0] != sides[1]:
+        raise BenchboxError(f"Rows {a.id} and {b.id} were not scored on the same examples, so they cannot be paired.")
+
+
+def _difference(a: "Score", b: "Score") -> list[str]:
+    from benchbox.statistics import p_value
+
+    difference = a.minus(b)
+    low, high = difference.interval
+    return [
+        f"{a.value:.4f}",
+        f"{b.value:.4f}",
+        f"{difference.value:+.4f}",
+        f"{low:+.4f} to {high:+.4f}",
+        f"{p_value(a, b):.3g}",
+    ]
+
+
+def _show_classes(a: "Record", b: "Record") -> None:
+    from benchbox.cli.tables import heading, table
+    from benchbox.tasks.classify import Predictions
+
+    first, second = Predictions.of(a.result), Predictions.of(b.result)
+    gaps = abs(first.class_f1() - second.class_f1())
+    widest = sorted((at for at, gap in enumerate(gaps) if gap), key=lambda at: -gaps[at])[:_MOST_CLASSES]
+    if widest:
+        heading("Where it comes from", "F1 by class, the widest gaps first")
+        rows = (
+            [
+                first.classes[at],
+                first.support[at],
+                f"{first.hits[at] - second.hits[at]:+}",
+                *_difference(first.f1([at]), second.f1([at]))[:4],
+            ]
+            for at in widest
+        )
+        table(["class", "rows", "more right in A", *_HEADER[:4]], rows)

@@ -1,0 +1,77 @@
+"""`benchbox export` and `benchbox predict`."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from benchbox.cli.options import RESULTS, Out
+
+if TYPE_CHECKING:
+    from benchbox.exporting.pipeline import Pipeline
+
+Destination = Annotated[Path, typer.Argument(metavar="DEST", help="The pipeline's folder.")]
+
+
+def export(
+    destination: Destination,
+    out: Out = RESULTS,
+    row: Annotated[str | None, typer.Option("--row", metavar="ROW", help="A row's id. The best by default.")] = None,
+    dataset: Annotated[str | None, typer.Option("-d", "--dataset", help="Take the best row of this dataset.")] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Train it on all the labelled rows first.")] = False,
+) -> None:
+    """Save a row's whole pipeline, ready to predict."""
+    from benchbox.cli.progress import watching
+    from benchbox.exporting.export import best_record, export
+    from benchbox.results.folder import ResultsFolder
+
+    with watching() as observer:
+        folder = ResultsFolder(out, observer.note)
+        record = folder.find(row) if row else best_record(folder, dataset)
+        export(destination, folder, record, refit, observer)
+    score = f"{record.ranked_by} {record.score.value:.4f} on {record.identity.split}" if record.score else ""
+    print(
+        f"Saved {record.identity.pipeline} to {destination} (row {record.id}, {score}{', before the refit' * refit})."
+    )
+
+
+def predict(
+    destination: Destination,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The texts. 'FILE[text=Body]' names their column.")],
+) -> None:
+    """Label the texts in a file, and write CSV to standard output."""
+    from benchbox import files, spreadsheet
+    from benchbox.exporting.pipeline import load
+    from benchbox.plugins.declarations import Dataset
+    from benchbox.plugins.parameters import Parameters
+    from benchbox.plugins.selectors import Selector
+
+    with warnings.catch_warnings(record=True) as caught:
+        pipeline = load(destination)
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
+    selector, parameters = Selector.parse(file), Parameters(Dataset(file, files.stream_texts))
+    parameters.in_order(["path", *selector.options])
+    options = {name: parameters.read(name, typed) for name, typed in selector.options.items()}
+    batches = files.stream_texts(selector.name, **options)
+    first = next(batches, [])  # A file that cannot be read must not leave a header behind.
+    kind = pipeline.score_kind
+    columns = ["row", "label", *([kind, *(f"{kind}:{name}" for name in pipeline.classes)] if kind else [])]
+    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+    rows = (row for batch in chain([first], batches) for row in _predictions(pipeline, batch))
+    spreadsheet.write_rows(
+        sys.stdout, columns, (dict(zip(columns, (number, *row), strict=True)) for number, row in enumerate(rows, 1))
+    )
+
+
+def _predictions(pipeline: "Pipeline", texts: list[str]) -> Iterator[tuple[Any, ...]]:
+    """The label, its own score, and every class's."""
+    labels, scores = pipeline.predict_with_scores(texts)
+    position = {name: at for at, name in enumerate(pipeline.classes)}
+    if scores is None:
+        return zip(labels, strict=True)
+    return ((label, row[position[label]], *row) for label, row in zip(labels, scores.tolist(), strict=True))

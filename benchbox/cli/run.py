@@ -1,0 +1,56 @@
+"""`benchbox run`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from benchbox.cli.options import RESULTS, Out, Plugins
+
+
+def _axis(kind: str, example: str) -> Any:
+    return typer.Option(f"-{kind[0]}", f"--{kind}", metavar=kind.upper(), help=f"Such as {example}. Repeats.")
+
+
+def run(
+    studies: Annotated[list[str] | None, typer.Argument(metavar="[STUDY]...", help="Names, or TOML files.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every study that reproduces a publication.")] = False,
+    datasets: Annotated[list[str] | None, _axis("dataset", "bbc or 'tickets.csv[label=Queue]'")] = None,
+    preprocessors: Annotated[list[str] | None, _axis("preprocessor", "porter")] = None,
+    featurisers: Annotated[list[str] | None, _axis("featuriser", "'tfidf[ngram_range=(1,2)]'")] = None,
+    models: Annotated[list[str] | None, _axis("model", "'svm[C=[0.1,1]]', where the list is a sweep")] = None,
+    protocol: Annotated[
+        str | None, typer.Option(metavar="NAME", help="holdout, cv, select or few-shot; 'cv[folds=10]' sets options.")
+    ] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="The score that ranks the rows.")] = None,
+    seeds: Annotated[list[int] | None, typer.Option("--seed", metavar="N", help="0 by default. Repeats.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The study name for a grid of flags.")
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Use the sample, small settings and no network.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Stop rather than fall back on the sample.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and do nothing.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Compute and measure everything again.")] = False,
+    out: Out = RESULTS,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Workers. One for each core by default.")] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The limit for each stage.")] = None,
+    memory: Annotated[str | None, typer.Option(metavar="SIZE", help="The limit for each stage, such as 4GB.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    plugins: Plugins = None,
+) -> None:
+    """Run studies, or a grid of plugins, and write the leaderboard."""
+    from benchbox.cli import summary
+    from benchbox.cli.progress import watching
+    from benchbox.plugins.registry import Registry
+    from benchbox.running.launch import Settings, launch
+    from benchbox.studies.plan import make_plan
+    from benchbox.studies.request import Request
+
+    axes = datasets or (), preprocessors or (), featurisers or (), models or ()
+    request = Request(studies or (), everything, *axes, protocol, metric, seeds or (), name, quick, strict)
+    registry = Registry.discover(plugins or ())
+    with watching() as observer:
+        if dry_run:
+            return summary.show_plan(make_plan(request, registry, observer.note, download=False))
+        finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, observer)
+    summary.show_results(finished, out)
+    raise typer.Exit(0 if finished.all_well else 1)

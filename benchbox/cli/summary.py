@@ -1,0 +1,124 @@
+"""What `benchbox run` prints when it ends, or instead of starting."""
+
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from benchbox.cli.console import out
+from benchbox.cli.tables import heading, table
+from benchbox.results.leaderboard import Row
+from benchbox.results.standings import Line, Standing, shortened, standings
+from benchbox.running.runner import Finished
+from benchbox.studies.plan import StudyPlan
+
+_MOST_LINES = 30
+_AXES = ("preprocessor", "featuriser", "model")
+_ALSO = ("accuracy", "macro_f1", "ndcg_at_k", "diversity", "ari")
+_WARNINGS = {"sample": "invented data: its scores only show that things run", "stand-in": "a stand-in"}
+
+
+def show_plan(plans: list[StudyPlan]) -> None:
+    for plan in plans:
+        heading(plan.study.name, f"{len(plan.cells):,} cells")
+        rows = (
+            [
+                *cell.selectors.values(),
+                cell.protocol.selector if cell.protocol else "by the data",
+                cell.seed,
+                cell.recipe.mismatch,
+            ]
+            for cell in plan.cells
+        )
+        table(["dataset", *_AXES, "protocol", "seed", "skipped"], rows)
+
+
+def show_results(finished: Finished, folder: Path) -> None:
+    studies = {study.name: study for study in finished.studies}
+    tables = standings(finished.rows)
+    for name, of_study in groupby(tables, lambda standing: standing.study):
+        names = shortened(row[axis] for row in finished.rows if row["study"] == name for axis in _AXES)
+        for standing in of_study:
+            _show_standing(standing, studies[name].datasets[standing.dataset].standing, names)
+    if any(standing.mark(line) == "tie" for standing in tables for line in standing.lines):
+        out.print("\nA tie is not significantly worse than the best, in a paired test at 5%.", style="dim")
+    for study, claims in groupby(finished.claims, lambda claim: claim["study"]):
+        _show_claims(study, list(claims))
+    _show_trouble(finished.rows, folder)
+    if on_sample := [study.name for study in finished.studies if study.publication and study.on_sample]:
+        remedy = "`benchbox data list` shows how to get the real corpora."
+        out.print(f"\nRan on `sample`: {', '.join(on_sample)}. {remedy}", soft_wrap=True)
+    counts = ", ".join(
+        f"{count:,} {status}" for status, count in Counter(row["status"] for row in finished.rows).items()
+    )
+    cached = sum(record.status == "ok" and not record.fresh for record in finished.records)
+    out.print(f"\nRows: {counts}; {cached:,} from the cache. Leaderboard: {folder / 'leaderboard.csv'}", soft_wrap=True)
+
+
+def _show_standing(standing: Standing, source: str | None, names: dict[str, str]) -> None:
+    lines, metric = standing.lines[:_MOST_LINES], standing.metric or ""
+    first = lines[0].first
+    facts = [
+        f"{standing.split}, {first['n_eval']:,} rows",
+        f"{first['shots']} examples a class" if first["shots"] else "",
+        f"{first['overlap']:,} also in training" if first.get("overlap") else "",
+        _WARNINGS.get(source or "", ""),
+    ]
+    heading(f"{standing.study} on {standing.dataset}", "; ".join(filter(None, facts)))
+    also = [name for name in _ALSO if name != metric]
+    table(
+        ["", "id", *_AXES, metric, "95% interval", "spread", *also, "fit", "latency", "chosen"],
+        (
+            [
+                *(standing.mark(line), line.first["id"], *(names[line.first[axis]] for axis in _AXES)),
+                *(
+                    _figure(line.mean(metric)),
+                    _interval(line),
+                    line.spread,
+                    *(_figure(line.mean(name)) for name in also),
+                ),
+                *(f"{line.mean('fit_s'):.1f} s", _latency(line), line.first.get("chosen")),
+            ]
+            for line in lines
+        ),
+    )
+    if len(standing.lines) > _MOST_LINES:
+        out.print(f"  and {len(standing.lines) - _MOST_LINES:,} more", style="dim")
+
+
+def _interval(line: Line) -> str:
+    return f"{line.mean('ci_low'):.3f} to {line.mean('ci_high'):.3f}" if line.first.get("metric") else ""
+
+
+def _latency(line: Line) -> str:
+    return "" if line.mean("latency_mean_ms") is None else f"{line.mean('latency_mean_ms'):.3g} ms"
+
+
+def _show_claims(study: str, claims: list[Row]) -> None:
+    if len({(claim["verdict"], claim["note"]) for claim in claims}) == 1 and claims[0]["verdict"] == "not run":
+        return heading(f"{study}: {len(claims)} claims not run", claims[0]["note"])
+    heading(f"{study}: published against measured")
+    rows = (
+        [claim["verdict"], claim["claim"], _figure(claim["published"]), _figure(claim["measured"])] for claim in claims
+    )
+    return table(["verdict", "claim", "published", "measured"], rows)
+
+
+def _show_trouble(rows: list[Row], folder: Path) -> None:
+    troubled = [row for row in rows if row["status"] != "ok" or row.get("warning")]
+    if troubled:
+        heading("Needs attention")
+        lines = (
+            [
+                "warning" if row["status"] == "ok" else row["status"],
+                row["id"],
+                " · ".join(row[axis].partition("[")[0] for axis in _AXES),
+                (row["error"] or row["warning"]) + (f" See {folder / row['log']}" if row.get("log") else ""),
+            ]
+            for row in sorted(troubled, key=lambda row: row["status"] not in ("failed", "timeout"))[:_MOST_LINES]
+        )
+        table([""] * 4, lines)
+
+
+def _figure(value: Any) -> Any:
+    return f"{value:.4f}" if isinstance(value, float) else value

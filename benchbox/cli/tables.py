@@ -1,0 +1,39 @@
+"""Plain tables for the terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from benchbox.cli.console import out
+
+_STYLES = {"best": "bold green", "tie": "green", "reproduced": "green", "consistent": "green", "ok": "green"}
+_STYLES |= dict.fromkeys(["differs", "inconsistent", "failed", "timeout"], "red") | {"unclear": "yellow"}
+
+
+def heading(title: str, aside: str = "") -> None:
+    out.print(
+        Text.assemble("\n", (printable(title), "bold"), (f"  {printable(aside)}" if aside else "", "dim")),
+        soft_wrap=True,
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A line for each row, never folded, so that it can be searched and pasted. Empty columns are left out."""
+    body = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    used = [at for at in range(len(header)) if any(row[at] for row in body)]
+    widths = {at: max(cell_len(row[at]) for row in [header, *body]) for at in used}
+    text = Text()
+    for row in [header, *body] if any(header) else body:
+        cells = [row[at] + " " * (widths[at] - cell_len(row[at])) for at in used]
+        line = Text("  " + "  ".join(cells).rstrip(), style="dim" if row is header else "")
+        if out.is_terminal and row is not header:
+            for word in _STYLES.keys() & set(row):
+                line.highlight_regex(rf"(?<=  ){word}(?=  |$)", _STYLES[word])
+        text.append_text(line).append("\n")
+    out.print(text, end="", soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """Control characters in a label or an error would otherwise drive the terminal."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)

@@ -1,0 +1,1 @@
+"""Runs stages: from the cache, in contained worker processes, or on a cluster."""

@@ -1,0 +1,167 @@
+"""Runs a graph of stages: each once, the longest path first, and only what the cache lacks."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from queue import SimpleQueue
+
+from benchbox.errors import describe
+from benchbox.execution.cache import Cache
+from benchbox.execution.job import Job, Limits, Pool, Report, Status
+from benchbox.execution.observer import Observer
+from benchbox.execution.ready import ReadyQueue
+from benchbox.stages.stage import Entry, Stage
+
+_LOG_TAIL = 1 << 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A stage's entry, or why it has none."""
+
+    entry: Entry | None
+    fresh: bool = False
+    status: Status = "ok"
+    error: str = ""
+    log: str = ""
+    bad_input: bool = False
+
+
+@dataclass
+class Executor:
+    cache: Cache
+    local: Callable[[], Pool]
+    """Called only when there is work, so that a cached run starts no process."""
+    cluster: Pool | None = None
+    limits: Limits = field(default_factory=Limits)
+    fresh: bool = False
+    observer: Observer = field(default_factory=Observer)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    def run(self, targets: Iterable[Stage]) -> Iterator[Stage]:
+        """Yield each target as soon as its outcome is known."""
+        wanted = {stage.key: stage for stage in targets}
+        pending = self._pending(wanted.values())
+        yield from (stage for key, stage in wanted.items() if key not in pending)
+        self.observer.planned(list(pending.values()))
+        yield from (stage for stage in self._schedule(pending) if stage.key in wanted)
+
+    def finish(self, stage: Stage) -> Outcome:
+        list(self.run([stage]))
+        return self.outcomes[stage.key]
+
+    def _pending(self, targets: Iterable[Stage]) -> dict[str, Stage]:
+        """The stages that must run, each after its inputs. Nothing behind a cached stage is needed."""
+        pending: dict[str, Stage] = {}
+
+        def visit(stage: Stage) -> None:
+            if stage.key in pending or stage.key in self.outcomes:
+                return
+            if entry := self._cached(stage):
+                self.outcomes[stage.key] = Outcome(entry)
+                return
+            for source in stage.inputs.values():
+                visit(source)
+            pending[stage.key] = stage
+
+        for target in targets:
+            visit(target)
+        return pending
+
+    def _cached(self, stage: Stage) -> Entry | None:
+        return None if self.fresh else self.cache.get(stage.key)
+
+    def _schedule(self, pending: dict[str, Stage]) -> Iterator[Stage]:
+        queue, running = ReadyQueue(pending), 0
+        ended: SimpleQueue[tuple[Stage, Outcome | BaseException]] = SimpleQueue()
+
+        def work(stage: Stage, pool: Pool) -> None:
+            try:
+                ended.put((stage, self._inherited(stage) or self._compute(stage, pool)))
+            except BaseException as error:
+                ended.put((stage, error))
+
+        def start_what_fits() -> int:
+            started = 0
+            while stage := queue.peek():
+                pool = self.local() if stage.local or not self.cluster else self.cluster
+                if running + started >= (1 if stage.exclusive else pool.slots()):
+                    break
+                threading.Thread(target=work, args=(queue.pop(), pool), daemon=True).start()
+                started += 1
+            return started
+
+        running += start_what_fits()
+        while running:
+            stage, outcome = ended.get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            self.outcomes[stage.key] = outcome
+            self.observer.finished(stage, outcome.error if outcome.fresh and not outcome.bad_input else "")
+            queue.release(stage)
+            running -= 1
+            if not (upcoming := queue.peek()) or not upcoming.exclusive:
+                running += start_what_fits()  # Before yielding, so that workers are busy while the caller writes.
+            yield stage
+            running += start_what_fits()
+
+    def _inherited(self, stage: Stage) -> Outcome | None:
+        """A stage whose input failed fails with it."""
+        for source in stage.inputs.values():
+            outcome = self.outcomes[source.key]
+            if outcome.entry is None:
+                error = f"It depends on `{source.label}`, which did not finish. {outcome.error}"
+                return replace(outcome, fresh=False, error=error if outcome.fresh else outcome.error)
+        return None
+
+    def _compute(self, stage: Stage, pool: Pool) -> Outcome:
+        with self.cache.drafting(stage.key) as draft:
+            if entry := self._cached(stage):  # Another run has just made it.
+                return Outcome(entry)
+            self.observer.started(stage)
+            job = Job(stage.label, b"", self._entries(stage), draft, self.limits)
+            job.log.unlink(missing_ok=True)
+            report = _attempt(stage, job, pool, self.observer)
+            if report.status == "ok":
+                return Outcome(self.cache.commit(draft, report.facts, stage.expires), fresh=True)
+            log = job.log.read_bytes()[-_LOG_TAIL:].decode(errors="replace") if job.log.exists() else ""
+            return Outcome(None, True, report.status, report.error, f"{log}\n{report.error}\n", report.bad_input)
+
+    def _entries(self, stage: Stage) -> dict[str, Entry]:
+        return {name: entry for name, source in stage.inputs.items() if (entry := self.outcomes[source.key].entry)}
+
+
+def _attempt(stage: Stage, job: Job, pool: Pool, observer: Observer) -> Report:
+    import cloudpickle
+
+    try:
+        call = cloudpickle.dumps((stage.function, stage.arguments))
+    except Exception as error:
+        return Report("failed", error=f"The plugin cannot be sent to a worker process. {describe(error)}")
+    return pool.run(replace(job, call=call), partial(observer.progressed, stage))
+
+
+@contextmanager
+def executing(
+    jobs: int | None = None,
+    limits: Limits | None = None,
+    fresh: bool = False,
+    cluster: Pool | None = None,
+    observer: Observer | None = None,
+) -> Iterator[Executor]:
+    """An executor that leaves no process behind."""
+    with ExitStack() as stack:
+        store = Cache()
+        stack.enter_context(store.in_use())
+
+        @cache
+        def local() -> Pool:
+            from benchbox.execution.pool import LocalPool
+
+            pool = LocalPool(jobs)
+            stack.callback(pool.close)
+            return pool
+
+        yield Executor(store, local, cluster, limits or Limits(), fresh, observer or Observer())

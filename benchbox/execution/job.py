@@ -1,0 +1,57 @@
+"""What passes between the scheduler and a worker."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from benchbox.reporting import Listener
+from benchbox.stages.stage import Entry, Facts
+
+Status = Literal["ok", "failed", "timeout", "skipped"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one stage may take."""
+
+    timeout: float | None = None
+    memory: int | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A stage, ready to run. Its code travels pickled, so that only the contained process ever loads a plugin."""
+
+    label: str
+    call: bytes
+    inputs: Mapping[str, Entry]
+    folder: Path
+    limits: Limits
+
+    @property
+    def log(self) -> Path:
+        return self.folder.parent / "log"
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a job ended."""
+
+    status: Status
+    facts: Facts = field(default_factory=dict)
+    error: str = ""
+    bad_input: bool = False
+
+
+class Pool(Protocol):
+    """Somewhere that jobs run."""
+
+    def slots(self) -> int:
+        """How many at once."""
+
+    def run(self, job: Job, listener: Listener) -> Report:
+        """Block until the job ends. Called from many threads."""
+
+    def close(self) -> None:
+        """Stop everything, finished or not."""

@@ -1,0 +1,101 @@
+"""Workers on this machine, with no more running at once than its memory holds."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from benchbox.execution.job import Job, Report
+from benchbox.execution.worker import Worker
+from benchbox.reporting import Listener
+from benchbox.sizes import parse_size
+
+_BARE_WORKER = 150 << 20
+
+
+class LocalPool:
+    def __init__(self, jobs: int | None = None) -> None:
+        self._jobs, self._budget = jobs or usable_cores(), memory_budget()
+        self._idle: list[Worker] = []
+        self._busy: dict[Worker, int] = {}  # Oldest first, each with the memory that it is expected to need.
+        self._peaks: dict[str, int] = {}
+        self._changed = threading.Condition()
+        self._closed = False
+
+    def slots(self) -> int:
+        return self._jobs
+
+    def run(self, job: Job, listener: Listener) -> Report:
+        if not job.limits.memory:
+            job = replace(job, limits=replace(job.limits, memory=self._budget))
+        need = max(self._peaks.get(job.label, 0), _BARE_WORKER + 2 * sum(entry.size for entry in job.inputs.values()))
+        again = False
+        while True:
+            with self._worker(need, new=again) as worker:
+                report = worker.run(job, listener, lambda: self._must_yield(worker))
+            if report:
+                self._peaks[job.label] = report.facts.get("peak_mb", 0) << 20
+                return report
+            need, again = 2 * max(need, worker.memory), True
+
+    @contextmanager
+    def _worker(self, need: int, new: bool) -> Iterator[Worker]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._busy or self._claimed() + need <= self._budget)
+            if self._closed:
+                raise InterruptedError
+            if new and self._idle:
+                self._idle.pop().close()
+            worker = self._idle.pop() if self._idle and not new else Worker()
+            self._busy[worker] = need
+        try:
+            yield worker
+        finally:
+            with self._changed:
+                del self._busy[worker]
+                if worker.reusable and not self._closed:
+                    self._idle.append(worker)
+                else:
+                    worker.close()
+                self._changed.notify_all()
+
+    def _claimed(self) -> int:
+        return sum(max(need, worker.memory) for worker, need in self._busy.items())
+
+    def _must_yield(self, worker: Worker) -> bool:
+        """When the estimates were too low, the youngest job gives way and waits for room."""
+        with self._changed:
+            crowded = len(self._busy) > 1 and sum(each.memory for each in self._busy) > self._budget
+            return crowded and worker is next(reversed(self._busy))
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            for worker in self._busy:
+                worker.kill()
+            while self._idle:
+                self._idle.pop().close()
+            self._changed.wait_for(lambda: not self._busy, timeout=10)
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within any container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, max(round(quota / period), 1))
+    return cores
+
+
+def memory_budget() -> int:
+    """`BENCHBOX_MEMORY`, or nine tenths of what is free now, within any container's limit."""
+    if stated := os.environ.get("BENCHBOX_MEMORY"):
+        return parse_size(stated)
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return int(0.9 * free)

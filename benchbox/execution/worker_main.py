@@ -1,0 +1,58 @@
+"""The inside of a worker process: run jobs until the connection closes."""
+
+import faulthandler
+import os
+import pickle
+import random
+import resource
+import sys
+import traceback
+import warnings
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from benchbox import reporting
+from benchbox.errors import BenchboxError, Unavailable, describe
+from benchbox.execution.job import Job, Report, Status
+
+
+def serve(connection: Connection) -> None:
+    faulthandler.enable()
+    connection.send(None)
+    with reporting.listening(lambda message, done: connection.send((message, done))):
+        while True:
+            job = connection.recv()
+            with job.log.open("wb") as log:
+                os.dup2(log.fileno(), 1)
+                os.dup2(log.fileno(), 2)
+            modules, high_water = len(sys.modules), _high_water()
+            report = _run(job)
+            report.facts["peak"] = _high_water() if _high_water() > high_water else 0
+            report.facts["imported"] = len(sys.modules) - modules
+            connection.send(report)
+
+
+def _run(job: Job) -> Report:
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            function, arguments = pickle.loads(job.call)
+            # For plugins that draw from the global generators, whatever ran here before them.
+            random.seed(arguments.get("seed", 0))
+            np.random.seed(arguments.get("seed", 0))
+            facts = function(job.folder, **job.inputs, **arguments)
+    except BaseException as error:
+        traceback.print_exc()
+        status: Status = "skipped" if isinstance(error, Unavailable) else "failed"
+        return Report(status, error=describe(error), bad_input=isinstance(error, BenchboxError))
+    raised = (str(each.message).strip().partition("\n")[0] for each in caught if issubclass(each.category, UserWarning))
+    return Report("ok", facts | {"warnings": list(dict.fromkeys(raised))[:3]})
+
+
+def _high_water() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+if __name__ == "__main__":
+    os.set_inheritable(int(sys.argv[1]), False)
+    serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,1 @@
+"""From a row of the leaderboard to a pipeline that predicts."""

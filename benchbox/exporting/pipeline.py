@@ -1,0 +1,111 @@
+"""An exported pipeline: a folder with three pickles and a JSON file that describes them."""
+
+import json
+import pickle
+import platform
+import sys
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox.errors import BenchboxError, describe
+from benchbox.plugins import libraries
+from benchbox.stages.features import cleaned
+from benchbox.tasks.classify import class_indices, class_scores
+
+FORMAT = 1
+DESCRIPTION = "pipeline.json"
+PARTS = ("preprocessor", "transformer", "model")
+HELPERS = "helpers.zip"
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Raw texts in, labels out."""
+
+    about: dict[str, Any]
+    """Its selectors, classes, scores and library versions."""
+    preprocessor: Any
+    transformer: Any
+    model: Any
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.about["classes"])
+
+    @property
+    def score_kind(self) -> str | None:
+        """What `predict_with_scores` gives for each class: `probability`, `margin`, or None."""
+        return self.about["score_kind"] or None
+
+    def predict(self, texts: Iterable[str]) -> list[str]:
+        texts = _checked(texts)
+        return self._labels(self._features(texts), len(texts)) if texts else []
+
+    def predict_with_scores(self, texts: Iterable[str]) -> tuple[list[str], NDArray[np.float32] | None]:
+        """The labels, and a score for each text and each of `classes`."""
+        if not (texts := _checked(texts)):
+            return [], np.empty((0, len(self.classes)), np.float32) if self.score_kind else None
+        features = self._features(texts)
+        return self._labels(features, len(texts)), class_scores(self.model, features, self.classes)[1]
+
+    def _features(self, texts: list[str]) -> Any:
+        features = self.transformer.transform(cleaned(self.about["preprocessor"], self.preprocessor, texts))
+        return features.mean_vectors() if self.about["averages"] else features
+
+    def _labels(self, features: Any, count: int) -> list[str]:
+        classes = self.classes
+        return [classes[at] for at in class_indices(self.about["model"], self.model.predict(features), count, classes)]
+
+
+def load(path: str | Path) -> Pipeline:
+    """Open what `benchbox export` wrote. It holds pickles, which can run code: open only what you trust."""
+    folder = Path(path).expanduser()
+    about = read_description(folder)
+    if changed := _changed_versions(about["versions"]):
+        warnings.warn(f"{folder} was made with other versions, so its predictions may differ: {changed}.", stacklevel=2)
+    if (folder / HELPERS).exists():
+        sys.path.append(str((folder / HELPERS).absolute()))
+    try:
+        return Pipeline(about, *(pickle.loads((folder / f"{part}.pickle").read_bytes()) for part in PARTS))
+    except Exception as error:
+        remedy = f"Install the versions that it was made with: {changed}." if changed else "Export it again."
+        raise BenchboxError(f"The pipeline in {folder} cannot be loaded. {describe(error)}. {remedy}") from error
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    try:
+        about: dict[str, Any] = json.loads((folder / DESCRIPTION).read_bytes())
+        found = about["format"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise BenchboxError(f"{folder} is not a pipeline written by `benchbox export`.") from error
+    if found > FORMAT:
+        raise BenchboxError(f"{folder} has format {found}, from a later Benchbox. Upgrade to read it.")
+    return about
+
+
+def python_version() -> dict[str, str]:
+    return {"python": ".".join(platform.python_version_tuple()[:2])}
+
+
+def _changed_versions(recorded: dict[str, str]) -> str:
+    now = libraries.installed() | python_version()
+    changes = (
+        f"{name} {then} (now {now.get(name, 'absent')})" for name, then in recorded.items() if now.get(name) != then
+    )
+    return ", ".join(changes)
+
+
+def _checked(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str):
+        raise BenchboxError("predict takes a list of texts. For one text, pass [text].")
+    texts = list(texts)
+    for position, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise BenchboxError(f"Text {position} is {text!r}, not a string.")
+    return texts

@@ -1,0 +1,100 @@
+"""Plain Python objects as plugins: a DataFrame, a function, a scikit-learn estimator."""
+
+import copy
+from functools import partial
+from typing import Any
+
+from benchbox.digests import digest
+from benchbox.errors import BenchboxError
+from benchbox.plugins.declarations import Dataset, Declaration, FeatureKind, Featuriser, Metric, Model, Preprocessor
+
+
+def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Declaration:
+    """An object with the kind's methods is used as it is. Any other callable is taken for a factory."""
+    if isinstance(thing, kind):
+        return thing
+    name = name or _name_of(thing)
+    if kind is Metric and callable(thing):
+        return Metric(name, thing)
+    if kind is Dataset and hasattr(thing, "columns"):
+        return Dataset(name, partial(_copy, thing))
+    if kind is Preprocessor and callable(thing) and _takes_an_argument(thing):
+        return Preprocessor(name, partial(_for_lists, thing))
+    if kind is Featuriser and _is_instance_with(thing, "transform"):
+        return Featuriser(name, partial(_copy, thing), produces="matrix")
+    if kind is Featuriser and callable(thing) and _takes_an_argument(thing):
+        return Featuriser(name, partial(_as_transformer, thing), produces="matrix")
+    if kind is Model and _is_instance_with(thing, "fit"):
+        return Model(name, partial(_copy, thing), accepts=_accepted(thing), task=_task_of(thing))
+    if callable(thing) and kind in (Dataset, Preprocessor, Model):
+        return kind(name, thing)
+    if callable(thing) and kind is Featuriser:
+        return Featuriser(name, thing, produces="matrix")
+    raise BenchboxError(f"{thing!r} cannot be used as a {kind.kind}. Pass a name, or a benchbox.{kind.__name__}.")
+
+
+def _name_of(thing: Any) -> str:
+    """An estimator's settings are part of its name, so that two of one class get two rows."""
+    if hasattr(thing, "columns"):
+        return "dataframe"
+    if hasattr(thing, "__name__"):
+        return str(thing.__name__).strip("<>")
+    plain, shown = type(thing).__name__, repr(thing)
+    return plain if shown == f"{plain}()" or " at 0x" in shown else f"{plain}-{digest(shown)[:6]}"
+
+
+def _is_instance_with(thing: Any, method: str) -> bool:
+    return hasattr(thing, method) and not isinstance(thing, type)
+
+
+def _takes_an_argument(function: Any) -> bool:
+    import inspect
+
+    first = next(iter(inspect.signature(function).parameters.values()), None)
+    return (
+        first is not None and first.default is first.empty and first.name != "seed" and not isinstance(function, type)
+    )
+
+
+def _copy(thing: Any) -> Any:
+    """An estimator is copied unfitted: what it learnt elsewhere may include the rows that will score it."""
+    if hasattr(thing, "get_params"):
+        from sklearn.base import clone
+
+        return clone(thing)
+    return copy.deepcopy(thing)
+
+
+def _for_lists(function: Any) -> Any:
+    """People write cleaners of one text as often as of many. Only the first kind turns a string into a string."""
+    try:
+        one_at_a_time = isinstance(function("A sample text."), str)
+    except Exception:
+        one_at_a_time = False
+    return partial(_each, function) if one_at_a_time else function
+
+
+def _each(function: Any, texts: list[str]) -> list[str]:
+    return list(map(function, texts))
+
+
+def _as_transformer(function: Any) -> Any:
+    from sklearn.preprocessing import FunctionTransformer
+
+    return FunctionTransformer(function)
+
+
+def _task_of(estimator: Any) -> Any:
+    if getattr(estimator, "__sklearn_tags__", None) and estimator.__sklearn_tags__().estimator_type == "clusterer":
+        return "cluster"
+    return (
+        "classify" if hasattr(estimator, "predict") else "recommend" if hasattr(estimator, "kneighbors") else "cluster"
+    )
+
+
+def _accepted(estimator: Any) -> tuple[FeatureKind, ...]:
+    first = estimator.steps[0][1] if hasattr(estimator, "steps") else estimator
+    if not hasattr(first, "__sklearn_tags__"):
+        return "sparse", "dense"
+    tags = first.__sklearn_tags__().input_tags
+    return ("text",) if tags.string and not tags.two_d_array else ("sparse", "dense")

@@ -1,0 +1,1 @@
+"""Records of finished cells, and the views that are computed from them."""

@@ -1,0 +1,99 @@
+"""The leaderboard: a row for each record, with its intervals and its test against the best."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from benchbox.results.records import Record
+from benchbox.statistics import Score, p_value
+from benchbox.tasks.classify import Predictions
+
+FORMAT = 1
+Row = dict[str, Any]
+
+# Every leaderboard starts with the first of these and ends with the second. Other measures go between.
+LEADING = (
+    *("id", "study", "task", "dataset", "preprocessor", "featuriser", "model", "seed", "split", "status"),
+    *("n_train", "n_eval", "accuracy", "macro_f1", "metric", "ci_low", "ci_high", "p_vs_best"),
+    *("overlap", "score_without_overlap", "precision_at_k", "nmi"),
+    *("latency_mean_ms", "latency_min_ms", "latency_max_ms", "fit_s", "predict_s", "peak_mb", "chosen"),
+)
+TRAILING = ("protocol", "shots", "data_fingerprint", "latest", "warning", "log", "error", "format")
+SPLITS = ("validation", "cv", "test", "all")
+
+
+def columns(rows: Iterable[Row]) -> list[str]:
+    others = {name for row in rows for name, value in row.items() if value not in (None, "")}
+    return [*LEADING, *sorted(others - {*LEADING, *TRAILING}), *TRAILING]
+
+
+def leaderboard(records: Iterable[Record], latest_runs: Mapping[str, str]) -> list[Row]:
+    """Best first within each study, dataset and split."""
+    ordered = sorted(records, key=standing_order)
+    p_values = _against_best(ordered)
+    return [
+        _row(record) | {"p_vs_best": p_values.get(record.id), "latest": is_latest(record, latest_runs)}
+        for record in ordered
+    ]
+
+
+def is_latest(record: Record, latest_runs: Mapping[str, str]) -> bool:
+    return latest_runs.get(record.identity.study, record.run) == record.run
+
+
+def standing_order(record: Record) -> tuple[Any, ...]:
+    """Ties go by name, so the order in which plugins were asked for decides nothing."""
+    of, merit = record.identity, record.score.merit if record.score else -np.inf
+    return of.study, of.task, of.dataset, SPLITS.index(of.split), of.shots or 0, -merit, of.pipeline, of.seed
+
+
+def contest(record: Record) -> tuple[Any, ...]:
+    """Equal for rows that can be compared: the same data, task, split and scored rows."""
+    of = record.identity
+    return record.result.columns["data_fingerprint"], of.task, of.split, of.shots, record.scored_rows
+
+
+def _against_best(records: list[Record]) -> dict[str, float]:
+    contests: dict[object, list[tuple[str, Score]]] = defaultdict(list)
+    for record in records:
+        if record.score:
+            contests[contest(record), record.ranked_by].append((record.id, record.score))
+    p_values: dict[str, float] = {}
+    for entrants in contests.values():
+        (_, best), *others = sorted(entrants, key=lambda entrant: -entrant[1].merit)
+        p_values |= {row_id: p_value(best, score, len(entrants)) for row_id, score in others}
+    return p_values
+
+
+def _row(record: Record) -> Row:
+    row = dict(record.result.columns)
+    for name, score in record.scores.items():
+        row |= {name: score.value, f"{name}_low": score.interval[0], f"{name}_high": score.interval[1]}
+    if record.score:
+        row |= {"metric": record.ranked_by, "ci_low": record.score.interval[0], "ci_high": record.score.interval[1]}
+    if record.score and record.identity.task == "classify":
+        row |= _on_subsets(record)
+    lower = " ".join(name for name, score in record.scores.items() if score.lower_is_better)
+    facts = {"id": record.id, "status": record.status, "protocol": record.protocol, "error": record.error}
+    return row | asdict(record.identity) | facts | {"lower_is_better": lower, "format": FORMAT}
+
+
+def _on_subsets(record: Record) -> Row:
+    """The score on the rows that training never saw, and its spread over folds."""
+    arrays, metric = record.result.arrays, record.ranked_by
+    if metric in record.plugin_scores or metric is None or record.score is None:
+        return {"overlap": int(arrays["overlap"].sum())}
+
+    def score_on(rows: Any) -> float:
+        return Predictions.of(record.result, rows).score(metric).value
+
+    unseen = ~arrays["overlap"]
+    row: Row = {"overlap": int((~unseen).sum())}
+    if unseen.any():
+        row["score_without_overlap"] = record.score.value if unseen.all() else score_on(unseen)
+    if "fold" in arrays:
+        row["fold_sd"] = float(np.std([score_on(arrays["fold"] == fold) for fold in np.unique(arrays["fold"])], ddof=1))
+    return row

@@ -1,0 +1,122 @@
+"""A finished cell on disk: one NumPy archive, with no pickle and no corpus text."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchbox import tasks
+from benchbox.digests import digest
+from benchbox.errors import BenchboxError
+from benchbox.stages.trial import Result
+from benchbox.statistics import Score
+from benchbox.storage import replacing, to_json
+
+FORMAT = 1
+_BULKY = "class_scores"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a row is of. Its id comes from this alone, never from code or data."""
+
+    study: str
+    task: str
+    dataset: str
+    preprocessor: str
+    featuriser: str
+    model: str
+    seed: int
+    split: str
+    shots: int | None = None
+
+    @cached_property
+    def id(self) -> str:
+        """It starts with a letter, so that no spreadsheet takes it for a number."""
+        parts = self.study, self.dataset, self.preprocessor, self.featuriser, self.model, self.seed, self.split
+        return "r" + digest(*parts, self.shots)[:11]
+
+    @property
+    def pipeline(self) -> str:
+        return f"{self.preprocessor} · {self.featuriser} · {self.model}"
+
+
+@dataclass(frozen=True)
+class Record:
+    identity: Identity
+    run: str
+    protocol: str
+    metric: str
+    status: str = "ok"
+    error: str | None = None
+    fresh: bool = False
+    """Its times were measured by the run that wrote it, not taken from the cache."""
+    origin: dict[str, Any] = field(default_factory=dict)
+    """The library versions and cache keys behind it."""
+    result: Result = field(default_factory=Result)
+    plugin_scores: dict[str, Score] = field(default_factory=dict)
+    """Kept here, since the plugins that computed them may be gone when the record is read."""
+
+    @property
+    def id(self) -> str:
+        return self.identity.id
+
+    @cached_property
+    def scores(self) -> dict[str, Score]:
+        return tasks.named(self.identity.task).scores(self.result) | self.plugin_scores if self.status == "ok" else {}
+
+    @property
+    def ranked_by(self) -> str | None:
+        """Its metric, or the task's next best where the data does not allow that one."""
+        return self.metric if self.metric in self.scores else next(iter(self.scores), None)
+
+    @property
+    def score(self) -> Score | None:
+        return self.scores[self.ranked_by] if self.ranked_by else None
+
+    @cached_property
+    def scored_rows(self) -> str:
+        return digest(self.result.arrays["rows"].tobytes())
+
+    def write(self, path: Path) -> None:
+        header = {
+            name: getattr(self, name) for name in ("run", "protocol", "metric", "status", "error", "fresh", "origin")
+        }
+        header |= {
+            "format": FORMAT,
+            "identity": asdict(self.identity),
+            "columns": self.result.columns,
+            "details": self.result.details,
+            "plugin_scores": {name: asdict(score) for name, score in self.plugin_scores.items()},
+        }
+        with replacing(path, "wb") as stream:
+            np.savez(
+                stream,
+                allow_pickle=False,
+                header=np.frombuffer(to_json(header).encode(), np.uint8),
+                **self.result.arrays,
+            )
+
+    @classmethod
+    def read(cls, path: Path, whole: bool = False) -> "Record":
+        """Unless `whole`, the class scores stay on disk: they are large, and few views need them."""
+        with np.load(path) as archive:
+            header = json.loads(archive["header"].tobytes())
+            if (found := header.pop("format")) > FORMAT:
+                raise BenchboxError(f"{path} has format {found}, from a later Benchbox. Upgrade to read it.")
+            arrays = {name: archive[name] for name in archive if name != "header" and (whole or name != _BULKY)}
+        result = Result(header.pop("columns"), header.pop("details"), arrays)
+        stored = {
+            name: each | {"influence": np.array(each["influence"])}
+            for name, each in header.pop("plugin_scores").items()
+        }
+        scores = {name: Score(**each) for name, each in stored.items()}
+        return cls(Identity(**header.pop("identity")), **header, result=result, plugin_scores=scores)
+
+    def light(self) -> "Record":
+        """As `read` would give it."""
+        arrays = {name: array for name, array in self.result.arrays.items() if name != _BULKY}
+        return replace(self, result=replace(self.result, arrays=arrays))

@@ -1,0 +1,96 @@
+"""The leaderboard as people read it: a table for each dataset and split, and a line for each pipeline."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean, stdev
+
+from benchbox.plugins.selectors import Selector
+from benchbox.results.leaderboard import Row
+from benchbox.statistics import SIGNIFICANCE
+
+
+@dataclass(frozen=True)
+class Line:
+    """One pipeline, with a row for each seed."""
+
+    rows: list[Row]
+
+    @property
+    def first(self) -> Row:
+        return self.rows[0]
+
+    def mean(self, column: str) -> float | None:
+        values = [row[column] for row in self.rows if row.get(column) is not None]
+        return fmean(values) if values else None
+
+    @property
+    def merit(self) -> float:
+        metric = self.first.get("metric") or ""
+        return (self.mean(metric) or 0) * (-1 if metric in self.first["lower_is_better"].split() else 1)
+
+    @property
+    def spread(self) -> str:
+        """The standard deviation over seeds or folds, if there were several."""
+        if len(self.rows) > 1 and self.first.get("metric"):
+            return f"± {stdev(row[row['metric']] for row in self.rows):.4f} over {len(self.rows)} seeds"
+        return "" if self.first.get("fold_sd") is None else f"± {self.first['fold_sd']:.4f} over folds"
+
+    @property
+    def beaten(self) -> bool:
+        """The best comparable row is significantly better, for most seeds."""
+        p_values = [row["p_vs_best"] for row in self.rows]
+        return 2 * sum(p is not None and p < SIGNIFICANCE for p in p_values) > len(p_values)
+
+
+@dataclass(frozen=True)
+class Standing:
+    study: str
+    dataset: str
+    split: str
+    protocol: str
+    lines: list[Line]
+    """Best first."""
+
+    @property
+    def metric(self) -> str | None:
+        return self.lines[0].first.get("metric")
+
+    def mark(self, line: Line) -> str:
+        if len(self.lines) == 1 or not self.metric:
+            return ""
+        return "best" if line is self.lines[0] else "" if line.beaten else "tie"
+
+
+def standings(rows: list[Row]) -> list[Standing]:
+    """Of the rows that finished."""
+    tables: dict[tuple[str, ...], dict[object, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        if row["status"] == "ok":
+            table = tables[row["study"], row["dataset"], row["split"], row["protocol"], row["task"]]
+            table[row["preprocessor"], row["featuriser"], row["model"]].append(row)
+    return [
+        Standing(study, dataset, split, protocol, sorted(map(Line, table.values()), key=lambda line: -line.merit))
+        for (study, dataset, split, protocol, _), table in tables.items()
+    ]
+
+
+def shortened(selectors: Iterable[str]) -> dict[str, str]:
+    """Each selector with only the options that tell it from the others of its name."""
+    namesakes: dict[str, dict[str, Selector]] = defaultdict(dict)
+    for text in set(selectors):
+        selector = Selector.parse(text)
+        namesakes[selector.name][text] = selector
+    short = {}
+    for name, group in namesakes.items():
+        keys = {key for each in group.values() for key in each.options}
+        varying = {key for key in keys if len({each.options.get(key) for each in group.values()}) > 1}
+        told_by_model = len({tuple(each.wrapped()) for each in group.values()}) == len(group)
+        for text, each in group.items():
+            options = {key: value for key, value in each.options.items() if key in varying}
+            short[text] = (
+                f"{name}({', '.join(each.wrapped())})"
+                if told_by_model and each.wrapped()
+                else str(Selector(name, options))
+            )
+    return short

@@ -1,0 +1,49 @@
+"""What the views need to know about a study's latest run, beyond its records."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchbox.errors import BenchboxError
+from benchbox.storage import write_json
+
+FORMAT = 1
+
+
+@dataclass
+class DatasetInfo:
+    standing: str | None = None
+    """`own`, `stand-in` or `sample`, where the study reproduces a publication."""
+    notes: list[str] = field(default_factory=list)
+    card: str | None = None
+    audit: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class StudyRun:
+    name: str
+    run: str
+    """Records that bear another run's mark are leftovers."""
+    description: str = ""
+    publication: str | None = None
+    as_published: bool = True
+    corpora: dict[str, str] = field(default_factory=dict)
+    datasets: dict[str, DatasetInfo] = field(default_factory=dict)
+    claims: list[dict[str, Any]] = field(default_factory=list)
+    plugins: list[str] = field(default_factory=list)
+    """The files given with --plugin."""
+
+    @property
+    def on_sample(self) -> bool:
+        return any(info.standing == "sample" for info in self.datasets.values())
+
+    def write(self, path: Path) -> None:
+        write_json(path, {"format": FORMAT} | asdict(self))
+
+    @classmethod
+    def read(cls, path: Path) -> "StudyRun":
+        content = json.loads(path.read_bytes())
+        if (found := content.pop("format")) > FORMAT:
+            raise BenchboxError(f"{path} has format {found}, from a later Benchbox. Upgrade to read it.")
+        return cls(**content | {"datasets": {name: DatasetInfo(**each) for name, each in content["datasets"].items()}})

@@ -1,0 +1,113 @@
+"""A cell on its way to becoming one row."""
+
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+import numpy as np
+
+from benchbox.execution.executor import Outcome
+from benchbox.protocols import Protocol
+from benchbox.results.records import Identity, Record
+from benchbox.stages.graph import Data
+from benchbox.stages.stage import Entry, Stage
+from benchbox.stages.trial import Result
+from benchbox.studies.plan import Cell
+
+
+@dataclass(frozen=True)
+class Entrant:
+    cell: Cell
+    data: Data
+    protocol: Protocol
+    protocol_selector: str
+    split: str
+    fits: list[Stage] = field(default_factory=list)
+    """One for each fold."""
+    follow_up: Stage | None = None
+    """A later test or timing of the fitted model."""
+
+    @classmethod
+    def enter(cls, cell: Cell, data: Data) -> "Entrant":
+        """A study's split is its own. Without one, each seed draws another."""
+        seed = cell.seed if cell.study.ad_hoc else 0
+        usual = Protocol("holdout" if data.facts.get("has_test_rows") else "select", seed=seed)
+        protocol: Protocol = cell.protocol.build(seed) if cell.protocol else usual
+        entrant = cls(
+            cell, data, protocol, cell.protocol.selector if cell.protocol else usual.name, protocol.first_split
+        )
+        if not data.facts or cell.recipe.mismatch:
+            return entrant
+        fits = [data.fit(cell.recipe, protocol, fold, cell.seed) for fold in protocol.fold_names(entrant.split)]
+        return replace(entrant, fits=fits, follow_up=data.latency(fits[0]) if cell.task == "recommend" else None)
+
+    def on_test(self) -> "Entrant":
+        """The winner's one test."""
+        if not self.protocol.refit:
+            return replace(self, split="test", follow_up=self.data.retest(self.fits[0]))
+        return replace(
+            self, split="test", fits=[self.data.fit(self.cell.recipe, self.protocol, "test", self.cell.seed)]
+        )
+
+    @property
+    def stages(self) -> list[Stage]:
+        """Those whose outcomes make the row. If the data did not load, that is all there is to say."""
+        return [*self.fits, *filter(None, [self.follow_up])] if self.data.facts else [self.data.table]
+
+    @property
+    def identity(self) -> Identity:
+        cell = self.cell
+        return Identity(
+            cell.study.name, cell.task, **cell.selectors, seed=cell.seed, split=self.split, shots=self.protocol.shots
+        )
+
+    def record(self, run: str, outcomes: list[Outcome]) -> Record:
+        record = Record(self.identity, run, self.protocol_selector, self.cell.metric)
+        record.result.columns["data_fingerprint"] = self.data.facts.get("fingerprint")
+        if self.cell.recipe.mismatch:
+            return replace(record, status="skipped", error=self.cell.recipe.mismatch)
+        if failure := next((outcome for outcome in outcomes if not outcome.entry), None):
+            return replace(record, status=failure.status, error=failure.error)
+        results = [_result(outcome.entry) for outcome in outcomes if outcome.entry]
+        result = _overlaid(*results) if self.follow_up else _pooled(results) if len(results) > 1 else results[0]
+        result.columns |= record.result.columns
+        return replace(record, result=result, fresh=all(outcome.fresh for outcome in outcomes), origin=self._origin())
+
+    def _origin(self) -> dict[str, object]:
+        fit, recipe = self.fits[0], self.cell.recipe
+        keys = {"preprocessor": fit.inputs["texts"].key, "transformer": fit.inputs["features"].key, "model": fit.key}
+        split = {"seed": self.protocol.seed, "fold": fit.arguments["fold"]}
+        return {
+            "versions": recipe.versions(),
+            "keys": keys,
+            "split": split,
+            "averages": recipe.averages,
+            "base": str(self.cell.base),
+        }
+
+
+def _result(entry: Entry) -> Result:
+    facts = entry.facts
+    measured = {"peak_mb": facts["peak_mb"], "warning": " ".join(facts["warnings"]) or None}
+    return Result(facts["columns"] | measured, dict(facts["details"]), entry.load("arrays"))
+
+
+def _overlaid(fitted: Result, later: Result) -> Result:
+    kept = {"peak_mb": fitted.columns["peak_mb"], "warning": fitted.columns["warning"] or later.columns["warning"]}
+    return Result(fitted.columns | later.columns | kept, fitted.details | later.details, fitted.arrays | later.arrays)
+
+
+def _pooled(folds: list[Result]) -> Result:
+    """Every row was scored once, by the model that did not train on it. Sizes and times are means over folds."""
+    arrays = {name: np.concatenate([fold.arrays[name] for fold in folds]) for name in folds[0].arrays}
+    arrays["fold"] = np.repeat(np.arange(len(folds), dtype=np.int8), [len(fold.arrays["rows"]) for fold in folds])
+    order = np.argsort(arrays["rows"])
+    columns = {name: _combined([fold.columns.get(name) for fold in folds]) for name in folds[0].columns}
+    columns |= {"n_eval": len(order), "peak_mb": max(fold.columns["peak_mb"] for fold in folds)}
+    return Result(columns, folds[0].details, {name: array[order] for name, array in arrays.items()})
+
+
+def _combined(values: list[object]) -> object:
+    numbers = [value for value in values if isinstance(value, int | float)]
+    if not numbers:
+        return "; ".join(dict.fromkeys(str(value) for value in values if value)) or None
+    return round(fmean(numbers)) if isinstance(numbers[0], int) else fmean(numbers)

@@ -1,0 +1,172 @@
+"""The phases of a run."""
+
+import contextlib
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchbox.errors import BenchboxError
+from benchbox.execution.executor import Executor
+from benchbox.exporting.saving import keep_winner
+from benchbox.plugins.declarations import Metric
+from benchbox.plugins.registry import Registry
+from benchbox.results.folder import ResultsFolder
+from benchbox.results.leaderboard import Row, standing_order
+from benchbox.results.metrics import with_metrics
+from benchbox.results.records import Record
+from benchbox.results.study_runs import DatasetInfo, StudyRun
+from benchbox.running.entrants import Entrant
+from benchbox.stages.graph import Data, load_stage
+from benchbox.stages.stage import Stage
+from benchbox.studies.corpora import SAMPLE, standing
+from benchbox.studies.plan import Cell, StudyPlan
+
+
+@dataclass(frozen=True)
+class Finished:
+    """One run's part of the output folder."""
+
+    rows: list[Row]
+    claims: list[Row]
+    studies: list[StudyRun]
+    records: list[Record]
+
+    @property
+    def all_well(self) -> bool:
+        statuses = {record.status for record in self.records}
+        return "ok" in statuses and not statuses & {"failed", "timeout"}
+
+
+@dataclass
+class Runner:
+    registry: Registry
+    executor: Executor
+    folder: ResultsFolder
+    _mark: str = field(default_factory=lambda: uuid.uuid4().hex)
+    _records: dict[str, Record] = field(default_factory=dict)
+    _next_publishing: float = 0
+
+    def run(self, plans: list[StudyPlan]) -> Finished:
+        entrants = self._enter([cell for plan in plans for cell in plan.cells])
+        studies = [self._describe(plan, entrants) for plan in plans]
+        for study in studies:
+            self.folder.add_study(study)
+        self._publish()
+        try:
+            audits = {id(each.data): each.data.audit() for each in entrants if each.data.facts}
+            self._record(entrants, also=audits.values())
+            self._add_audits(studies, entrants, audits)
+            self._test_winners(entrants)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                self.folder.publish()
+            raise
+        rows, claims = self.folder.publish()
+        names = {study.name for study in studies}
+        own_rows = [row for row in rows if row["id"] in self._records]
+        return Finished(own_rows, [row for row in claims if row["study"] in names], studies, [*self._records.values()])
+
+    def _enter(self, cells: list[Cell]) -> list[Entrant]:
+        """Load and split everything first: bad input stops the run before anything is fitted."""
+
+        def source(cell: Cell) -> tuple[object, ...]:
+            return cell.dataset.key, cell.base, cell.seed if cell.dataset.takes_seed else 0
+
+        examples = {source(cell): cell for cell in cells}
+        loads = {key: load_stage(cell.dataset, cell.seed, cell.base) for key, cell in examples.items()}
+        self._require({loads[key]: cell.dataset.selector for key, cell in examples.items()})
+        loaded = {
+            key: Data(stage, entry.facts if (entry := self.executor.outcomes[stage.key].entry) else {})
+            for key, stage in loads.items()
+        }
+        for key, data in loaded.items():
+            for note in data.facts.get("notes", ()):
+                self.executor.observer.note(f"{examples[key].dataset.selector}: {note}")
+        entrants = [Entrant.enter(cell, loaded[source(cell)]) for cell in cells]
+        self._require({each.fits[0].inputs["split"]: each.cell.dataset.selector for each in entrants if each.fits})
+        return entrants
+
+    def _require(self, dataset_of: dict[Stage, str]) -> None:
+        for stage in self.executor.run(dataset_of):
+            outcome, dataset = self.executor.outcomes[stage.key], dataset_of[stage]
+            if outcome.bad_input:
+                named = dataset.partition("[")[0].rpartition("/")[2] in outcome.error
+                raise BenchboxError(outcome.error if named else f"{dataset}: {outcome.error}")
+
+    def _describe(self, plan: StudyPlan, entrants: list[Entrant]) -> StudyRun:
+        file, datasets = plan.study.file, {}
+        corpora = {selector: file.corpora[alias] for alias, selector in plan.corpora.items()}
+        for selector, each in {
+            each.cell.dataset.selector: each for each in entrants if each.cell.study is plan.study
+        }.items():
+            dataset, facts = each.cell.dataset, each.data.facts
+            card = Path(path).read_text(encoding="utf-8") if (path := dataset.declaration.card) else None
+            judged = standing(corpora[selector], facts) if selector in corpora and facts else None
+            datasets[selector] = DatasetInfo(
+                "sample" if dataset.name == SAMPLE else judged, facts.get("notes", []), card
+            )
+        claims = [claim.model_dump(exclude_defaults=True) for claim in file.claims]
+        plugins = [str(path) for path in self.registry.files]
+        return StudyRun(
+            plan.study.name,
+            self._mark,
+            file.description,
+            file.publication,
+            plan.as_published,
+            plan.corpora,
+            datasets,
+            claims,
+            plugins,
+        )
+
+    def _add_audits(self, studies: list[StudyRun], entrants: list[Entrant], audits: dict[int, Stage]) -> None:
+        by_name = {study.name: study for study in studies}
+        for each in entrants:
+            if (stage := audits.get(id(each.data))) and (entry := self.executor.outcomes[stage.key].entry):
+                by_name[each.cell.study.name].datasets[each.cell.dataset.selector].audit = entry.facts["audit"]
+        for study in studies:
+            self.folder.add_study(study)
+
+    def _record(self, entrants: list[Entrant], also: Iterable[Stage] = ()) -> None:
+        """Write each row the moment that its last stage ends."""
+        waiting: dict[str, list[Entrant]] = defaultdict(list)
+        for entrant in entrants:
+            for stage in entrant.stages:
+                waiting[stage.key].append(entrant)
+            if not entrant.stages:
+                self._write(entrant)
+        for done in self.executor.run([*(stage for entrant in entrants for stage in entrant.stages), *also]):
+            for entrant in waiting.pop(done.key, ()):
+                if not any(stage.key in waiting for stage in entrant.stages):
+                    self._write(entrant)
+            if time.monotonic() > self._next_publishing:
+                self._publish()
+
+    def _write(self, entrant: Entrant) -> None:
+        outcomes = [self.executor.outcomes[stage.key] for stage in entrant.stages]
+        metrics = self.registry.usable(Metric)
+        record = with_metrics(entrant.record(self._mark, outcomes), metrics, self.executor.observer.note)
+        if log := next((outcome.log for outcome in outcomes if outcome.status in ("failed", "timeout")), None):
+            record.result.columns["log"] = self.folder.add_log(record.id, log)
+        self._records[record.id] = self.folder.add(record)
+
+    def _publish(self) -> None:
+        """Often enough to watch, but never for more than a twentieth of the time."""
+        started = time.monotonic()
+        self.folder.publish()
+        self._next_publishing = time.monotonic() + max(1, 20 * (time.monotonic() - started))
+
+    def _test_winners(self, entrants: list[Entrant]) -> None:
+        contenders = {each.identity.id: each for each in entrants if each.protocol.name == "select"}
+        winners: dict[object, Entrant] = {}
+        for record in sorted((self._records[row_id] for row_id in contenders), key=standing_order):
+            if record.score:
+                of = record.identity
+                winners.setdefault((of.study, of.dataset, record.protocol, of.seed), contenders[record.id])
+        tested = [winner.on_test() for winner in winners.values()]
+        self._record(tested)
+        for entrant in tested:
+            keep_winner(self._records[entrant.identity.id], entrant.fits[0], self.executor, self.folder)

@@ -1,0 +1,102 @@
+"""From raw texts to features."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchbox.errors import PluginError
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Featuriser, Preprocessor
+from benchbox.reporting import progress
+from benchbox.sequences import Sequences
+from benchbox.stages.split import Fold
+from benchbox.stages.stage import Entry, Facts, keep_fitted, save
+from benchbox.stages.table import Table, chunks, write_table
+
+
+def preprocess(folder: Path, table: Entry, preprocessor: Component[Preprocessor], seed: int) -> Facts:
+    import pyarrow as pa
+
+    function, source = preprocessor.build(seed), Table(table)
+    keep_fitted(folder, "preprocessor", function)
+    schema = pa.schema({"text": pa.large_string()})
+
+    def parts() -> Iterator[Any]:
+        done = 0
+        for chunk in chunks(source.arrow["text"]):
+            yield pa.table({"text": cleaned(preprocessor.name, function, chunk)}, schema)
+            done += len(chunk)
+            progress(f"{done:,} texts", done / len(source))
+
+    write_table(folder, parts(), schema)
+    return {}
+
+
+def cleaned(name: str, function: Callable[[list[str]], Any], texts: list[str]) -> list[str]:
+    """A preprocessor's output, checked."""
+    expected, output = len(texts), function(texts)
+    if isinstance(output, str) or not isinstance(output, Iterable):
+        raise PluginError(f"The preprocessor {name} returned {type(output).__name__}, not a list of strings.")
+    strings = list(output)
+    if len(strings) != expected:
+        raise PluginError(f"The preprocessor {name} returned {len(strings):,} texts for {expected:,}.")
+    if wrong := [kind for kind in set(map(type, strings)) if not issubclass(kind, str)]:
+        raise PluginError(f"The preprocessor {name} returned {wrong[0].__name__} where a string is needed.")
+    return strings
+
+
+def featurise(
+    folder: Path, table: Entry, texts: Entry, split: Entry, featuriser: Component[Featuriser], fold: str, seed: int
+) -> Facts:
+    rows: Fold = split.load(fold)
+    transformer = featuriser.build(seed)
+    labels = None if fold == "all" else Table(table).label_names(rows.train)
+    train = Table(texts).strings(rows=rows.train)
+    started = time.perf_counter()
+    features = fit_transform(transformer, train, labels)
+    fit_s = time.perf_counter() - started
+    save(folder, "train", checked(featuriser, features, len(rows.train)))
+    del train, features
+    keep_fitted(folder, "transformer", transformer)
+    scored = Table(texts).strings(rows=rows.scored)
+    started = time.perf_counter()
+    features = checked(featuriser, transformer.transform(scored), len(rows.scored)) if scored else None
+    transform_s = time.perf_counter() - started
+    save(folder, "scored", features)
+    return {"fit_s": fit_s, "transform_s": transform_s}
+
+
+def fit_transform(transformer: Any, texts: list[str], labels: Any) -> Any:
+    if hasattr(transformer, "fit_transform"):
+        return transformer.fit_transform(texts, labels)
+    transformer.fit(texts, labels)
+    return transformer.transform(texts)
+
+
+def checked(featuriser: Component[Featuriser], features: Any, expected: int) -> Any:
+    """A featuriser's output, if it has a row for each text and is of the kind declared."""
+    declared = featuriser.declaration.produces
+    kind = "sequence" if declared == "sequence" else _kind_of(features)
+    if kind not in (("sparse", "dense") if declared == "matrix" else (declared,)):
+        raise PluginError(f"The featuriser {featuriser.name} declares produces={declared!r} but returned {kind}.")
+    found = features.shape[0] if hasattr(features, "shape") else len(features)
+    if found != expected:
+        raise PluginError(f"The featuriser {featuriser.name} returned {found:,} rows for {expected:,} texts.")
+    return np.asarray(features) if kind == "dense" else features
+
+
+def _kind_of(features: Any) -> str:
+    if hasattr(features, "tocsr"):
+        return "sparse"
+    if isinstance(features, Sequences):
+        return "sequence"
+    if (
+        isinstance(features, Iterable)
+        and isinstance(next(iter(features), None), str)
+        and not hasattr(features, "columns")
+    ):
+        return "text"
+    return "dense" if np.ndim(features) == 2 else type(features).__name__

@@ -1,0 +1,76 @@
+"""The stages that drive a model, through its task."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from benchbox import tasks
+from benchbox.plugins.provenance import pack_helpers
+from benchbox.plugins.selectors import write_value
+from benchbox.recipe import Recipe
+from benchbox.stages.features import checked
+from benchbox.stages.stage import Entry, Facts, keep_fitted, save
+from benchbox.stages.table import Table
+from benchbox.stages.trial import Result, Trial
+
+
+def fit(folder: Path, recipe: Recipe, fold: str, seed: int, **entries: Entry) -> Facts:
+    """Fit and score. Times count the featuriser too, so that models which tokenise for themselves compare fairly."""
+    trial = _trial(recipe, fold, seed, **entries)
+    model = recipe.model.build(seed)
+    result = tasks.named(recipe.model.declaration.task).evaluate(model, trial)
+    size = keep_fitted(folder, "model", model)
+    if helpers := pack_helpers(part.code for part in recipe.parts()):
+        (folder / "helpers.zip").write_bytes(helpers)
+    result.columns["fit_s"] += trial.features.facts["fit_s"]
+    if "predict_s" in result.columns:
+        result.columns["predict_s"] += trial.features.facts["transform_s"]
+    result.columns |= {"featurise_s": trial.features.facts["fit_s"], "model_bytes": size, "chosen": _chosen(model)}
+    result.columns = _floats(getattr(model, "measures_", {})) | result.columns
+    result.details["history"] = {name: list(map(float, values)) for name, values in _history(model).items()}
+    return _store(folder, result)
+
+
+def retest(folder: Path, recipe: Recipe, fold: str, seed: int, fitted: Entry, **entries: Entry) -> Facts:
+    """Score a classifier that is already fitted, on rows that neither it nor its featuriser has seen."""
+    from benchbox.tasks import classify
+
+    trial = _trial(recipe, fold, seed, **entries)
+    model, transformer, texts = fitted.load("model"), trial.transformer, trial.texts.strings(rows=trial.fold.scored)
+    started = time.perf_counter()
+    features = recipe.adapt(checked(recipe.featuriser, transformer.transform(texts), len(texts)))
+    result = classify.predict(model, features, trial)
+    result.columns = fitted.facts["columns"] | result.columns | {"predict_s": time.perf_counter() - started}
+    result.details = fitted.facts["details"] | result.details
+    return _store(folder, result)
+
+
+def measure_latency(folder: Path, recipe: Recipe, fold: str, seed: int, fitted: Entry, **entries: Entry) -> Facts:
+    from benchbox.tasks import recommend
+
+    return _store(folder, recommend.measure_latency(fitted.load("model"), _trial(recipe, fold, seed, **entries)))
+
+
+def _trial(recipe: Recipe, fold: str, seed: int, table: Entry, texts: Entry, split: Entry, features: Entry) -> Trial:
+    return Trial(recipe, seed, Table(table), Table(texts), split.load(fold), features)
+
+
+def _store(folder: Path, result: Result) -> Facts:
+    save(folder, "arrays", result.arrays)
+    return {"columns": result.columns, "details": result.details}
+
+
+def _chosen(model: Any) -> str | None:
+    chosen = getattr(model, "chosen_", None) or getattr(model, "best_params_", {})
+    plain = {name: value.item() if hasattr(value, "item") else value for name, value in chosen.items()}
+    return ",".join(f"{name}={write_value(value)}" for name, value in plain.items()) or None
+
+
+def _history(model: Any) -> Mapping[str, Any]:
+    history = getattr(model, "history_", None)
+    return history if isinstance(history, Mapping) else {}
+
+
+def _floats(values: Mapping[str, Any]) -> Facts:
+    return {str(name): float(value) for name, value in values.items()}

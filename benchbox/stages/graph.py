@@ -1,0 +1,111 @@
+"""Builds the stages for a recipe. A key covers all that a stage depends on, so equal keys mean shared work."""
+
+import contextlib
+import platform
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from benchbox.digests import digest, digest_files
+from benchbox.plugins import libraries
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Dataset
+from benchbox.protocols import Protocol
+from benchbox.recipe import Recipe
+from benchbox.stages import features, fitting, load, split
+from benchbox.stages.stage import Facts, Stage
+
+_CORE = Path(__file__).parents[1]
+_STAGE_CODE = ("stages", "tasks", "recommending", "plugins/component.py", "recipe.py", "sequences.py")
+
+
+@cache
+def core_digest(*also: str) -> str:
+    """The core's own part in every key: the code that stages run, and what it runs on."""
+    sources = [_CORE / name for name in (*_STAGE_CODE, *also) if (_CORE / name).exists()]
+    return digest(digest_files(sources), libraries.versions(()), platform.python_version_tuple()[:2])
+
+
+def load_stage(dataset: Component[Dataset], seed: int, base: Path) -> Stage:
+    """Only this key depends on where the data lies. Later ones depend on what was loaded."""
+    files, seed = dataset.declaration.files, seed if dataset.takes_seed else 0
+    with contextlib.chdir(base):
+        content = uuid.uuid4() if files is None else digest_files(files(**dataset.params) if callable(files) else files)
+    key = digest("load", core_digest("files"), dataset.key, content, seed)
+    arguments = {"dataset": dataset, "seed": seed, "base": base}
+    expires = 0 if files is None else None
+    return Stage(f"load {dataset.selector}", key, load.load, arguments=arguments, expires=expires, local=True)
+
+
+@dataclass(frozen=True)
+class Data:
+    """A dataset that has been loaded: the root of all the stages that use it."""
+
+    table: Stage
+    facts: Facts
+
+    def audit(self) -> Stage:
+        return self._stage("audit", load.audit, [self.facts["content"], core_digest("audit.py")], {}, {}, cost=0.1)
+
+    def split(self, protocol: Protocol, seed: int) -> Stage:
+        arguments = {"protocol": protocol, "seed": seed if protocol.shots else 0}
+        depends = [self.facts["content"], arguments, core_digest("files") if protocol.split == "date" else None]
+        return self._stage("split", split.split, depends, {}, arguments, cost=0.1)
+
+    def fit(self, recipe: Recipe, protocol: Protocol, fold: str, seed: int) -> Stage:
+        inputs = {"texts": self._texts(recipe, seed), "split": self.split(protocol, seed)}
+        featuriser, depends = recipe.featuriser, [recipe.featuriser.key, fold, seed]
+        label = f"featurise {recipe.preprocessor.name} · {featuriser.name}"
+        arguments = {"featuriser": featuriser, "fold": fold, "seed": seed}
+        made = self._stage(label, features.featurise, depends, inputs, arguments, _cost(featuriser))
+        inputs, arguments = inputs | {"features": made}, {"recipe": recipe, "fold": fold, "seed": seed}
+        return self._stage(f"fit {recipe}", fitting.fit, [recipe.model.key], inputs, arguments, _cost(recipe.model))
+
+    def retest(self, fitted: Stage) -> Stage:
+        return self._after(fitted, "test", fitting.retest, fold="test")
+
+    def latency(self, fitted: Stage) -> Stage:
+        stage = self._after(fitted, "time", fitting.measure_latency)
+        return replace(stage, key=digest(stage.key, _machine()), local=True, exclusive=True)
+
+    def _after(self, fitted: Stage, verb: str, function: Callable[..., Facts], **changes: Any) -> Stage:
+        inputs, arguments = {**fitted.inputs, "fitted": fitted}, {**fitted.arguments, **changes}
+        return self._stage(f"{verb} {arguments['recipe']}", function, [], inputs, arguments)
+
+    def _texts(self, recipe: Recipe, seed: int) -> Stage:
+        preprocessor = recipe.preprocessor
+        arguments = {"preprocessor": preprocessor, "seed": seed if preprocessor.takes_seed else 0}
+        depends = [self.facts["texts"], preprocessor.key, arguments["seed"]]
+        return self._stage(f"preprocess {preprocessor.name}", features.preprocess, depends, {}, arguments)
+
+    def _stage(
+        self,
+        label: str,
+        function: Callable[..., Facts],
+        depends: list[Any],
+        inputs: dict[str, Stage],
+        arguments: dict[str, Any],
+        cost: float = 1,
+    ) -> Stage:
+        upstream = sorted((name, stage.key) for name, stage in inputs.items() if name != "table")
+        key = digest(function.__name__, core_digest(), depends, upstream)
+        inputs, cost = {"table": self.table, **inputs}, cost * self.facts["rows"]
+        return Stage(label, key, function, inputs, arguments, cost, self.facts["expires"])
+
+
+def _cost(component: Component[Any]) -> float:
+    return float(sum(each.declaration.cost for each in component.family()))
+
+
+@cache
+def _machine() -> tuple[object, ...]:
+    """Containers share names and cloned disks share ids, so the processor counts too."""
+    import psutil
+
+    described = []
+    with contextlib.suppress(OSError):
+        described = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
+    return platform.node(), platform.platform(), described, psutil.cpu_count(), psutil.virtual_memory().total >> 30

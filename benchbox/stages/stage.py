@@ -1,0 +1,67 @@
+"""A unit of work, and what it leaves behind."""
+
+import pickle
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchbox.errors import BenchboxError, describe
+
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finished stage: the folder of its files, and the facts that it returned."""
+
+    folder: Path
+    facts: Facts
+    size: int = 0
+
+    def pickled(self, name: str) -> Path:
+        if (refusal := self.folder / f"{name}.refused").exists():
+            raise BenchboxError(f"The {name} cannot be pickled, so it was not kept. {refusal.read_text('utf-8')}")
+        return self.folder / f"{name}.pickle"
+
+    def load(self, name: str) -> Any:
+        with self.pickled(name).open("rb") as stream:
+            return pickle.load(stream)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A call of `function(folder, **inputs, **arguments)`, cached under `key`."""
+
+    label: str
+    key: str
+    function: Callable[..., Facts]
+    inputs: Mapping[str, "Stage"] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    cost: float = 1
+    expires: float | None = None
+    local: bool = False
+    """It reads this machine's files or measures this machine's speed, so it never goes to a cluster."""
+    exclusive: bool = False
+    """Nothing else may work while it does."""
+
+
+def save(folder: Path, name: str, value: object) -> int:
+    """Store a value for `Entry.load`, and return its size in bytes."""
+    import cloudpickle
+
+    with (folder / f"{name}.pickle").open("wb") as stream:
+        cloudpickle.dump(value, stream, protocol=5)
+        return stream.tell()
+
+
+def keep_fitted(folder: Path, name: str, fitted: object) -> int | None:
+    """Like `save`, but what cannot be pickled can still be scored. Only a later use of it fails, saying why."""
+    try:
+        return save(folder, name, fitted)
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:
+        (folder / f"{name}.pickle").unlink()
+        (folder / f"{name}.refused").write_text(describe(error), encoding="utf-8")
+        return None

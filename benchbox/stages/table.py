@@ -1,0 +1,72 @@
+"""A loaded dataset, memory-mapped from its cache entry."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox.stages.stage import Entry
+
+Rows = NDArray[np.int64]
+UNLABELLED = -1
+_CHUNK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows that a load or preprocess stage wrote."""
+
+    entry: Entry
+
+    @cached_property
+    def arrow(self) -> Any:
+        import pyarrow as pa
+
+        return pa.ipc.open_file(pa.memory_map(str(self.entry.folder / "table.arrow"))).read_all()
+
+    def __len__(self) -> int:
+        return int(self.arrow.num_rows)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.arrow.column_names)
+
+    def strings(self, column: str = "text", rows: Rows | None = None) -> list[str]:
+        values: list[str] = self.arrow[column].to_pylist()
+        return values if rows is None else [values[row] for row in rows.tolist()]
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.entry.facts["class_counts"])
+
+    @cached_property
+    def labels(self) -> NDArray[np.int32]:
+        """Each row's index into `classes`, or `UNLABELLED`."""
+        return self.ids("labels")
+
+    def label_names(self, rows: Rows) -> NDArray[np.str_]:
+        return np.array(self.classes)[self.labels[rows]]
+
+    def ids(self, name: str) -> NDArray[np.int32]:
+        """One of the `labels`, `texts` (equal for equal texts) or `copies` (the same, whatever case and spacing)."""
+        ids: NDArray[np.int32] = np.load(self.entry.folder / f"{name}.npy")
+        return ids
+
+
+def write_table(folder: Path, parts: Iterable[Any], schema: Any) -> None:
+    import pyarrow as pa
+
+    with pa.ipc.new_file(str(folder / "table.arrow"), schema) as writer:
+        for part in parts:
+            writer.write(part)
+
+
+def chunks(texts: Any) -> Iterator[list[str]]:
+    """An Arrow column as lists of a modest size, so that a large corpus is never all Python strings at once."""
+    step = max(1, len(texts) * _CHUNK_BYTES // max(texts.nbytes, 1))
+    for start in range(0, len(texts), step):
+        yield texts.slice(start, step).to_pylist()

@@ -1,0 +1,1 @@
+"""From a study file, or flags, to the cells that will run."""

@@ -1,0 +1,68 @@
+"""Which data a study runs on: its own corpus, a stand-in, or the sample."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchbox.errors import BenchboxError, Unavailable
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Dataset
+from benchbox.plugins.registry import Registry
+from benchbox.plugins.resolving import resolve_one
+from benchbox.studies.spec import Corpus
+
+SAMPLE = "sample"
+
+
+def obtain(dataset: Component[Dataset], download: bool = True) -> None:
+    """See that the dataset's files are here, or raise `Unavailable`."""
+    files, fetch = dataset.declaration.files, dataset.declaration.fetch
+    try:
+        if callable(files):
+            files(**dataset.params)
+    except Unavailable:
+        if not fetch:
+            raise
+        if download:
+            fetch()
+
+
+@dataclass
+class Chooser:
+    registry: Registry
+    strict: bool
+    download: bool
+    note: Callable[[str], None]
+    _absent: dict[str, str] = field(default_factory=dict)
+
+    def choose(self, study: str, corpus: Corpus) -> str:
+        """The selector of the first that can be had."""
+        reasons: list[str] = []
+        for selector in filter(None, (corpus.own, corpus.stand_in)):
+            dataset = resolve_one(self.registry, Dataset, selector)
+            if not (reason := self._why_absent(dataset)):
+                if reasons:
+                    self.note(f"{study} runs on {dataset.name}, as a stand-in. {reasons[0]}")
+                return selector
+            reasons.append(reason)
+        if self.strict:
+            raise BenchboxError(" ".join([f"{study} has no corpus, and --strict forbids the sample.", *reasons]))
+        self.note(" ".join([f"{study} runs on `{SAMPLE}`, so its claims are not run.", *reasons]))
+        return corpus.sample
+
+    def _why_absent(self, dataset: Component[Dataset]) -> str:
+        if dataset.name not in self._absent:  # A download that has failed once is not tried again.
+            try:
+                obtain(dataset, self.download)
+                return ""
+            except Unavailable as error:
+                self._absent[dataset.name] = str(error)
+        return self._absent[dataset.name]
+
+
+def standing(corpus: Corpus, facts: dict[str, Any]) -> str:
+    """Judged by what was loaded, never by a file's name."""
+    sizes = Counter(facts["class_counts"].values())
+    same_counts = corpus.rows == facts["rows"] and Counter(corpus.class_sizes) <= sizes
+    return "own" if same_counts or corpus.fingerprint == facts["fingerprint"] else "stand-in"

@@ -1,0 +1,19 @@
+"""What runs when a grid leaves an axis out."""
+
+from benchbox.plugins.declarations import FeatureKind, TaskName
+
+PREPROCESSOR = "raw"
+FEATURISERS: dict[FeatureKind, str] = {"sparse": "tfidf", "text": "text", "sequence": "word2vec", "dense": "word2vec"}
+MODELS: dict[TaskName, list[str]] = {
+    "classify": ["majority", "naive-bayes", "logreg", "svm"],
+    "recommend": ["cosine"],
+    "cluster": ["kmeans"],
+}
+FEW_SHOT_SEEDS = [0, 1, 2, 3, 4]
+
+# With no axis at all, as (featuriser, models). Character n-grams need neither spaces nor a known language.
+GRID = [
+    ("tfidf[ngram_range=(1,2),sublinear_tf=True]", ["svm", "naive-bayes[alpha=0.1]"]),
+    ("tfidf[analyzer=char_wb,ngram_range=(1,4),sublinear_tf=True]", ["svm"]),
+    ("text", ["majority"]),
+]

@@ -1,0 +1,38 @@
+"""The cross-product of a grid's preprocessors, featurisers and models, with defaults for those left out."""
+
+from itertools import product
+
+from benchbox.errors import BenchboxError
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Featuriser, Model, Preprocessor, TaskName
+from benchbox.plugins.registry import Registry
+from benchbox.plugins.resolving import MAX_CELLS, resolve
+from benchbox.recipe import Recipe, accepts
+from benchbox.studies import defaults
+from benchbox.studies.spec import Axes
+
+
+def cross(registry: Registry, axes: Axes, task: TaskName | None, room: int) -> list[Recipe]:
+    """Pairs that cannot work are kept, to be reported, unless a default brought them in."""
+    if not (axes.preprocessors or axes.featurisers or axes.models) and task in (None, "classify"):
+        grids = [Axes(featurisers=[featuriser], models=models) for featuriser, models in defaults.GRID]
+        return [recipe for grid in grids for recipe in cross(registry, grid, task, room)]
+    preprocessors = resolve(registry, Preprocessor, *axes.preprocessors or [defaults.PREPROCESSOR])
+    featurisers = resolve(registry, Featuriser, *axes.featurisers)
+    models = resolve(registry, Model, *axes.models or defaults.MODELS[task or "classify"])
+    if len(preprocessors) * max(len(featurisers), 1) * len(models) > room:
+        raise BenchboxError(f"The plan has more than the limit of {MAX_CELLS:,} cells. Run it in parts.")
+    for model in models:
+        if task and model.declaration.task != task:
+            raise BenchboxError(f"The study's task is {task}, but {model.name} is for {model.declaration.task}.")
+    usual = {} if featurisers else {name: resolve(registry, Featuriser, name) for name in set(map(_usual, models))}
+    recipes = [
+        Recipe(preprocessor, featuriser, model)
+        for preprocessor, model in product(preprocessors, models)
+        for featuriser in featurisers or usual[_usual(model)]
+    ]
+    return recipes if axes.models else [recipe for recipe in recipes if not recipe.mismatch]
+
+
+def _usual(model: Component[Model]) -> str:
+    return next((name for kind, name in defaults.FEATURISERS.items() if kind in accepts(model)), "text")

@@ -1,0 +1,115 @@
+"""The format of a study file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from benchbox.errors import BenchboxError, unknown
+from benchbox.plugins.declarations import TaskName
+from benchbox.protocols import Seed
+
+FORMAT = 1
+Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                raise ValueError(str(unknown("field", name, cls.model_fields)))
+        return given
+
+
+class Corpus(Section):
+    """The data that a publication used, and what to use without it."""
+
+    own: str
+    stand_in: str | None = None
+    sample: str = "sample"
+    fingerprint: str | None = None
+    rows: int | None = None
+    class_sizes: list[int] = []
+    """With `rows`, how a private corpus is recognised. It need not list every class."""
+
+
+class Axes(Section):
+    preprocessors: Names = []
+    featurisers: Names = []
+    models: Names = []
+    protocol: str | None = None
+
+
+class Grid(Axes):
+    datasets: Names = []
+    """Selectors, or names under `corpora`."""
+    quick: Axes | None = None
+    """What changes when the grid runs on the sample."""
+
+
+class Rows(Section):
+    """Some rows of the leaderboard, and the one figure to take from them."""
+
+    dataset: Names = []
+    preprocessor: Names = []
+    featuriser: Names = []
+    model: Names = []
+    split: Names = []
+    metric: str | None = None
+    take: Literal["mean", "best", "worst"] = "mean"
+
+
+class Claim(Section):
+    claim: str
+    of: Rows
+    equals: float | str | None = None
+    tolerance: float = 0.01
+    below: float | None = None
+    above: float | None = None
+    exceeds: Rows | None = None
+    times: float = 1
+    """For figures with no test, such as times: the factor by which `of` must exceed."""
+    published: str | None = None
+    note: str = ""
+
+    @model_validator(mode="after")
+    def _one_test(self) -> Self:
+        if sum(test is not None for test in (self.equals, self.below, self.above, self.exceeds)) != 1:
+            raise ValueError("A claim needs exactly one of equals, below, above and exceeds.")
+        return self
+
+
+class StudyFile(Section):
+    format: Literal[1] = 1
+    description: str = ""
+    publication: str | None = None
+    """What it reproduces. `--all` runs the studies that have one."""
+    task: TaskName | None = None
+    metric: str | None = None
+    protocol: str | None = None
+    seeds: list[Seed] = []
+    corpora: dict[str, Corpus] = {}
+    grids: Annotated[list[Grid], Field(min_length=1)]
+    claims: list[Claim] = []
+
+
+def read_study(path: Path) -> StudyFile:
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if isinstance(found := content.get("format"), int) and found > FORMAT:
+            raise BenchboxError(f"{path.name} has format {found}, from a later Benchbox. Upgrade to read it.")
+        return StudyFile.model_validate(content)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise BenchboxError(f"{path.name} is not valid TOML, in UTF-8: {error}") from error
+    except ValidationError as error:
+        raise BenchboxError("\n".join(f"{path.name}: {_explain(each)}" for each in error.errors())) from error
+
+
+def _explain(problem: Any) -> str:
+    place = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
+    return f"{place + ': ' if place else ''}{problem['msg'].removeprefix('Value error, ')}"

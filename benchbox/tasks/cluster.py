@@ -1,0 +1,94 @@
+"""Clustering: group all the texts without their labels, then see how well the groups match them."""
+
+import time
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox.errors import PluginError
+from benchbox.stages.table import UNLABELLED
+from benchbox.stages.trial import Result, Trial
+from benchbox.statistics import Score
+
+METRICS = ("nmi", "ari")
+TOP_TERMS = 8
+Counts = NDArray[np.float64]
+
+
+def evaluate(model: Any, trial: Trial) -> Result:
+    features, size = trial.train_features(), len(trial.table)
+    started = time.perf_counter()
+    assigned = np.asarray(model.fit_predict(features))
+    fit_s = time.perf_counter() - started
+    if assigned.shape != (size,):
+        raise PluginError(f"The model {trial.recipe.model.name} returned shape {assigned.shape} for {size:,} rows.")
+    clusters = np.unique(assigned, return_inverse=True)[1].astype(np.int32)
+    rows = np.flatnonzero(trial.table.labels != UNLABELLED).astype(np.int32)
+    return Result(
+        {"n_train": size, "n_eval": len(rows), "fit_s": fit_s, "clusters": int(clusters.max()) + 1},
+        {"class_counts": trial.table.entry.facts["class_counts"], "top_terms": _top_terms(trial, clusters)},
+        {"rows": rows, "true": trial.table.labels[rows], "clusters": clusters},
+    )
+
+
+def _top_terms(trial: Trial, clusters: NDArray[np.int32]) -> list[list[str]]:
+    """The words most over-represented in each cluster. A word of only one text could give that text away."""
+    from scipy.sparse import csr_array
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    vectoriser = TfidfVectorizer(stop_words="english", min_df=2, sublinear_tf=True)
+    try:
+        weights = vectoriser.fit_transform(trial.texts.strings())
+    except ValueError:  # No word occurs twice.
+        return []
+    means = csr_array((1 / np.bincount(clusters)[clusters], (clusters, np.arange(len(clusters))))) @ weights
+    overall, words, found = np.asarray(weights.mean(axis=0)).ravel(), vectoriser.get_feature_names_out(), []
+    for row in (means[[cluster]] for cluster in range(means.shape[0])):
+        excess = row.data - overall[row.indices]
+        found.append(words[row.indices[np.argsort(-excess, kind="stable")[:TOP_TERMS]]].tolist())
+    return found
+
+
+def scores(result: Result) -> dict[str, Score]:
+    """Both scores need only sums over the contingency table, so leaving a row out is a small update to each."""
+    true = result.arrays["true"].astype(np.int64)
+    if len(true) < 3:
+        return {}
+    clusters = result.arrays["clusters"][result.arrays["rows"]]
+    groupings = [
+        np.unique(each, return_inverse=True)[1] for each in (true * (clusters.max() + 1) + clusters, true, clusters)
+    ]
+    found = {}
+    for name, term, formula in ("nmi", _n_log_n, _nmi), ("ari", _pairs, _ari):
+        sums, sums_without = [], []
+        for members in groupings:
+            counts = np.bincount(members).astype(np.float64)
+            sums.append(term(counts).sum(keepdims=True))
+            sums_without.append(sums[-1] + (term(counts - 1) - term(counts))[members])
+        score = Score.of_jackknife(formula(len(true), *sums)[0], formula(len(true) - 1, *sums_without))
+        found[name] = Score(score.value, score.influence, fraction=name == "nmi")
+    return found
+
+
+def _n_log_n(counts: Counts) -> Counts:
+    return counts * np.log(np.maximum(counts, 1))
+
+
+def _pairs(counts: Counts) -> Counts:
+    return counts * (counts - 1) / 2
+
+
+def _nmi(size: int, joint: Counts, true: Counts, clusters: Counts) -> Counts:
+    both, first, second = (np.log(size) - total / size for total in (joint, true, clusters))
+    return np.clip(_ratio(first + second - both, (first + second) / 2), 0, 1)
+
+
+def _ari(size: int, joint: Counts, true: Counts, clusters: Counts) -> Counts:
+    expected = true * clusters / (size * (size - 1) / 2)
+    return _ratio(joint - expected, (true + clusters) / 2 - expected)
+
+
+def _ratio(numerator: Counts, denominator: Counts) -> Counts:
+    """Two trivial groupings that are the same agree perfectly."""
+    return np.divide(numerator, denominator, out=np.ones_like(numerator), where=np.abs(denominator) > 1e-12)
