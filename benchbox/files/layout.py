@@ -24,9 +24,8 @@ Part = tuple[str | None, Path]
 
 
 def dataset_files(path: str | Path, test: str | Path | None = None, **_options: object) -> list[Path]:
-    """The files that `read_dataset` would read, found without opening any."""
-    given = [existing(path), *([existing(test, beside=path)] if test else [])]
-    return [file for each in given for _, part in parts_of(each) for file in files_under(part)]
+    """What `read_dataset` reads. A folder stays a folder, since the names inside it are its labels and splits."""
+    return [existing(path), *([existing(test, beside=path)] if test else [])]
 
 
 def existing(path: str | Path, beside: str | Path = "") -> Path:

@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchbox import BenchboxError, data_folder
+from benchbox.digests import digest_files
 from benchbox.files import dataset_files, read_dataset, stream_texts, tidy
 
 ROWS = [
@@ -205,7 +206,15 @@ def test_a_test_file_is_found_by_option_or_by_name(save):
     for path, options in (train, {"test": "test.tsv"}), (train.parent, {}):
         assert pairs(path, **options) == ROWS
         assert read_dataset(path, **options)["split"].tolist() == ["train"] * 4 + ["test"] * 2
-        assert dataset_files(path, **options) == [train, test]
+    assert dataset_files(train, test="test.tsv", label="label") == [train, test]
+
+
+def test_renaming_a_class_changes_the_digest(save, tmp_path):
+    folder = save("a/1.txt", "words").parent
+    save("z/1.txt", "more words")
+    before = digest_files(dataset_files(tmp_path))
+    folder.rename(tmp_path / "b")
+    assert digest_files(dataset_files(tmp_path)) != before
 
 
 @pytest.mark.parametrize("packing", [None, "zip", "gztar"])
