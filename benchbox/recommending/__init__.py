@@ -1,0 +1,7 @@
+"""Recommending: what surrounds a nearest-neighbour model to make it answer a reader."""
+
+from benchbox.recommending.catalogue import UnknownHeadline
+from benchbox.recommending.opening import recommender
+from benchbox.recommending.recommenders import Hit, Recommender
+
+__all__ = ["Hit", "Recommender", "UnknownHeadline", "recommender"]

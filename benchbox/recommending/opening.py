@@ -1,0 +1,70 @@
+"""Opens a dataset's recommender, building its index the first time."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from benchbox.digests import digest
+from benchbox.errors import BenchboxError
+from benchbox.execution.cache import Cache
+from benchbox.loading import load_table
+from benchbox.plugins.declarations import Featuriser, Model, Preprocessor
+from benchbox.plugins.registry import Registry
+from benchbox.plugins.resolving import resolve_one
+from benchbox.recipe import Recipe
+from benchbox.recommending import mapping, vectors
+from benchbox.recommending.assembly import assemble
+from benchbox.recommending.recommenders import Recommender
+from benchbox.stages.features import checked, cleaned, fit_transform
+from benchbox.stages.graph import core_digest
+from benchbox.stages.stage import Facts
+from benchbox.stages.table import Table
+
+KEYWORDS = "tfidf[max_features=5000,stop_words=english]"
+
+
+def recommender(
+    dataset: str | os.PathLike[str] = "huffpost",
+    *,
+    preprocessor: str = "raw",
+    featuriser: str | None = None,
+    model: str = "cosine",
+    seed: int = 0,
+    plugins: Iterable[str | Path] = (),
+) -> Recommender:
+    """A recommender over a dataset's articles. Its index is built once, cached, and memory-mapped.
+
+    The pipeline is given as selectors. The featuriser defaults to the published TF-IDF, or to `text` for a model
+    that makes its own features.
+    """
+    plugins = list(plugins)
+    recipe = _recipe(Registry.discover(plugins), preprocessor, featuriser, model)
+    with load_table(os.fspath(dataset), plugins) as table:
+        facts, steps = table.entry.facts, (recipe.preprocessor, recipe.featuriser, recipe.model)
+        key = digest("recommender", core_digest(), facts["content"], [step.key for step in steps], seed)
+        entry = Cache().remember(key, lambda folder: _build(folder, table, recipe, seed), facts["expires"])
+        opened: Recommender = mapping.load(entry.folder)
+    return opened
+
+
+def _recipe(registry: Registry, preprocessor: str, featuriser: str | None, model: str) -> Recipe:
+    chosen = resolve_one(registry, Model, model)
+    if chosen.declaration.task != "recommend":
+        names = ", ".join(each.name for each in registry.declarations(Model) if each.task == "recommend")
+        raise BenchboxError(f"The model {chosen.name} does not recommend. Those that do: {names}.")
+    cleaner = resolve_one(registry, Preprocessor, preprocessor)
+    candidates = [featuriser] if featuriser else [KEYWORDS, "text"]
+    recipes = [Recipe(cleaner, resolve_one(registry, Featuriser, each), chosen) for each in candidates]
+    if all(recipe.mismatch for recipe in recipes):
+        raise BenchboxError(f"{recipes[0].mismatch} Choose another featuriser.")
+    return next(recipe for recipe in recipes if not recipe.mismatch)
+
+
+def _build(folder: Path, table: Table, recipe: Recipe, seed: int) -> Facts:
+    texts = cleaned(recipe.preprocessor.name, recipe.preprocessor.build(seed), table.strings())
+    transformer, model = recipe.featuriser.build(seed), recipe.model.build(seed)
+    made = checked(recipe.featuriser, fit_transform(transformer, texts, None), len(texts))
+    features = vectors.by_row(recipe.adapt(made))
+    model.fit(features)
+    mapping.dump(assemble(table, recipe, seed, transformer, features, model), folder)
+    return {}

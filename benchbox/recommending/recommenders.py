@@ -1,0 +1,92 @@
+"""The object that answers queries."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from benchbox.errors import BenchboxError
+from benchbox.recommending import vectors
+from benchbox.recommending.catalogue import Catalogue
+from benchbox.recommending.explaining import Explainer, Weights
+from benchbox.recommending.search import Ranking, Search
+
+
+@dataclass(slots=True)
+class Hit:
+    """A recommended article."""
+
+    row: int
+    """Its position in the dataset."""
+    title: str
+    score: float
+    shared_terms: tuple[str, ...]
+    """What it has in common with the query, the weightiest first."""
+
+
+@dataclass(frozen=True, repr=False)
+class Recommender:
+    """Finds similar articles. Threads may share it.
+
+    Every method gives at most `top_k` hits, best first, with the lower row first in a tie. It leaves out the query,
+    any article with the same headline or text, and any that scores zero.
+    """
+
+    catalogue: Catalogue
+    search: Search
+    explainer: Explainer
+    featurise: Callable[[str], Any]
+
+    def __len__(self) -> int:
+        return len(self.catalogue)
+
+    def __repr__(self) -> str:
+        return f"<Recommender of {len(self):,} articles>"
+
+    def recommend(self, headline: str, top_k: int = 5) -> list[Hit]:
+        """Articles like the one with this headline. Raises `UnknownHeadline` if there is none."""
+        row = self.catalogue.find(headline)
+        ranking = self.search.near_row(row, _checked(top_k), self.catalogue.copies(row))
+        return self._hits(ranking, self.explainer.of_row(row))
+
+    def recommend_many(self, headlines: Iterable[str], top_k: int = 5) -> list[list[Hit]]:
+        """As `recommend`, for each headline."""
+        return self.recommend_rows(self._find_all(headlines), top_k)
+
+    def recommend_rows(self, rows: list[int], top_k: int = 5) -> list[list[Hit]]:
+        """As `recommend_many`, by position in the dataset."""
+        if wrong := [row for row in rows if not 0 <= row < len(self)]:
+            raise BenchboxError(f"There is no row {wrong[0]}: the rows are 0 to {len(self) - 1}.")
+        rankings = self.search.near_rows(rows, _checked(top_k), self.catalogue.copies)
+        return [self._hits(ranking, self.explainer.of_row(row)) for row, ranking in zip(rows, rankings, strict=True)]
+
+    def recommend_text(self, text: str, top_k: int = 5) -> list[Hit]:
+        """Articles like any text."""
+        query = self.featurise(text)
+        ranking = self.search.near(query, _checked(top_k), self.catalogue.copies_of_text(text))
+        return self._hits(ranking, self.explainer.of_query(text, query))
+
+    def recommend_history(self, headlines: Iterable[str], top_k: int = 5) -> list[Hit]:
+        """Articles like all that a reader has read, taken together."""
+        rows = sorted(set(self._find_all(headlines)))
+        if not rows:
+            raise BenchboxError("A reading history needs at least one headline.")
+        terms: Counter[Any] = Counter()
+        for row in rows:
+            terms.update(self.explainer.of_row(row))
+        query = vectors.blend(vectors.take(self.search.features, rows))
+        read = {copy for row in rows for copy in self.catalogue.copies(row)}
+        return self._hits(self.search.near(query, _checked(top_k), read), dict(terms))
+
+    def _find_all(self, headlines: Iterable[str]) -> list[int]:
+        return [self.catalogue.find(each) for each in ([headlines] if isinstance(headlines, str) else headlines)]
+
+    def _hits(self, ranking: Ranking, terms: Weights) -> list[Hit]:
+        return [Hit(row, self.catalogue.title(row), score, self.explainer.shared(terms, row)) for row, score in ranking]
+
+
+def _checked(top_k: int) -> int:
+    if not isinstance(top_k, Integral) or top_k < 1:
+        raise BenchboxError(f"top_k should be a whole number from 1 up, not {top_k!r}.")
+    return int(top_k)

@@ -1,0 +1,107 @@
+"""Recommending: index all the texts without their labels, then see how often a hit shares the query's label."""
+
+import time
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox.recommending import Hit, Recommender, timing, vectors
+from benchbox.recommending.assembly import assemble
+from benchbox.recommending.explaining import ByWords
+from benchbox.reporting import progress
+from benchbox.stages.table import UNLABELLED, Rows, Table
+from benchbox.stages.trial import Result, Trial
+from benchbox.statistics import Score
+
+METRICS = ("precision_at_k", "ndcg_at_k", "diversity", "explained")
+K = 5
+QUERIES = 5000
+_STEP = 256
+
+
+def evaluate(model: Any, trial: Trial) -> Result:
+    features = vectors.by_row(trial.train_features())
+    started = time.perf_counter()
+    model.fit(features)
+    fit_s = time.perf_counter() - started
+    recommender, rows = _recommender(model, features, trial), _queries(trial.table)
+    started = time.perf_counter()
+    lists = _recommend(recommender, rows.tolist())
+    predict_s, words = time.perf_counter() - started, ByWords.of(trial.table.arrow["text"])
+    hits = np.array([[hit.row for hit in each] + [-1] * (K - len(each)) for each in lists], dtype=np.int32)
+    arrays = {
+        "rows": rows.astype(np.int32),
+        "hits": hits,
+        "explained": np.array([sum(bool(hit.shared_terms) for hit in each) for each in lists], dtype=np.int8),
+        "diversity": np.array([_diversity(words, each) for each in lists]),
+    }
+    columns = {"n_train": len(recommender), "n_eval": len(rows), "fit_s": fit_s, "predict_s": predict_s, "k": K}
+    return Result(columns, {}, arrays | _relevance(trial.table, recommender, rows, hits))
+
+
+def scores(result: Result) -> dict[str, Score]:
+    """A list that is too short loses precision, but its length plays no part in the last two scores."""
+    arrays, found = result.arrays, {}
+    if "relevant" in arrays:
+        found["precision_at_k"] = Score.of_mean(arrays["relevant"].mean(axis=1))
+        found["ndcg_at_k"] = Score.of_mean(ndcg(arrays["relevant"], arrays["available"]))
+    lengths = (arrays["hits"] >= 0).sum(axis=1)
+    if (lengths > 1).any():
+        found["diversity"] = _ratio(arrays["diversity"], lengths > 1)
+    if lengths.any():
+        found["explained"] = _ratio(arrays["explained"], lengths)
+    return found
+
+
+def measure_latency(model: Any, trial: Trial) -> Result:
+    recommender = _recommender(model, vectors.by_row(trial.train_features()), trial)
+    return Result(timing.latencies(recommender) | timing.growth(recommender, trial))
+
+
+def ndcg(relevant: NDArray[np.bool_], available: NDArray[np.int64]) -> NDArray[np.float64]:
+    """For each list. The ideal comes from how many relevant articles the corpus has, not from how many were found."""
+    discounts = 1 / np.log2(np.arange(relevant.shape[1]) + 2)
+    return np.asarray(relevant @ discounts / discounts.cumsum()[available.clip(1, len(discounts)) - 1])
+
+
+def _recommender(model: Any, features: Any, trial: Trial) -> Recommender:
+    return assemble(trial.table, trial.recipe, trial.seed, trial.transformer, features, model)
+
+
+def _queries(table: Table) -> Rows:
+    """The same for every pipeline and seed, so that their scores are paired."""
+    rows = timing.sample_order(len(table))
+    return (rows[table.labels[rows] != UNLABELLED] if table.classes else rows)[:QUERIES]
+
+
+def _recommend(recommender: Recommender, rows: list[int]) -> list[list[Hit]]:
+    lists = []
+    for start in range(0, len(rows), _STEP):
+        progress(f"query {start + 1:,} of {len(rows):,}", start / len(rows))
+        lists += recommender.recommend_rows(rows[start : start + _STEP], K)
+    return lists
+
+
+def _relevance(table: Table, recommender: Recommender, rows: Rows, hits: NDArray[np.int32]) -> dict[str, Any]:
+    if not table.classes:
+        return {}
+    labels = table.labels
+    barred = [(labels[list(recommender.catalogue.copies(row))] == labels[row]).sum() for row in rows.tolist()]
+    return {
+        "relevant": (hits >= 0) & (labels[hits] == labels[rows, None]),
+        "available": np.bincount(labels[labels != UNLABELLED])[labels[rows]] - barred,
+    }
+
+
+def _diversity(words: ByWords, hits: list[Hit]) -> float:
+    """One less the mean cosine between the hits' sets of words: a yardstick that is the same for every featuriser."""
+    pairs = combinations([words.of_row(hit.row).keys() for hit in hits], 2)
+    distances = [1 - len(one & other) / (len(one) * len(other) or 1) ** 0.5 for one, other in pairs]
+    return sum(distances) / max(len(distances), 1)
+
+
+def _ratio(parts: NDArray[Any], wholes: NDArray[Any]) -> Score:
+    value = float(parts.sum() / wholes.sum())
+    return Score(value, (parts - value * wholes) / wholes.sum())

@@ -1,0 +1,73 @@
+"""The network itself: texts in, unit vectors out."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+import benchbox
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+DIMENSIONS = 384
+_WEIGHTS = {"int8": "onnx/model_quantized.onnx", "float32": "onnx/model.onnx"}
+# The int8 network scales its activations by the range of the whole batch, so there each text must go alone.
+_BATCH_TOKENS = {"int8": 0, "float32": 1024}
+_TEXTS_AT_ONCE = 1024
+
+
+class Encoder:
+    def __init__(self, precision: str, max_tokens: int) -> None:
+        import onnxruntime
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_file(_download("tokenizer.json"))
+        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=max_tokens)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        weights = _download(_WEIGHTS[precision])
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._tokenizer, self._batch_tokens = tokenizer.compile(), _BATCH_TOKENS[precision]
+
+    def encode(self, texts: list[str]) -> NDArray[np.float32]:
+        """A text without a token gets a zero vector, so that it resembles nothing."""
+        vectors = np.zeros((len(texts), DIMENSIONS), dtype=np.float32)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            if start:
+                benchbox.progress(f"embedded {start:,} texts", start / len(texts))
+            tokens = [self._tokenizer.encode(text).ids for text in texts[start : start + _TEXTS_AT_ONCE]]
+            for batch in self._batches(tokens):
+                vectors[np.add(start, batch)] = self._embed(np.array([tokens[row] for row in batch], dtype=np.int64))
+        return vectors
+
+    def _batches(self, tokens: list[list[int]]) -> Iterator[list[int]]:
+        """Rows of equal length, which need no padding. Two tokens are only the marks at either end."""
+        by_length = sorted((len(ids), row) for row, ids in enumerate(tokens) if len(ids) > 2)
+        for length, pairs in groupby(by_length, key=lambda pair: pair[0]):
+            rows, size = [row for _, row in pairs], max(self._batch_tokens // length, 1)
+            yield from (rows[start : start + size] for start in range(0, len(rows), size))
+
+    def _embed(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        pooled = self._session.run(None, inputs)[0].mean(axis=1)
+        return np.asarray(pooled / np.linalg.norm(pooled, axis=1, keepdims=True))
+
+
+@cache
+def encoder(precision: str, max_tokens: int) -> Encoder:
+    """One for the process, so that a featuriser holds no session and can be pickled."""
+    return Encoder(precision, max_tokens)
+
+
+def _download(name: str) -> str:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return hf_hub_download(REPOSITORY, name, revision=REVISION)
+    except Exception as error:  # The hub's errors, and those of its HTTP client, share no narrower base.
+        raise benchbox.Unavailable(
+            f"minilm needs {name} from {REPOSITORY} on Hugging Face, which could not be downloaded "
+            f"({type(error).__name__}). Run it once with a connection, or set HF_HOME to a cache that holds it."
+        ) from error

@@ -1,0 +1,43 @@
+"""Exact cosine similarity."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+from benchbox_recommend.neighbours import Ranker, Ranking, Vectors, best, is_sparse, unit_rows
+
+_SCORES_AT_ONCE = 1 << 24
+
+
+class Cosine(Ranker):
+    def fit(self, features: Any) -> Self:
+        vectors = unit_rows(features)
+        self._index = _inverted(vectors) if is_sparse(vectors) else Scan(vectors)
+        return self
+
+    def rankings(self, queries: Any, count: int) -> Iterator[Ranking]:
+        yield from self._index.search(unit_rows(queries), count)
+
+    def row_neighbours(self, row: int, count: int) -> Ranking:
+        ranking: Ranking = self._index.search_row(row, count)
+        return ranking
+
+
+class Scan:
+    """Dense vectors have no terms to index, so every one is compared."""
+
+    def __init__(self, vectors: Vectors) -> None:
+        self._vectors = vectors
+
+    def search(self, queries: Vectors, count: int) -> Iterator[Ranking]:
+        step = max(_SCORES_AT_ONCE // len(self._vectors), 1)
+        for start in range(0, len(queries), step):
+            yield from (best(scores, count) for scores in queries[start : start + step] @ self._vectors.T)
+
+    def search_row(self, row: int, count: int) -> Ranking:
+        return best(self._vectors @ self._vectors[row], count)
+
+
+def _inverted(vectors: Any) -> Any:
+    from benchbox_recommend.postings import InvertedIndex  # Numba is slow to import, and dense vectors do without.
+
+    return InvertedIndex(vectors, vectors)
