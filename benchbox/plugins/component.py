@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from benchbox.digests import digest
-from benchbox.plugins.declarations import Buildable
+from benchbox.plugins.declarations import Buildable, Featuriser
 from benchbox.plugins.provenance import Code
 
 B_co = TypeVar("B_co", bound=Buildable, covariant=True)
@@ -22,6 +22,8 @@ class Component(Generic[B_co]):
     """How to ask for it on the command line."""
     params: dict[str, Any] = field(default_factory=dict)
     code: Code = field(default_factory=Code)
+    groups: str | None = None
+    """For a dataset, the file that puts its labels in groups."""
 
     @property
     def name(self) -> str:
@@ -31,9 +33,22 @@ class Component(Generic[B_co]):
     def takes_seed(self) -> bool:
         return "seed" in inspect.signature(self.declaration.factory).parameters
 
+    @property
+    def learns_nothing(self) -> bool:
+        declaration = self.declaration
+        return isinstance(declaration, Featuriser) and not declaration.learns and not self.takes_seed
+
     def build(self, seed: int = 0, **overrides: Any) -> Any:
         """Call the factory. The seed fills its `seed` parameter, else every unset `random_state` in the result."""
-        factory, params = self.declaration.factory, self.params | overrides
+        built = self._call(seed, self.params | overrides)
+        if self.learns_nothing and not overrides:
+            from benchbox.precomputed import looking_up
+
+            return looking_up(self.key, built)
+        return built
+
+    def _call(self, seed: int, params: dict[str, Any]) -> Any:
+        factory = self.declaration.factory
         if self.takes_seed:
             return factory(**{"seed": seed} | params)
         built = factory(**params)

@@ -75,6 +75,9 @@ class Featuriser(Buildable):
     kind = "featuriser"
     produces: FeatureKind | Literal["matrix"] = "sparse"
     """`matrix` is sparse or dense, whichever it turns out to be."""
+    _: KW_ONLY
+    learns: bool = True
+    """False says that a text's dense vector depends on that text alone, so each is made once for all cells."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -13,7 +14,7 @@ from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Buildable, Dataset
 from benchbox.plugins.parameters import Parameters
 from benchbox.plugins.registry import Registry
-from benchbox.plugins.selectors import Selector, alternatives, write_value
+from benchbox.plugins.selectors import Selector, alternatives, read_value, write_value
 from benchbox.protocols import PROTOCOLS, ProtocolDeclaration
 
 B = TypeVar("B", bound=Buildable)
@@ -29,19 +30,39 @@ def _sweep(registry: Registry, kind: type[B], text: str) -> list[Component[B]]:
     selector = Selector.parse(text)
     declaration = _declaration(registry, kind, selector.name)
     parameters, code = Parameters(declaration), registry.code_of(declaration)
+    if kind is Dataset and "groups" in selector.options and "groups" not in parameters.named:
+        return _with_groups(registry, kind, selector)
     names = parameters.in_order(selector.options)
     axes = [list(_settings(registry, declaration, parameters, name, selector.options[name])) for name in names]
     if math.prod(map(len, axes)) > MAX_CELLS:
         raise BenchboxError(f"The sweep of {selector.name} has more than the limit of {MAX_CELLS:,} settings.")
+    nested_by_default = {
+        name: next(_settings(registry, declaration, parameters, name, default))[1]
+        for name in declaration.selectors
+        if name not in names and isinstance(default := parameters.named[name].default, str)
+    }
     return [
         Component(
             declaration,
             str(Selector(selector.name, {name: written for name, (written, _) in zip(names, point, strict=True)})),
-            {name: value for name, (_, value) in zip(names, point, strict=True)},
+            nested_by_default | {name: value for name, (_, value) in zip(names, point, strict=True)},
             code,
         )
         for point in product(*axes)
     ]
+
+
+def _with_groups(registry: Registry, kind: type[B], selector: Selector) -> list[Component[B]]:
+    """The core applies this option, so a dataset's factory need not know of it."""
+    options = dict(selector.options)
+    paths = [str(read_value(typed)) for typed in alternatives(options.pop("groups"))]
+    if absent := [path for path in paths if not Path(path).expanduser().is_file()]:
+        raise BenchboxError(f"There is no file of label groups {absent[0]!r}. `benchbox groups` writes one.")
+    found = []
+    for dataset, path in product(_sweep(registry, kind, str(Selector(selector.name, options))), paths):
+        written = {**Selector.parse(dataset.selector).options, "groups": write_value(path)}
+        found.append(replace(dataset, selector=str(Selector(selector.name, written)), groups=path))
+    return found
 
 
 def resolve_one(registry: Registry, kind: type[B], text: str) -> Component[B]:

@@ -1,6 +1,5 @@
 """From raw texts to features."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,10 @@ import numpy as np
 from benchbox.errors import PluginError
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Featuriser, Preprocessor
+from benchbox.precomputed import clock
 from benchbox.reporting import progress
 from benchbox.sequences import Sequences
+from benchbox.stages.sharing import providing
 from benchbox.stages.split import Fold
 from benchbox.stages.stage import Entry, Facts, keep_fitted, save
 from benchbox.stages.table import Table, chunks, write_table
@@ -49,22 +50,36 @@ def cleaned(name: str, function: Callable[[list[str]], Any], texts: list[str]) -
 
 
 def featurise(
-    folder: Path, table: Entry, texts: Entry, split: Entry, featuriser: Component[Featuriser], fold: str, seed: int
+    folder: Path,
+    table: Entry,
+    texts: Entry,
+    split: Entry,
+    featuriser: Component[Featuriser],
+    fold: str,
+    seed: int,
+    **shards: Entry,
 ) -> Facts:
     rows: Fold = split.load(fold)
-    transformer = featuriser.build(seed)
     labels = None if fold == "all" else Table(table).label_names(rows.train)
+    with providing(texts, shards):
+        return _featurise(folder, texts, featuriser, rows, labels, seed)
+
+
+def _featurise(
+    folder: Path, texts: Entry, featuriser: Component[Featuriser], rows: Fold, labels: Any, seed: int
+) -> Facts:
+    transformer = featuriser.build(seed)
     train = Table(texts).strings(rows=rows.train)
-    started = time.perf_counter()
+    started = clock()
     features = fit_transform(transformer, train, labels)
-    fit_s = time.perf_counter() - started
+    fit_s = clock() - started
     save(folder, "train", checked(featuriser, features, len(rows.train)))
     del train, features
     keep_fitted(folder, "transformer", transformer)
     scored = Table(texts).strings(rows=rows.scored)
-    started = time.perf_counter()
+    started = clock()
     features = checked(featuriser, transformer.transform(scored), len(rows.scored)) if scored else None
-    transform_s = time.perf_counter() - started
+    transform_s = clock() - started
     save(folder, "scored", features)
     return {"fit_s": fit_s, "transform_s": transform_s}
 

@@ -10,6 +10,7 @@ from benchbox.plugins.provenance import pack_helpers
 from benchbox.plugins.selectors import write_value
 from benchbox.recipe import Recipe
 from benchbox.stages.features import checked
+from benchbox.stages.sharing import providing
 from benchbox.stages.stage import Entry, Facts, keep_fitted, save
 from benchbox.stages.table import Table
 from benchbox.stages.trial import Result, Trial
@@ -18,8 +19,9 @@ from benchbox.stages.trial import Result, Trial
 def fit(folder: Path, recipe: Recipe, fold: str, seed: int, **entries: Entry) -> Facts:
     """Fit and score. Times count the featuriser too, so that models which tokenise for themselves compare fairly."""
     trial = _trial(recipe, fold, seed, **entries)
-    model = recipe.model.build(seed)
-    result = tasks.named(recipe.model.declaration.task).evaluate(model, trial)
+    with providing(entries["texts"], {name: entry for name, entry in entries.items() if name.startswith("shard")}):
+        model = recipe.model.build(seed)
+        result = tasks.named(recipe.model.declaration.task).evaluate(model, trial)
     size = keep_fitted(folder, "model", model)
     if helpers := pack_helpers(part.code for part in recipe.parts()):
         (folder / "helpers.zip").write_bytes(helpers)
@@ -52,8 +54,9 @@ def measure_latency(folder: Path, recipe: Recipe, fold: str, seed: int, fitted: 
     return _store(folder, recommend.measure_latency(fitted.load("model"), _trial(recipe, fold, seed, **entries)))
 
 
-def _trial(recipe: Recipe, fold: str, seed: int, table: Entry, texts: Entry, split: Entry, features: Entry) -> Trial:
-    return Trial(recipe, seed, Table(table), Table(texts), split.load(fold), features)
+def _trial(recipe: Recipe, fold: str, seed: int, **entries: Entry) -> Trial:
+    table, texts = Table(entries["table"]), Table(entries["texts"])
+    return Trial(recipe, seed, table, texts, entries["split"].load(fold), entries["features"])
 
 
 def _store(folder: Path, result: Result) -> Facts:

@@ -15,11 +15,11 @@ from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
 from benchbox.protocols import Protocol
 from benchbox.recipe import Recipe
-from benchbox.stages import features, fitting, load, split
+from benchbox.stages import features, fitting, load, sharing, split
 from benchbox.stages.stage import Facts, Stage
 
 _CORE = Path(__file__).parents[1]
-_STAGE_CODE = ("stages", "tasks", "recommending", "plugins/component.py", "recipe.py", "sequences.py")
+_STAGE_CODE = ("stages", "tasks", "recommending", "plugins/component.py", "precomputed.py", "recipe.py", "sequences.py")
 
 
 @cache
@@ -34,7 +34,8 @@ def load_stage(dataset: Component[Dataset], seed: int, base: Path) -> Stage:
     files, seed = dataset.declaration.files, seed if dataset.takes_seed else 0
     with contextlib.chdir(base):
         content = uuid.uuid4() if files is None else digest_files(files(**dataset.params) if callable(files) else files)
-    key = digest("load", core_digest("files"), dataset.key, content, seed)
+        groups = dataset.groups and digest_files([Path(dataset.groups).expanduser()])
+    key = digest("load", core_digest("files"), dataset.key, content, groups, seed)
     arguments = {"dataset": dataset, "seed": seed, "base": base}
     expires = 0 if files is None else None
     return Stage(f"load {dataset.selector}", key, load.load, arguments=arguments, expires=expires, local=True)
@@ -60,8 +61,16 @@ class Data:
         featuriser, depends = recipe.featuriser, [recipe.featuriser.key, fold, seed]
         label = f"featurise {recipe.preprocessor.name} · {featuriser.name}"
         arguments = {"featuriser": featuriser, "fold": fold, "seed": seed}
-        made = self._stage(label, features.featurise, depends, inputs, arguments, _cost(featuriser))
-        inputs, arguments = inputs | {"features": made}, {"recipe": recipe, "fold": fold, "seed": seed}
+        made = self._stage(
+            label,
+            features.featurise,
+            depends,
+            inputs | self._shards(featuriser, inputs["texts"]),
+            arguments,
+            _cost(featuriser),
+        )
+        inputs |= {"features": made} | self._shards(recipe.model, inputs["texts"])
+        arguments = {"recipe": recipe, "fold": fold, "seed": seed}
         return self._stage(f"fit {recipe}", fitting.fit, [recipe.model.key], inputs, arguments, _cost(recipe.model))
 
     def retest(self, fitted: Stage) -> Stage:
@@ -74,6 +83,18 @@ class Data:
     def _after(self, fitted: Stage, verb: str, function: Callable[..., Facts], **changes: Any) -> Stage:
         inputs, arguments = {**fitted.inputs, "fitted": fitted}, {**fitted.arguments, **changes}
         return self._stage(f"{verb} {arguments['recipe']}", function, [], inputs, arguments)
+
+    def _shards(self, component: Component[Any], texts: Stage) -> dict[str, Stage]:
+        """The vectors of every featuriser within the component that learns nothing."""
+        shards = {}
+        for featuriser in (part for part in component.family() if part.learns_nothing):
+            starts = range(0, self.facts["rows"], sharing.SHARD_ROWS)
+            for start in starts:
+                label, arguments = f"featurise {featuriser.name}", {"featuriser": featuriser, "start": start}
+                depends, cost = [featuriser.key, start], featuriser.declaration.cost / len(starts)
+                stage = self._stage(label, sharing.precompute, depends, {"texts": texts}, arguments, cost)
+                shards[f"shard_{stage.key}"] = stage
+        return shards
 
     def _texts(self, recipe: Recipe, seed: int) -> Stage:
         preprocessor = recipe.preprocessor
@@ -97,7 +118,9 @@ class Data:
 
 
 def _cost(component: Component[Any]) -> float:
-    return float(sum(each.declaration.cost for each in component.family()))
+    """A search tries its candidates on a part of the rows or the trees, so they count as one."""
+    costs = {each.name: each.declaration.cost for each in component.family() if not each.learns_nothing}
+    return float(sum(costs.values()))
 
 
 @cache

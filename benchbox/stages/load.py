@@ -14,6 +14,7 @@ from benchbox.digests import digest
 from benchbox.errors import PluginError
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
+from benchbox.stages.relabelling import regrouped
 from benchbox.stages.stage import Entry, Facts
 from benchbox.stages.table import UNLABELLED, Table, chunks, write_table
 
@@ -27,6 +28,8 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path) -> Fa
     if not isinstance(frame, pd.DataFrame):
         raise PluginError(f"The dataset {dataset.name} returned {type(frame).__name__}, not a DataFrame.")
     frame = files.tidy(frame)
+    if dataset.groups and "label" in frame:
+        frame["label"] = regrouped(frame["label"], base / Path(dataset.groups).expanduser())
     table = pa.table({str(name): pa.array(frame[name].astype("str"), pa.large_string()) for name in frame})
     write_table(folder, [table], table.schema)
     texts = _index_texts(folder, table["text"])

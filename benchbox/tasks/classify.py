@@ -1,6 +1,5 @@
 """Classification: learn from labelled rows, then label others."""
 
-import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.errors import PluginError
+from benchbox.precomputed import clock
 from benchbox.stages.trial import Result, Trial
 from benchbox.statistics import Score
 
@@ -17,9 +17,9 @@ METRICS = ("macro_f1", "accuracy", "small_class_f1")
 
 def evaluate(model: Any, trial: Trial) -> Result:
     features, labels = trial.train_features(), trial.table.label_names(trial.fold.train)
-    started = time.perf_counter()
+    started = clock()
     model.fit(features, labels)
-    fit_s = time.perf_counter() - started
+    fit_s = clock() - started
     del features
     result = predict(model, trial.scored_features(), trial) if len(trial.fold.scored) else Result()
     result.columns |= {"n_train": len(labels), "fit_s": fit_s}
@@ -28,9 +28,9 @@ def evaluate(model: Any, trial: Trial) -> Result:
 
 def predict(model: Any, features: Any, trial: Trial) -> Result:
     rows, classes = trial.fold.scored, trial.table.classes
-    started = time.perf_counter()
+    started = clock()
     predicted = model.predict(features)
-    predict_s = time.perf_counter() - started
+    predict_s = clock() - started
     kind, by_class = class_scores(model, features, classes)
     return Result(
         {"n_eval": len(rows), "predict_s": predict_s},

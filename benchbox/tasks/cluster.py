@@ -1,12 +1,12 @@
 """Clustering: group all the texts without their labels, then see how well the groups match them."""
 
-import time
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.errors import PluginError
+from benchbox.precomputed import clock
 from benchbox.stages.table import UNLABELLED
 from benchbox.stages.trial import Result, Trial
 from benchbox.statistics import Score
@@ -18,9 +18,9 @@ Counts = NDArray[np.float64]
 
 def evaluate(model: Any, trial: Trial) -> Result:
     features, size = trial.train_features(), len(trial.table)
-    started = time.perf_counter()
+    started = clock()
     assigned = np.asarray(model.fit_predict(features))
-    fit_s = time.perf_counter() - started
+    fit_s = clock() - started
     if assigned.shape != (size,):
         raise PluginError(f"The model {trial.recipe.model.name} returned shape {assigned.shape} for {size:,} rows.")
     clusters = np.unique(assigned, return_inverse=True)[1].astype(np.int32)
