@@ -49,7 +49,7 @@ def _recurrent(cell: str, bidirectional: bool, default_rate: float) -> Callable[
         epochs: int = 5,
         batch_size: int | None = None,
         learning_rate: float = default_rate,
-        patience: int = 1,
+        patience: int = 2,
         seed: int = 0,
     ) -> Any:
         check_positive(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, patience=patience)

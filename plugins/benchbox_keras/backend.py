@@ -12,4 +12,6 @@ os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
 import keras
 import tensorflow as tf
 
+tf.get_logger().setLevel("ERROR")  # It mistakes fitting several models for tracing one of them too often.
+
 __all__ = ["keras", "tf"]

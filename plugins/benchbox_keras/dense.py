@@ -9,7 +9,14 @@ from scipy.sparse import csr_array, issparse
 from benchbox_keras.backend import keras, tf
 from benchbox_keras.classifier import Batch
 from benchbox_keras.early_stopping import EarlyStoppingClassifier
-from benchbox_keras.sparse import ENTRIES, SumOfEmbeddings, entries
+from benchbox_keras.sparse import ENTRIES, entries, sum_of_embeddings
+
+
+class SparseDense(keras.layers.Dense):
+    """A dense layer whose input is the `entries` of a sparse matrix."""
+
+    def call(self, batch: Any) -> Any:
+        return self.activation(sum_of_embeddings(self.kernel.value, batch) + self.bias)
 
 
 class DenseNetwork(keras.Model):
@@ -20,7 +27,7 @@ class DenseNetwork(keras.Model):
         self.settings = n_features, n_classes, sparse, units, dropout
         self.signature = ENTRIES if sparse else (tf.TensorSpec([None, n_features]),)
         self.sparse = sparse
-        self.first = (SumOfEmbeddings if sparse else keras.layers.Dense)(units[0], "relu")
+        self.first = (SparseDense if sparse else keras.layers.Dense)(units[0], "relu")
         self.first.build((None, n_features))
         self.rest = keras.Sequential([keras.Input(units[:1]), keras.layers.Dropout(dropout)])
         for width in units[1:]:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from benchbox_keras.backend import keras, tf
 from benchbox_keras.classifier import Batch, KerasClassifier
-from benchbox_keras.sparse import ENTRIES, SumOfEmbeddings, entries
+from benchbox_keras.sparse import ENTRIES, entries, sum_of_embeddings
 
 NO_TARGET = -1  # Fills out the last batch. Its one-hot vector is all zeros, so it adds nothing to the loss.
 
@@ -24,11 +24,12 @@ class LinearNetwork(keras.Model):
     def __init__(self, n_features: int, n_classes: int) -> None:
         super().__init__()
         self.settings = n_features, n_classes
-        self.scores = SumOfEmbeddings(n_classes, kernel_initializer="zeros")
-        self.scores.build((None, n_features))
+        # The table is flat because XLA vectorises Adam poorly over rows as short as a dozen classes.
+        self.table = self.add_weight(shape=(n_features * n_classes,), initializer="zeros")
+        self.bias = self.add_weight(shape=(n_classes,), initializer="zeros")
 
     def call(self, batch: Any) -> Any:
-        return self.scores.call(batch)
+        return sum_of_embeddings(tf.reshape(self.table, self.settings), batch) + self.bias
 
 
 @dataclass(eq=False)
@@ -76,7 +77,7 @@ def _compiled_epoch(network: LinearNetwork, optimiser: Any) -> Callable[..., Any
             one_hot = tf.one_hot(targets, scores.shape[1])
             total = -tf.reduce_sum(one_hot * scores)
             mean = total / tf.reduce_sum(one_hot)
-        optimiser.apply([tf.convert_to_tensor(each) for each in tape.gradient(mean, weights)], weights)
+        optimiser.apply(tape.gradient(mean, weights), weights)
         return total
 
     def epoch(padded: Any, starts: Any, targets: Any, window: int) -> Any:

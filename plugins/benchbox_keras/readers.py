@@ -49,7 +49,7 @@ class LSTMReader(keras.layers.LSTMCell):
         ).h
 
 
-READERS = {"SimpleRNN": SimpleRNNReader, "GRU": GRUReader, "LSTM": LSTMReader}
+READERS: dict[str, Any] = {"SimpleRNN": SimpleRNNReader, "GRU": GRUReader, "LSTM": LSTMReader}
 
 
 def _project(vectors: Any, kernel: Any, bias: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from benchbox_keras.backend import keras, tf
+from benchbox_keras.backend import tf
 
 ENTRIES = (*(tf.TensorSpec([None], kind) for kind in (tf.int32, tf.int32, tf.float32)), tf.TensorSpec([], tf.int32))
 
@@ -16,10 +16,7 @@ def entries(matrix: csr_array) -> tuple[Any, ...]:
     return rows, matrix.indices.astype(np.int32), matrix.data, np.int32(matrix.shape[0])
 
 
-class SumOfEmbeddings(keras.layers.Dense):
-    """A dense layer for `entries`: each text's output is the weighted sum of the kernel's rows for its words."""
-
-    def call(self, batch: Any) -> Any:
-        rows, columns, values, n_rows = batch
-        embeddings = tf.gather(self.kernel.value, columns) * values[:, None]
-        return self.activation(tf.math.unsorted_segment_sum(embeddings, rows, n_rows) + self.bias)
+def sum_of_embeddings(kernel: Any, batch: Any) -> Any:
+    """The product of `entries` and a kernel: for each text, the weighted sum of the kernel's rows for its words."""
+    rows, columns, values, n_rows = batch
+    return tf.math.unsorted_segment_sum(tf.gather(kernel, columns) * values[:, None], rows, n_rows)
