@@ -76,6 +76,8 @@ def _row(record: Record) -> Row:
         row |= {"metric": record.ranked_by, "ci_low": record.score.interval[0], "ci_high": record.score.interval[1]}
     if record.score and record.identity.task == "classify":
         row |= _on_subsets(record)
+    if history := record.result.details.get("history"):
+        row["epochs"] = max(map(len, history.values()))
     lower = " ".join(name for name, score in record.scores.items() if score.lower_is_better)
     facts = {"id": record.id, "status": record.status, "protocol": record.protocol, "error": record.error}
     return row | asdict(record.identity) | facts | {"lower_is_better": lower, "format": FORMAT}

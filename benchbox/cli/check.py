@@ -1,0 +1,89 @@
+"""`benchbox check`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchbox.cli.options import RESULTS
+from benchbox.errors import BenchboxError
+
+if TYPE_CHECKING:
+    from benchbox.gate.baseline import Baseline
+    from benchbox.gate.findings import Judgement
+    from benchbox.gate.results import Results
+
+_TOLERANCE = "The drop allowed: AMOUNT, METRIC=AMOUNT or MODEL:METRIC=AMOUNT, with * for every score. Repeats."
+
+
+def check(
+    baseline: Annotated[Path, typer.Option(metavar="FILE", help="A baseline, or a copy of a leaderboard.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of results, or a saved leaderboard.")] = RESULTS,
+    update: Annotated[bool, typer.Option("--update", help="Make these results the baseline.")] = False,
+    tolerance: Annotated[list[str] | None, typer.Option(metavar="RULE", help=_TOLERANCE)] = None,
+    times: Annotated[bool, typer.Option("--times", help="Gate times too. They must be freshly measured.")] = False,
+    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Append a Markdown summary.")] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+) -> None:
+    """Fail if the results are worse than a baseline. Trains nothing."""
+    from benchbox.gate.baseline import Baseline
+    from benchbox.gate.judging import Gate
+    from benchbox.gate.results import Results
+
+    if update and (markdown or junit):
+        raise BenchboxError("--update judges nothing, so it has no report to write. Drop --markdown and --junit.")
+    results = Results.read(out.expanduser())
+    _check_separate(results.path, baseline, markdown, junit)
+    stored = Baseline() if update and not baseline.exists() else Baseline.read(baseline)
+    standard = _with_rules(stored, tolerance or [], results)
+    if update:
+        updated = Baseline.of(results, standard.tolerances, times)
+        updated.write(baseline)
+        print(
+            f"Wrote {baseline}. Rows: {updated.changes_from(stored)}. Leftover rows ignored: {len(results.leftovers)}."
+        )
+        return
+    judgement = Gate(standard, results, times).judge()
+    _show(judgement)
+    _save(judgement, markdown, junit)
+    raise typer.Exit(0 if judgement.passed else 1)
+
+
+def _check_separate(*paths: Path | None) -> None:
+    """A leaderboard set against itself could never fail, and a report must not overwrite an input."""
+    files = [path.resolve() for path in paths if path]
+    if twice := [path for path in files if files.count(path) > 1]:
+        raise BenchboxError(f"{twice[0]} is named twice. The results, baseline and reports each need their own file.")
+
+
+def _with_rules(baseline: "Baseline", typed: list[str], results: "Results") -> "Baseline":
+    from benchbox.gate.tolerances import Rule
+
+    rules = [Rule.parse(text) for text in typed]
+    for rule in rules:
+        rule.check_applies([*baseline.rows, *results.latest])
+    return replace(baseline, tolerances=baseline.tolerances.overridden(rules))
+
+
+def _show(judgement: "Judgement") -> None:
+    from benchbox.cli.tables import table
+    from benchbox.gate.formats import HEADER, cells
+
+    if judgement.notable:
+        table(HEADER, map(cells, judgement.notable))
+        print()
+    print(f"{judgement.headline}. {judgement.summary}")
+    if not judgement.passed:
+        print("If the change is intended, accept it with --update and commit the baseline.")
+
+
+def _save(judgement: "Judgement", markdown: Path | None, junit: Path | None) -> None:
+    from benchbox.gate import formats
+
+    # Markdown is appended, since a job's summary is shared by every command of a step.
+    for path, mode, render in (markdown, "a", formats.markdown), (junit, "w", formats.junit):
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open(mode, encoding="utf-8") as stream:
+                stream.write(render(judgement))

@@ -1,0 +1,1 @@
+"""The regression gate: sets a leaderboard beside a baseline, and trains nothing."""

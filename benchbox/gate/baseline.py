@@ -1,0 +1,83 @@
+"""The baseline file: tolerances first, then a line for each row in an order that no score affects."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchbox import spreadsheet
+from benchbox.errors import BenchboxError
+from benchbox.gate import reading
+from benchbox.gate.results import Results
+from benchbox.gate.rows import CONDITIONS, IDENTITY, TIMES, Row
+from benchbox.gate.tolerances import Rule, Tolerances
+from benchbox.storage import replacing
+
+_FACTS = (*IDENTITY, "status", "metric", *CONDITIONS, "epochs", "lower_is_better")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    rows: list[Row] = field(default_factory=list)
+    tolerances: Tolerances = field(default_factory=Tolerances)
+
+    @classmethod
+    def read(cls, path: Path) -> "Baseline":
+        """Of a copied leaderboard, only the finished rows of the latest runs count."""
+        if not path.exists():
+            raise BenchboxError(f"There is no baseline at {path}. Check the path, or make one with --update.")
+        results, lines = reading.read(path)
+        rows = [row for row in results if row.ok and row.latest]
+        if problems := [problem for row in rows for problem in _not_numbers(row)]:
+            raise reading.damaged(path, problems[0])
+        rules = [Rule.of(line["model"], line["metric"], line["tolerance"], str(path)) for line in lines]
+        return cls(rows, Tolerances(rules))
+
+    @classmethod
+    def of(cls, results: Results, tolerances: Tolerances, times: bool) -> "Baseline":
+        """Only a run in which all went well can be the standard for others."""
+        rows = [row for row in results.latest if row["status"] != "skipped"]
+        problems = [f"row {row['id']} ({row.title}) has status {row['status']}" for row in rows if not row.ok]
+        problems += [problem for row in rows if row.ok for problem in _not_numbers(row)]
+        if times and (cached := {row["id"] for row in rows if row.ok} - results.freshly_timed()):
+            problems.append(f"the times of {len(cached)} rows were not freshly measured: run with --fresh")
+        if not any(row.scores for row in rows):
+            problems.append("no row has a score")
+        if problems:
+            raise BenchboxError("\n  ".join(["The baseline was not written. Put this right and run again:", *problems]))
+        return cls([_trimmed(row, times) for row in rows], tolerances)
+
+    def write(self, path: Path) -> None:
+        scores = sorted({name for row in self.rows for name in row.scores})
+        times = [name for name in TIMES if any(row[name] for row in self.rows)]
+        bounds = [f"{name}_{end}" for name in scores for end in ("low", "high")]
+        columns = [*IDENTITY, *scores, *times, *_FACTS[len(IDENTITY) :], *bounds, "tolerance", "baseline_format"]
+        ordered = sorted(self.rows, key=lambda row: [row[column] for column in (*IDENTITY[1:], "id")])
+        lines = [*map(_line, self.tolerances.rules), *(row.cells for row in ordered)]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path.resolve()) as stream:
+            version = {"baseline_format": str(reading.BASELINE_FORMAT)}
+            spreadsheet.write_rows(stream, columns, (line | version for line in lines))
+
+    def changes_from(self, earlier: "Baseline") -> str:
+        now, before = ({row.place: _measured(row) for row in each.rows} for each in (self, earlier))
+        changed = sum(now[place] != before[place] for place in now.keys() & before.keys())
+        return f"{len(now.keys() - before.keys())} added, {changed} changed, {len(before.keys() - now.keys())} removed"
+
+
+def _not_numbers(row: Row) -> list[str]:
+    faulty = (name for name in (*row.scores, *row.times) if row.number(name) is None)
+    return [f"the {name} of row {row['id']} is {row[name]!r}, not a number" for name in faulty]
+
+
+def _trimmed(row: Row, times: bool) -> Row:
+    """Intervals are kept only where they set the tolerance."""
+    bounds = [f"{name}_{end}" for name in row.scores for end in ("low", "high")]
+    kept = {name: row[name] for name in (*_FACTS, *row.scores, *(row.times if times else ()))}
+    return Row(kept | {name: row[name] if row["epochs"] else "" for name in bounds})
+
+
+def _measured(row: Row) -> dict[str, str]:
+    return {name: row[name] for name in (*_FACTS, *row.scores, *row.times)}
+
+
+def _line(rule: Rule) -> dict[str, str]:
+    return {"id": reading.RULE, "model": rule.plugin, "metric": rule.metric, "tolerance": str(rule.amount)}

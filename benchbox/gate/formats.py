@@ -1,0 +1,56 @@
+"""A judgement for a CI system to show. Names and errors come from users, so they are always escaped."""
+
+import re
+from xml.etree import ElementTree
+
+from benchbox.gate.findings import Finding, Judgement
+
+HEADER = ("verdict", "id", "study", "row", "detail")
+_MOST_LINES = 500  # GitHub drops a job summary of over 1 MiB.
+_LONGEST_CELL = 400
+
+
+def cells(finding: Finding) -> list[str]:
+    row = finding.row
+    return [_plain(text) for text in (finding.verdict, row["id"], row["study"], row.title, finding.detail)]
+
+
+def markdown(judgement: Judgement) -> str:
+    lines, notable = [f"## {judgement.headline}", "", judgement.summary, ""], judgement.notable
+    if notable:
+        body = ([verdict, *map(_code, rest)] for verdict, *rest in map(cells, notable[:_MOST_LINES]))
+        lines += [*(f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *body)), ""]
+    if len(notable) > _MOST_LINES:
+        lines += [f"The log lists {len(notable) - _MOST_LINES} more.", ""]
+    return "\n".join(lines) + "\n"
+
+
+def junit(judgement: Judgement) -> str:
+    """A test case for each row, and one that fails if nothing was compared."""
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="benchbox check", errors="0")
+    for finding in judgement.findings:
+        verdict, row_id, study, title, detail = cells(finding)
+        _add_case(suite, study, f"{title} ({row_id})", f"{verdict}: {detail}" if detail else verdict, finding.fails)
+    _add_case(suite, "gate", "scores were compared", judgement.summary, not judgement.compared)
+    suite.attrib |= {"tests": str(len(suite)), "failures": str(len(suite.findall("*/failure")))}
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+
+
+def _add_case(suite: ElementTree.Element, group: str, name: str, message: str, fails: bool) -> None:
+    case = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
+    outcome = ElementTree.SubElement(case, "failure" if fails else "system-out", {"message": message} if fails else {})
+    outcome.text = message
+
+
+def _plain(text: str) -> str:
+    """On one line, and without the control characters that XML cannot hold."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def _code(text: str) -> str:
+    """A code span, since escaping alone would leave GitHub to link addresses and mentions."""
+    shown = re.sub(r"\\*\|", r"\\|", text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
+    fence = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
+    return f"{fence} {shown} {fence}" if shown.strip() else ""

@@ -1,0 +1,56 @@
+"""Reads leaderboards and baselines, and refuses any that could be misjudged."""
+
+from collections import Counter
+from pathlib import Path
+
+from benchbox import spreadsheet
+from benchbox.errors import BenchboxError
+from benchbox.gate.rows import IDENTITY, Row
+from benchbox.results import leaderboard
+
+BASELINE_FORMAT = 1
+RULE = "tolerance"
+"""The id of a baseline's lines that hold a tolerance instead of a result."""
+_FORMATS = {"format": leaderboard.FORMAT, "baseline_format": BASELINE_FORMAT}
+_REQUIRED = (*IDENTITY, "status", "metric", "data_fingerprint")
+_WORDS = {"status": ("ok", "failed", "timeout", "skipped"), "latest": ("true", "false", "")}
+
+
+def read(path: Path) -> tuple[list[Row], list[Row]]:
+    """Its results, and its lines of tolerances."""
+    rows = [Row({name: cell.strip() for name, cell in cells.items()}) for cells in spreadsheet.read_rows(path)]
+    for row in rows:
+        _check_format(row, path)
+    results = [row for row in rows if row["id"] != RULE]
+    for row in results:
+        _check_result(row, path)
+    _check_distinct(results, path)
+    return results, [row for row in rows if row["id"] == RULE]
+
+
+def damaged(path: Path, problem: str) -> BenchboxError:
+    return BenchboxError(f"{path}: {problem}. Correct the file, or restore it.")
+
+
+def _check_format(row: Row, path: Path) -> None:
+    for column, known in _FORMATS.items():
+        if (row.number(column) or 0) > known:
+            raise BenchboxError(f"{path} has format {row[column]}, from a later Benchbox. Upgrade to read it.")
+    if absent := [column for column in _REQUIRED if column not in row.cells]:
+        raise BenchboxError(
+            f"{path} is not a baseline or a leaderboard: its first line lacks {', '.join(absent)}. Check the path."
+        )
+
+
+def _check_result(row: Row, path: Path) -> None:
+    if not row["id"]:
+        raise damaged(path, "a row has no id")
+    for column, words in _WORDS.items():
+        if row[column].casefold() not in words:
+            raise damaged(path, f"row {row['id']} has {column} {row[column]!r}, not {' or '.join(filter(None, words))}")
+
+
+def _check_distinct(rows: list[Row], path: Path) -> None:
+    counts = Counter(row.place for row in rows if row.latest)
+    if twice := [row["id"] for row in rows if row.latest and counts[row.place] > 1]:
+        raise damaged(path, f"the rows {', '.join(twice[:6])} repeat one another")

@@ -1,0 +1,74 @@
+"""A row of a leaderboard, or of a baseline, which is a leaderboard with fewer columns."""
+
+import math
+from dataclasses import dataclass
+
+from benchbox.plugins.selectors import Selector
+
+PIPELINE = ("preprocessor", "featuriser", "model")
+IDENTITY = ("id", "study", "dataset", *PIPELINE, "seed", "split")
+CONDITIONS = ("data_fingerprint", "protocol", "n_eval")
+"""Scores can be compared only while these stay the same."""
+TIMES = {"fit_s": 0.1, "predict_s": 0.1, "latency_mean_ms": 0.5}
+"""Each with the change that is too small to tell from jitter."""
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str) -> float | None:
+        return finite(self[column])
+
+    @property
+    def ok(self) -> bool:
+        return self["status"].casefold() == "ok"
+
+    @property
+    def latest(self) -> bool:
+        return self["latest"].casefold() != "false"
+
+    @property
+    def scores(self) -> list[str]:
+        """The quality scores that it should have. `ci` only repeats the interval of its metric."""
+        bounded = (name for name in self.cells if {f"{name}_low", f"{name}_high"} <= self.cells.keys())
+        filled = {name for name in bounded if self[name] or self[f"{name}_low"]}
+        return sorted((filled | {self["metric"]}) - {""})
+
+    @property
+    def times(self) -> list[str]:
+        return [name for name in TIMES if self[name]]
+
+    def lower_is_better(self, measure: str) -> bool:
+        return measure in TIMES or measure in self["lower_is_better"].split()
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        """What a later run must fill. Under `select`, one test row goes to whichever pipeline wins validation."""
+        if self["split"] == "test" and Selector.parse(self["protocol"]).name == "select":
+            return self["study"], self["dataset"], self["protocol"], self["seed"]
+        return (self["id"],)
+
+    @property
+    def pipeline(self) -> str:
+        return " · ".join(self[column] for column in PIPELINE)
+
+    @property
+    def title(self) -> str:
+        return f"{self['dataset']}, {self['split']}, seed {self['seed']}: {self.pipeline}"
+
+    def uses(self, plugin: str) -> bool:
+        """By a whole selector, a name, or the name of a model that a search wraps."""
+        selectors = [Selector.parse(self[column]) for column in PIPELINE]
+        return any(plugin in (str(each), each.name, *each.wrapped()) for each in selectors)
+
+
+def finite(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
