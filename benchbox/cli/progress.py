@@ -49,8 +49,8 @@ class Display(Observer):
 
     def progressed(self, stage: Stage, message: str, done: float | None) -> None:
         with self._lock:
-            running = self._running[stage.key]
-            running.message, running.done = message, min(done or running.done, 1)
+            if running := self._running.get(stage.key):  # News from a cluster can arrive after the end.
+                running.message, running.done = message, min(done or running.done, 1)
         self._log(f"{stage.label}: {message}")
 
     def finished(self, stage: Stage, error: str) -> None:

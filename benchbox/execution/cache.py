@@ -6,7 +6,7 @@ import shutil
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from benchbox.errors import BenchboxError
 from benchbox.folders import cache_folder
 from benchbox.sizes import parse_size
 from benchbox.stages.stage import Entry, Facts
-from benchbox.storage import locked, to_json, write_json
+from benchbox.storage import locked, replacing, to_json
 
+FORMAT = 1
 DEFAULT_LIMIT = "10GB"
 
 
@@ -38,12 +39,11 @@ class Cache:
     def get(self, key: str) -> Entry | None:
         """The entry, unless it is absent, damaged or expired."""
         folder = self.root / key
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            manifest = json.loads((folder / "manifest.json").read_bytes())
-            intact = manifest["facts_checksum"] == zlib.crc32(to_json(manifest["facts"]).encode())
-            if intact and not _expired(manifest) and _checksums(folder / "files") == manifest["files"]:
+        with suppress(OSError, ValueError):
+            manifest = _read_manifest(folder)
+            if not _expired(manifest) and _checksums(folder / "files") == manifest["files"]:
                 with suppress(OSError):
-                    os.utime(folder / "manifest.json")
+                    os.utime(folder / "manifest")
                 return Entry(folder / "files", manifest["facts"], manifest["size"])
         return None
 
@@ -73,19 +73,26 @@ class Cache:
             (draft / name).replace(files / name)
         for stray in {file.name for file in files.iterdir()} - set(checksums):
             (files / stray).unlink()
-        size, written = sum(size for size, _ in checksums.values()), to_json(facts)
-        manifest = {"facts": facts, "facts_checksum": zlib.crc32(written.encode()), "files": checksums}
+        size = sum(size for size, _ in checksums.values())
         expires = facts.get("expires") if expires is None else expires
-        write_json(draft.parent / "manifest.json", manifest | {"size": size, "expires": expires})
-        return Entry(files, json.loads(written), size)
+        manifest = _write_manifest(draft.parent, {"facts": facts, "files": checksums, "size": size, "expires": expires})
+        return Entry(files, manifest["facts"], size)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Keep others from pruning meanwhile. The last run to leave brings the cache under its limit."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        with locked(self.root / "lock", shared=True):
+        with ExitStack() as stack:
+            try:
+                self.root.mkdir(parents=True, exist_ok=True)
+                stack.callback(self._tidy)
+                stack.enter_context(locked(self.root / "lock", shared=True))
+            except OSError as error:
+                remedy = "Set BENCHBOX_CACHE to another folder."
+                raise BenchboxError(f"Cannot write to the cache, {self.root}: {error.strerror}. {remedy}") from error
             yield
-        with suppress(BenchboxError):
+
+    def _tidy(self) -> None:
+        with suppress(BenchboxError, OSError):
             self.prune(self.limit)
 
     def usage(self) -> list[Usage]:
@@ -110,10 +117,33 @@ class Cache:
 
 
 def _usage(folder: Path) -> Usage:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        manifest = json.loads((folder / "manifest.json").read_bytes())
-        return Usage(folder, manifest["size"], (folder / "manifest.json").stat().st_mtime, _expired(manifest))
-    return Usage(folder, 0, 0, spent=True)
+    with suppress(OSError, ValueError):
+        manifest = _read_manifest(folder)
+        return Usage(folder, manifest["size"], (folder / "manifest").stat().st_mtime, _expired(manifest))
+    size = 0
+    for file in folder.glob("*/*"):
+        with suppress(OSError):  # A run may be at work on it.
+            size += file.stat().st_size
+    return Usage(folder, size, 0, spent=True)
+
+
+def _write_manifest(folder: Path, manifest: Facts) -> Facts:
+    """Returns it as it will be read back."""
+    body = to_json(manifest).encode()
+    with replacing(folder / "manifest", "wb") as stream:
+        stream.write(_seal(body) + b"\n" + body)
+    return dict(json.loads(body))
+
+
+def _read_manifest(folder: Path) -> Facts:
+    seal, _, body = (folder / "manifest").read_bytes().partition(b"\n")
+    if seal != _seal(body):
+        raise ValueError("damaged, or of another format")
+    return dict(json.loads(body))
+
+
+def _seal(body: bytes) -> bytes:
+    return b"format %d, checksum %d" % (FORMAT, zlib.crc32(body))
 
 
 def _expired(manifest: Facts) -> bool:

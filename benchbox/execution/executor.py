@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from benchbox.errors import describe
 from benchbox.execution.cache import Cache
@@ -13,8 +13,6 @@ from benchbox.execution.job import Job, Limits, Pool, Report, Status
 from benchbox.execution.observer import Observer
 from benchbox.execution.ready import ReadyQueue
 from benchbox.stages.stage import Entry, Stage
-
-_LOG_TAIL = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,9 @@ class Outcome:
     error: str = ""
     log: str = ""
     bad_input: bool = False
+
+
+Endings = SimpleQueue[tuple[Stage, Outcome | BaseException]]
 
 
 @dataclass
@@ -74,38 +75,38 @@ class Executor:
         return None if self.fresh else self.cache.get(stage.key)
 
     def _schedule(self, pending: dict[str, Stage]) -> Iterator[Stage]:
-        queue, running = ReadyQueue(pending), 0
-        ended: SimpleQueue[tuple[Stage, Outcome | BaseException]] = SimpleQueue()
-
-        def work(stage: Stage, pool: Pool) -> None:
+        queue = ReadyQueue(pending)
+        running: set[Stage] = set()
+        ended: Endings = SimpleQueue()
+        while running or queue.peek():
+            self._start_what_fits(queue, running, ended)
             try:
-                ended.put((stage, self._inherited(stage) or self._compute(stage, pool)))
-            except BaseException as error:
-                ended.put((stage, error))
-
-        def start_what_fits() -> int:
-            started = 0
-            while stage := queue.peek():
-                pool = self.local() if stage.local or not self.cluster else self.cluster
-                if running + started >= (1 if stage.exclusive else pool.slots()):
-                    break
-                threading.Thread(target=work, args=(queue.pop(), pool), daemon=True).start()
-                started += 1
-            return started
-
-        running += start_what_fits()
-        while running:
-            stage, outcome = ended.get()
+                stage, outcome = ended.get(timeout=1)  # Meanwhile, a cluster may have grown.
+            except Empty:
+                continue
             if isinstance(outcome, BaseException):
                 raise outcome
             self.outcomes[stage.key] = outcome
             self.observer.finished(stage, outcome.error if outcome.fresh and not outcome.bad_input else "")
+            running.remove(stage)
             queue.release(stage)
-            running -= 1
-            if not (upcoming := queue.peek()) or not upcoming.exclusive:
-                running += start_what_fits()  # Before yielding, so that workers are busy while the caller writes.
+            if (upcoming := queue.peek()) and not upcoming.exclusive:
+                self._start_what_fits(queue, running, ended)  # So that workers are busy while the caller writes.
             yield stage
-            running += start_what_fits()
+
+    def _start_what_fits(self, queue: ReadyQueue, running: set[Stage], ended: Endings) -> None:
+        while stage := queue.peek():
+            pool = self.local() if stage.local or not self.cluster else self.cluster
+            if len(running) >= (1 if any(each.exclusive for each in (stage, *running)) else pool.slots()):
+                return
+            running.add(queue.pop())
+            threading.Thread(target=self._work, args=(stage, pool, ended), daemon=True).start()
+
+    def _work(self, stage: Stage, pool: Pool, ended: Endings) -> None:
+        try:
+            ended.put((stage, self._inherited(stage) or self._compute(stage, pool)))
+        except BaseException as error:
+            ended.put((stage, error))
 
     def _inherited(self, stage: Stage) -> Outcome | None:
         """A stage whose input failed fails with it."""
@@ -121,12 +122,12 @@ class Executor:
             if entry := self._cached(stage):  # Another run has just made it.
                 return Outcome(entry)
             self.observer.started(stage)
-            job = Job(stage.label, b"", self._entries(stage), draft, self.limits)
-            job.log.unlink(missing_ok=True)
+            job = Job(stage.label, b"", self._entries(stage), draft, self.limits, stage.expires)
             report = _attempt(stage, job, pool, self.observer)
+            log = "" if report.status == "ok" else job.read_log()
+            job.log.unlink(missing_ok=True)
             if report.status == "ok":
                 return Outcome(self.cache.commit(draft, report.facts, stage.expires), fresh=True)
-            log = job.log.read_bytes()[-_LOG_TAIL:].decode(errors="replace") if job.log.exists() else ""
             return Outcome(None, True, report.status, report.error, f"{log}\n{report.error}\n", report.bad_input)
 
     def _entries(self, stage: Stage) -> dict[str, Entry]:

@@ -1,6 +1,7 @@
 """What passes between the scheduler and a worker."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -9,6 +10,7 @@ from benchbox.reporting import Listener
 from benchbox.stages.stage import Entry, Facts
 
 Status = Literal["ok", "failed", "timeout", "skipped"]
+_LOG_TAIL = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,19 @@ class Job:
     inputs: Mapping[str, Entry]
     folder: Path
     limits: Limits
+    expires: float | None = None
+    """When copies of its inputs and files must go."""
 
     @property
     def log(self) -> Path:
         return self.folder.parent / "log"
+
+    def read_log(self) -> str:
+        """The end of what it printed."""
+        with suppress(OSError), self.log.open("rb") as stream:
+            stream.seek(max(self.log.stat().st_size - _LOG_TAIL, 0))
+            return stream.read().decode(errors="replace")
+        return ""
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,23 @@
 """Workers on this machine, with no more running at once than its memory holds."""
 
-import os
+import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-
-import psutil
 
 from benchbox.execution.job import Job, Report
+from benchbox.execution.machine import memory_budget, usable_cores
 from benchbox.execution.worker import Worker
 from benchbox.reporting import Listener
-from benchbox.sizes import parse_size
 
 _BARE_WORKER = 150 << 20
 
 
 class LocalPool:
-    def __init__(self, jobs: int | None = None) -> None:
-        self._jobs, self._budget = jobs or usable_cores(), memory_budget()
+    def __init__(self, jobs: int | None = None, budget: int | None = None, path: Sequence[str] = ()) -> None:
+        self._jobs, self._budget = jobs or usable_cores(), budget or memory_budget()
+        self._path = path or sys.path
         self._idle: list[Worker] = []
         self._busy: dict[Worker, int] = {}  # Oldest first, each with the memory that it is expected to need.
         self._peaks: dict[str, int] = {}
@@ -48,10 +46,10 @@ class LocalPool:
             self._changed.wait_for(lambda: not self._busy or self._claimed() + need <= self._budget)
             if self._closed:
                 raise InterruptedError
-            if new and self._idle:
-                self._idle.pop().close()
-            worker = self._idle.pop() if self._idle and not new else Worker()
+            worker = self._take(new)
             self._busy[worker] = need
+            while self._idle and self._claimed() + sum(each.memory for each in self._idle) > self._budget:
+                self._idle.pop().close()
         try:
             yield worker
         finally:
@@ -62,6 +60,14 @@ class LocalPool:
                 else:
                     worker.close()
                 self._changed.notify_all()
+
+    def _take(self, new: bool) -> Worker:
+        """A worker may have died while it was idle, which is not the next job's fault."""
+        if self._idle:
+            if (worker := self._idle.pop()).alive and not new:
+                return worker
+            worker.close()
+        return Worker(self._path)
 
     def _claimed(self) -> int:
         return sum(max(need, worker.memory) for worker, need in self._busy.items())
@@ -80,22 +86,3 @@ class LocalPool:
             while self._idle:
                 self._idle.pop().close()
             self._changed.wait_for(lambda: not self._busy, timeout=10)
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, within any container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, max(round(quota / period), 1))
-    return cores
-
-
-def memory_budget() -> int:
-    """`BENCHBOX_MEMORY`, or nine tenths of what is free now, within any container's limit."""
-    if stated := os.environ.get("BENCHBOX_MEMORY"):
-        return parse_size(stated)
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return int(0.9 * free)

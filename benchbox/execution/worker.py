@@ -1,18 +1,14 @@
-"""A worker process, seen from outside: started afresh, watched, and killed along with all that it started."""
+"""A worker process, seen from outside: started afresh, given jobs, and held to their limits."""
 
 import os
-import signal
-import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from multiprocessing.connection import Pipe
 
-import psutil
-
 from benchbox.execution.job import Job, Report
+from benchbox.execution.process import GuardedProcess
 from benchbox.reporting import Listener
 from benchbox.sizes import show_size
 
@@ -28,105 +24,80 @@ _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREADS} | {
 }
 _POLL_SECONDS = 0.1
 _LEAK_ALLOWED = 150 << 20
+_BYTES_PER_MODULE = 200 << 10
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, path: Sequence[str]) -> None:
         self.memory = 0
-        self.jobs_done = 0
         self.reusable = True
-        self._settled_memory = 0
+        self._used = False
+        self._explained_memory = 0
         self._connection, far_end = Pipe()
-        # The guard leads the worker's process group and kills it when its input closes, as it does however this
-        # process dies. Being a process of its own, it acts even while native code has the worker stuck.
-        self._guard = subprocess.Popen(["sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0)
         with far_end:
-            self._process = psutil.Popen(
-                [sys.executable, "-P", "-m", "benchbox.execution.worker_main", str(far_end.fileno())],
-                env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[far_end.fileno()],
-                process_group=self._guard.pid,
-            )
+            command = [sys.executable, "-P", "-m", "benchbox.execution.worker_main", str(far_end.fileno())]
+            environment = _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, path))}
+            self._process = GuardedProcess(command, environment, far_end.fileno())
 
-    def run(self, job: Job, listener: Listener, must_yield: Callable[[], bool] = lambda: False) -> Report | None:
+    @property
+    def alive(self) -> bool:
+        return self._process.alive
+
+    def run(self, job: Job, listener: Listener, must_yield: Callable[[], bool]) -> Report | None:
         """The job's report, or None if it should start again in a new worker."""
         self.reusable = False
         try:
-            if not self.jobs_done:
+            if not self._used:
                 self._connection.recv()  # Starting up is not the job's time.
+                self.memory = self._explained_memory = self._process.memory()
             self._connection.send(job)
             return self._watch(job, listener, must_yield)
         except (EOFError, OSError):
-            return self._death()
+            return Report("failed", error=self._process.cause_of_death())
 
     def _watch(self, job: Job, listener: Listener, must_yield: Callable[[], bool]) -> Report | None:
-        started = checked = time.monotonic()
+        started = searched = time.monotonic()
         peak, timeout, memory = 0, job.limits.timeout, job.limits.memory
         while True:
-            message = self._connection.recv() if self._connection.poll(_POLL_SECONDS) else None
-            if isinstance(message, tuple):
-                listener(*message)
-            elif message:
-                self.memory = self._measure(children=False)
-                peak = max(peak, self.memory, message.facts.pop("peak"))
-            elif self._process.poll() is not None:  # A child of the worker may be holding the connection open.
-                return self._death()
-            if time.monotonic() - checked >= _POLL_SECONDS:
-                checked, self.memory = time.monotonic(), self._measure(children=True)
-                peak = max(peak, self.memory)
+            report = self._listen(listener)
+            if time.monotonic() - searched >= _POLL_SECONDS:
+                self._process.find_descendants()
+                searched = time.monotonic()
+            self.memory = self._process.memory()
+            peak = max(peak, self.memory, report.facts.pop("peak") if report else 0)
             if memory and peak > memory:
-                # What earlier jobs left behind is not this job's fault.
                 error = f"Out of memory: it reached {show_size(peak)}, over the limit of {show_size(memory)}."
-                return None if self.jobs_done else Report("failed", error=error)
-            if isinstance(message, Report):
-                return self._finish(message, peak)
+                return None if self._used else Report("failed", error=error)  # Earlier jobs may be to blame.
+            if report:
+                return self._finish(report, peak)
             if timeout and time.monotonic() - started > timeout:
                 return Report("timeout", error=f"Timed out after {timeout:g} s.")
             if must_yield():
                 return None
 
+    def _listen(self, listener: Listener) -> Report | None:
+        """Wait a moment for the report, passing on any progress."""
+        if not self._connection.poll(_POLL_SECONDS):
+            if not self.alive and not self._connection.poll():  # A child of its own may hold the connection open.
+                raise EOFError
+        elif isinstance(message := self._connection.recv(), Report):
+            return message
+        else:
+            listener(*message)
+        return None
+
     def _finish(self, report: Report, peak: int) -> Report:
-        """A worker that has grown, other than by importing a library, is not used again."""
-        if report.facts.pop("imported") > 50 or not self.jobs_done:
-            self._settled_memory = self.memory
-        self.jobs_done += 1
-        self.reusable = report.status == "ok" and self.memory - self._settled_memory < _LEAK_ALLOWED
+        """A worker is not used again if it failed, left a process running, or grew more than its imports explain."""
+        growth = max(self.memory - self._explained_memory, 0)
+        self._explained_memory += min(growth, report.facts.pop("imported") * _BYTES_PER_MODULE)
+        leaked = self.memory - self._explained_memory > _LEAK_ALLOWED
+        self._used, self.reusable = True, report.status == "ok" and not leaked and not self._process.descendants
         return replace(report, facts=report.facts | {"peak_mb": round(peak / 2**20)})
 
-    def _measure(self, children: bool) -> int:
-        total = 0
-        for process in [self._process, *(self._children() if children else ())]:
-            with suppress(psutil.Error):
-                total += process.memory_info().rss
-        return total
-
-    def _children(self) -> list[psutil.Process]:
-        with suppress(psutil.Error):
-            return self._process.children(recursive=True)
-        return []
-
-    def _death(self) -> Report:
-        with suppress(psutil.TimeoutExpired):
-            self._process.wait(2)
-        self.kill()
-        code = int(self._process.wait() or 0)
-        if code >= 0:
-            return Report("failed", error=f"The process exited with status {code}.")
-        hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
-        return Report(
-            "failed", error=f"The process died of {signal.Signals(-code).name}: {signal.strsignal(-code)}{hint}."
-        )
-
     def kill(self) -> None:
-        """Safe from any thread. Children that left the process group are found through their parent."""
-        for process in [*self._children(), self._process]:
-            with suppress(psutil.Error):
-                process.kill()
+        """Safe from any thread."""
+        self._process.kill()
 
     def close(self) -> None:
-        self.kill()
-        self._guard.communicate()
-        self._process.wait()
+        self._process.close()
         self._connection.close()

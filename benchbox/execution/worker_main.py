@@ -6,8 +6,10 @@ import pickle
 import random
 import resource
 import sys
+import threading
 import traceback
 import warnings
+from contextlib import chdir, suppress
 from multiprocessing.connection import Connection
 
 import numpy as np
@@ -19,30 +21,37 @@ from benchbox.execution.job import Job, Report, Status
 
 def serve(connection: Connection) -> None:
     faulthandler.enable()
-    connection.send(None)
-    with reporting.listening(lambda message, done: connection.send((message, done))):
+    sending = threading.Lock()  # A plugin may report from several threads.
+
+    def send(message: object) -> None:
+        with sending:
+            connection.send(message)
+
+    send(None)
+    with reporting.listening(lambda message, done: send((str(message), None if done is None else float(done)))):
         while True:
             job = connection.recv()
-            with job.log.open("wb") as log:
-                os.dup2(log.fileno(), 1)
-                os.dup2(log.fileno(), 2)
             modules, high_water = len(sys.modules), _high_water()
             report = _run(job)
             report.facts["peak"] = _high_water() if _high_water() > high_water else 0
             report.facts["imported"] = len(sys.modules) - modules
-            connection.send(report)
+            send(report)
 
 
 def _run(job: Job) -> Report:
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with job.log.open("wb") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        with warnings.catch_warnings(record=True) as caught, chdir("."):  # No plugin moves the next one's folder.
             function, arguments = pickle.loads(job.call)
             # For plugins that draw from the global generators, whatever ran here before them.
             random.seed(arguments.get("seed", 0))
             np.random.seed(arguments.get("seed", 0))
             facts = function(job.folder, **job.inputs, **arguments)
     except BaseException as error:
-        traceback.print_exc()
+        with suppress(OSError, ValueError):  # The disk may be full, or the stream closed.
+            traceback.print_exc()
         status: Status = "skipped" if isinstance(error, Unavailable) else "failed"
         return Report(status, error=describe(error), bad_input=isinstance(error, BenchboxError))
     raised = (str(each.message).strip().partition("\n")[0] for each in caught if issubclass(each.category, UserWarning))

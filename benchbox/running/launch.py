@@ -1,8 +1,8 @@
 """The one way in, for the command line and for Python."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchbox import reporting
@@ -46,17 +46,24 @@ def launch(request: Request, settings: Settings, registry: Registry, observer: O
     folder = ResultsFolder(settings.out, observer.note)
     folder.prepare()
     with ExitStack() as stack:
-        cluster = _connect(settings.scheduler, plans, registry, stack.callback) if settings.scheduler else None
+        cluster = None
+        if settings.scheduler:
+            cluster = stack.enter_context(closing(_connect(settings.scheduler, plans, registry, observer)))
         executor = stack.enter_context(executing(settings.jobs, limits, settings.fresh, cluster, observer))
         return Runner(registry, executor, folder).run(plans)
 
 
-def _connect(address: str, plans: list[StudyPlan], registry: Registry, at_exit: Callable[..., object]) -> Pool:
+def _connect(address: str, plans: list[StudyPlan], registry: Registry, observer: Observer) -> Pool:
+    if not find_spec("distributed"):
+        raise BenchboxError(
+            "--scheduler needs Dask. Install Benchbox with its `cluster` extra: benchbox-text[cluster]."
+        )
     from benchbox.execution.cluster import ClusterPool
 
     parts = {
-        part.name + part.declaration.kind: part for plan in plans for cell in plan.cells for part in cell.recipe.parts()
+        (part.declaration.kind, part.name): part
+        for plan in plans
+        for cell in plan.cells
+        for part in cell.recipe.parts()
     }
-    pool = ClusterPool(address, list(parts.values()), registry)
-    at_exit(pool.close)
-    return pool
+    return ClusterPool(address, list(parts.values()), registry, observer.note)

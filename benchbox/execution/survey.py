@@ -1,0 +1,67 @@
+"""What a plan needs to be the same on every machine that works on it."""
+
+import platform
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchbox.errors import BenchboxError
+from benchbox.plugins import libraries
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Buildable
+from benchbox.plugins.loose_files import PREFIX
+from benchbox.plugins.registry import Registry
+from benchbox.stages.graph import core_digest
+from benchbox.stages.stage import Facts
+
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Questions to put to a machine."""
+
+    requirements: frozenset[tuple[str, ...] | None]
+    installed_plugins: frozenset[tuple[type[Buildable], str]]
+    """The others travel with each job."""
+
+    @classmethod
+    def of(cls, parts: Iterable[Component[Any]], registry: Registry) -> "Survey":
+        offers = [registry.offers[part.declaration.kind, part.name] for part in parts]
+        requires = (offer.declaration.requires for offer in offers)
+        installed: list[Any] = [each.declaration for each in offers if not (each.module or PREFIX).startswith(PREFIX)]
+        return cls(
+            frozenset(None if names is None else tuple(names) for names in requires),
+            frozenset((type(declaration), declaration.name) for declaration in installed),
+        )
+
+    def answers(self, registry: Registry) -> dict[str, str]:
+        found = {"Python": ".".join(platform.python_version_tuple()[:2])}
+        for requires in self.requirements:
+            found |= libraries.versions(requires)
+        found["Benchbox's code"] = core_digest("audit.py", "execution", "files")[:8]
+        for kind, name in sorted(self.installed_plugins, key=str):
+            found[f"the {kind.kind} {name}"] = _code(registry, kind, name)
+        return found
+
+
+def answer(folder: Path, survey: Survey) -> Facts:
+    """A job, so that it sees just what later jobs will."""
+    return {"answers": survey.answers(Registry.discover())}
+
+
+def differences(ours: dict[str, str], theirs: dict[str, str]) -> str:
+    found = [
+        f"{name} is {theirs.get(name, 'missing')} there and {ours.get(name, 'missing')} here"
+        for name in ours | theirs
+        if ours.get(name) != theirs.get(name)
+    ]
+    return "; ".join(found[:_SHOWN]) + (f"; and {len(found) - _SHOWN} more" if len(found) > _SHOWN else "")
+
+
+def _code(registry: Registry, kind: type[Buildable], name: str) -> str:
+    try:
+        return registry.code_of(registry.find(kind, name)).digest[:8]
+    except BenchboxError:
+        return "missing"
