@@ -35,7 +35,7 @@ def junit(judgement: Judgement) -> str:
     _add_case(suite, "gate", "scores were compared", judgement.summary, not judgement.compared)
     suite.attrib |= {"tests": str(len(suite)), "failures": str(len(suite.findall("*/failure")))}
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
 
 
 def _add_case(suite: ElementTree.Element, group: str, name: str, message: str, fails: bool) -> None:

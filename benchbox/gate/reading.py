@@ -18,7 +18,7 @@ _WORDS = {"status": ("ok", "failed", "timeout", "skipped"), "latest": ("true", "
 
 def read(path: Path) -> tuple[list[Row], list[Row]]:
     """Its results, and its lines of tolerances."""
-    rows = [Row({name: cell.strip() for name, cell in cells.items()}) for cells in spreadsheet.read_rows(path)]
+    rows = [_tidied(cells) for cells in spreadsheet.read_rows(path) if any(map(str.strip, cells.values()))]
     for row in rows:
         _check_format(row, path)
     results = [row for row in rows if row["id"] != RULE]
@@ -30,6 +30,13 @@ def read(path: Path) -> tuple[list[Row], list[Row]]:
 
 def damaged(path: Path, problem: str) -> BenchboxError:
     return BenchboxError(f"{path}: {problem}. Correct the file, or restore it.")
+
+
+def _tidied(cells: dict[str, str]) -> Row:
+    """Spreadsheets write `FALSE`, and pandas writes `199.0` in a column that has gaps."""
+    tidy = {name: cell.strip() for name, cell in cells.items()}
+    tidy |= {name: tidy[name].casefold() for name in _WORDS if name in tidy}
+    return Row(tidy | {name: tidy[name].removesuffix(".0") for name in ("seed", "n_eval", "epochs") if name in tidy})
 
 
 def _check_format(row: Row, path: Path) -> None:
@@ -46,8 +53,10 @@ def _check_result(row: Row, path: Path) -> None:
     if not row["id"]:
         raise damaged(path, "a row has no id")
     for column, words in _WORDS.items():
-        if row[column].casefold() not in words:
-            raise damaged(path, f"row {row['id']} has {column} {row[column]!r}, not {' or '.join(filter(None, words))}")
+        if row[column] not in words:
+            raise damaged(
+                path, f"row {row['id']!r} has {column} {row[column]!r}, not {' or '.join(filter(None, words))}"
+            )
 
 
 def _check_distinct(rows: list[Row], path: Path) -> None:

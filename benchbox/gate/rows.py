@@ -25,11 +25,11 @@ class Row:
 
     @property
     def ok(self) -> bool:
-        return self["status"].casefold() == "ok"
+        return self["status"] == "ok"
 
     @property
     def latest(self) -> bool:
-        return self["latest"].casefold() != "false"
+        return self["latest"] != "false"
 
     @property
     def scores(self) -> list[str]:

@@ -177,6 +177,7 @@ def test_a_damaged_baseline_is_neither_used_nor_overwritten(damage, said, flags)
 def test_a_baseline_saved_by_a_spreadsheet_still_gates():
     accept([row()], "--tolerance", "0.05")
     text = BASELINE.read_text().replace(",", ";").replace("0.", "0,").replace("\n", "\r\n")
+    text = text.replace(";200;", ";200,0;") + "  \r\n"
     BASELINE.write_bytes(text.encode("utf-8-sig"))
     assert [check([row(accuracy=score)]).exit_code for score in (0.76, 0.74)] == [0, 1]
 
