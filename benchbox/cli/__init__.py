@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchbox.cli import cache, catalogue, check, compare, data, export, plugin, recommend, run
+from benchbox.cli import cache, catalogue, check, compare, data, export, plugin, recommend, report, run
 from benchbox.cli.audit import audit
 from benchbox.errors import BenchboxError, PluginError
 
@@ -17,6 +17,7 @@ app.command("list")(catalogue.list_plugins)
 app.command()(catalogue.show)
 app.command()(compare.compare)
 app.command()(check.check)
+app.command()(report.report)
 app.command()(export.export)
 app.command()(export.predict)
 app.command()(recommend.recommend)

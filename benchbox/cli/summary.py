@@ -53,6 +53,8 @@ def show_results(finished: Finished, folder: Path) -> None:
     )
     cached = sum(record.status == "ok" and not record.fresh for record in finished.records)
     out.print(f"\nRows: {counts}; {cached:,} from the cache. Leaderboard: {folder / 'leaderboard.csv'}", soft_wrap=True)
+    if finished.report:
+        out.print(f"Report: {finished.report}", soft_wrap=True)
 
 
 def _show_standing(standing: Standing, source: str | None, names: dict[str, str]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchbox.errors import BenchboxError
+from benchbox.errors import BenchboxError, describe
 from benchbox.execution.executor import Executor
 from benchbox.exporting.saving import keep_winner
 from benchbox.plugins.declarations import Metric
@@ -33,6 +33,7 @@ class Finished:
     claims: list[Row]
     studies: list[StudyRun]
     records: list[Record]
+    report: Path | None
 
     @property
     def all_well(self) -> bool:
@@ -67,7 +68,18 @@ class Runner:
         rows, claims = self.folder.publish()
         names = {study.name for study in studies}
         own_rows = [row for row in rows if row["id"] in self._records]
-        return Finished(own_rows, [row for row in claims if row["study"] in names], studies, [*self._records.values()])
+        own_claims = [row for row in claims if row["study"] in names]
+        return Finished(own_rows, own_claims, studies, [*self._records.values()], self._report(rows, claims))
+
+    def _report(self, rows: list[Row], claims: list[Row]) -> Path | None:
+        """The results are saved by now, and no fault here may hide them."""
+        try:
+            from benchbox.report import write_report
+
+            return write_report(self.folder, (rows, claims), self.registry)
+        except Exception as error:
+            self.executor.observer.note(f"The report was not written; `benchbox report` tries again. {describe(error)}")
+            return None
 
     def _enter(self, cells: list[Cell]) -> list[Entrant]:
         """Load and split everything first: bad input stops the run before anything is fitted."""

@@ -1,0 +1,116 @@
+"""Four kinds of chart. They know nothing of benchmarks."""
+
+import math
+from typing import NamedTuple
+
+from benchbox.report.drawing import CHARACTER, LEFT, RIGHT, Drawing, Shape
+from benchbox.report.scales import Scale
+
+MOST_CURVES = 8
+_PLOT_LEFT, _PLOT_TOP, _PLOT_BOTTOM = 54, 26, 220
+_RANGE_HEIGHT, _CELL_HEIGHT, _CELL_WIDTH = 32, 26, 72
+_MOST_NUMBERED, _MOST_DOTTED = 8, 20
+
+
+class Range(NamedTuple):
+    label: str
+    value: float
+    low: float
+    high: float
+    shown: str
+    style: str
+
+
+class Point(NamedTuple):
+    label: str
+    x: float
+    y: float
+
+
+def ranges(items: list[Range], axis: str, logarithmic: bool = False) -> Drawing:
+    """A dot on a bar for each, below its label."""
+    drawing, ends = Drawing(), [end for item in items for end in (item.low, item.high)]
+    x = Scale.over(ends, LEFT + 8, RIGHT - 8, logarithmic)
+    drawing.x_axis(x, axis, 4, len(items) * _RANGE_HEIGHT + 6)
+    for number, item in enumerate(items):
+        y = number * _RANGE_HEIGHT + 16
+        drawing.text(LEFT, y, item.label, room=RIGHT - LEFT - (len(item.shown) + 2) * CHARACTER)
+        drawing.text(RIGHT, y, item.shown, "end")
+        drawing.line(f"bar {item.style}", (x(item.low), y + 11), (x(item.high), y + 11))
+        drawing.dot(x(item.value), y + 11, item.style, f"{item.label}: {item.low:.4g} to {item.high:.4g}")
+    return drawing
+
+
+def scatter(points: list[Point], frontier: list[Point], x_title: str, y_title: str) -> Drawing:
+    """The frontier runs from left to right. Its last points are numbered, and named below."""
+    drawing, x, y = _plot(points, x_title, y_title, logarithmic=True)
+    for point in points:
+        drawing.dot(x(point.x), y(point.y), "plain", f"{point.label}: {point.y:.4f}", radius=3.5)
+    corners = ((x(one.x), y(level.y)) for at, one in enumerate(frontier) for level in (frontier[max(at - 1, 0)], one))
+    drawing.line("curve strong", *corners)
+    for point in frontier[:-_MOST_NUMBERED]:
+        drawing.dot(x(point.x), y(point.y), "strong", f"{point.label}: {point.y:.4f}")
+    for number, point in reversed(list(enumerate(frontier[::-1][:_MOST_NUMBERED], 1))):
+        _numbered(drawing, x(point.x), y(point.y), number, f"{point.label}: {point.y:.4f}")
+    for number, point in enumerate(frontier[::-1][:_MOST_NUMBERED], 1):
+        _numbered(drawing, LEFT + 7, drawing.height + 8, number)
+        drawing.caption(point.label, "", indent=22)
+    return drawing
+
+
+def curves(
+    series: dict[str, list[tuple[float, float]]], x_title: str, y_title: str, logarithmic: bool = False
+) -> Drawing:
+    """Lines over whole numbers, each in its own colour."""
+    points = [Point(label, x, y) for label, pairs in series.items() for x, y in pairs]
+    drawing, x, y = _plot(points, x_title, y_title, logarithmic, whole=True)
+    for number, (label, pairs) in enumerate(series.items()):
+        colour = f"c{number % MOST_CURVES}"
+        drawing.line(f"curve {colour}", *((x(across), y(up)) for across, up in pairs))
+        for across, up in pairs if len(pairs) <= _MOST_DOTTED else ():
+            drawing.dot(x(across), y(up), colour, f"{label}: {up:.4f} at {across:g}", radius=2.5)
+        drawing.line(f"bar {colour}", (LEFT, drawing.height + 8), (LEFT + 14, drawing.height + 8))
+        drawing.caption(label, "", indent=22)
+    return drawing
+
+
+def heat_map(rows: list[str], columns: list[str], values: dict[tuple[str, str], float], sign: int) -> Drawing:
+    """The larger `sign` times a value, the stronger its cell."""
+    drawing, width = Drawing(), min(_CELL_WIDTH, 300 / len(columns))
+    left, longest = RIGHT - width * len(columns), min(max(map(len, columns)), 20) * CHARACTER
+    top = 24 if longest <= width else 20 + math.ceil(longest * 0.65)
+    strength = Scale.over([sign * value for value in values.values()], 5, 75)
+    for across, column in enumerate(columns):
+        x, y = left + (across + 0.5) * width, top - 8
+        slanted = {"style": "end", "transform": f"rotate(40 {x:.1f} {y})"} if longest > width else {"style": "middle"}
+        drawing.text(x, y, column, room=longest + 1, **slanted)
+    for down, row in enumerate(rows):
+        y = top + down * _CELL_HEIGHT
+        drawing.text(left - 8, y + 17, row, "end", room=left - 8 - LEFT)
+        for across, column in enumerate(columns):
+            if (value := values.get((row, column))) is not None:
+                box = {"x": left + across * width, "y": y, "width": width - 2, "height": _CELL_HEIGHT - 2}
+                drawing.shapes.append(Shape("rect", box | _heat(strength(sign * value)), "", ""))
+                drawing.text(left + (across + 0.5) * width - 1, y + 16.5, f"{value:.3f}", "middle")
+    drawing.height = top + len(rows) * _CELL_HEIGHT + 6
+    return drawing
+
+
+def _heat(percent: float) -> dict[str, str]:
+    return {"class": "heat", "rx": "3", "fill-opacity": f"{percent / 100:.2f}"}
+
+
+def _plot(
+    points: list[Point], x_title: str, y_title: str, logarithmic: bool, whole: bool = False
+) -> tuple[Drawing, Scale, Scale]:
+    drawing = Drawing()
+    x = Scale.over((point.x for point in points), _PLOT_LEFT, RIGHT, logarithmic)
+    y = Scale.over((point.y for point in points), _PLOT_BOTTOM, _PLOT_TOP)
+    drawing.x_axis(x, x_title, _PLOT_TOP, _PLOT_BOTTOM, whole)
+    drawing.y_axis(y, y_title, _PLOT_LEFT)
+    return drawing, x, y
+
+
+def _numbered(drawing: Drawing, x: float, y: float, number: int, tip: str = "") -> None:
+    drawing.dot(x, y, "strong", tip, radius=7.5)
+    drawing.text(x, y + 3.5, str(number), "number middle")

@@ -1,0 +1,62 @@
+"""Shapes on a canvas that is narrow enough to read on a phone. Classes in `chart.css` colour them."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from benchbox.report.scales import Scale
+from benchbox.report.wording import clipped
+
+WIDTH = 440
+LEFT, RIGHT = 12, WIDTH - 12
+CHARACTER = 6.4
+"""A little more than the mean width of a letter."""
+
+
+class Shape(NamedTuple):
+    tag: str
+    attributes: dict[str, Any]
+    text: str
+    tip: str
+
+
+@dataclass
+class Drawing:
+    shapes: list[Shape] = field(default_factory=list)
+    height: float = 0
+
+    def add(self, tag: str, style: str, text: str = "", tip: str = "", **attributes: Any) -> None:
+        self.shapes.append(Shape(tag, {"class": style} | attributes, printable(text), printable(tip)))
+
+    def text(self, x: float, y: float, text: str, style: str = "", room: float = WIDTH, **attributes: Any) -> None:
+        shown = clipped(text, int(room / CHARACTER))
+        self.add("text", style, shown, "" if shown == text else text, x=round(x, 1), y=round(y, 1), **attributes)
+
+    def line(self, style: str, *points: tuple[float, float]) -> None:
+        self.add("polyline", style, points=" ".join(f"{x},{y}" for x, y in points))
+
+    def dot(self, x: float, y: float, style: str, tip: str = "", radius: float = 4) -> None:
+        self.add("circle", style, tip=tip, cx=x, cy=y, r=radius)
+
+    def x_axis(self, scale: Scale, title: str, top: float, bottom: float, whole: bool = False) -> None:
+        for tick in scale.ticks(whole):
+            self.line("grid", (scale(tick), top), (scale(tick), bottom))
+            self.text(scale(tick), bottom + 16, f"{tick:,g}", "muted middle")
+        title += " (log scale)" if scale.logarithmic else ""
+        self.text((scale.start + scale.end) / 2, bottom + 34, title, "muted middle")
+        self.height = bottom + 44
+
+    def y_axis(self, scale: Scale, title: str, left: float) -> None:
+        self.text(LEFT, scale.end - 10, title, "muted")
+        for tick in scale.ticks():
+            self.line("grid", (left, scale(tick)), (RIGHT, scale(tick)))
+            self.text(left - 6, scale(tick) + 4, f"{tick:,g}", "muted end")
+
+    def caption(self, text: str, style: str = "muted", indent: float = 0) -> None:
+        """A line below all that has been drawn."""
+        self.text(LEFT + indent, self.height + 12, text, style, RIGHT - LEFT - indent)
+        self.height += 18
+
+
+def printable(text: str) -> str:
+    """XML has no way to hold a control character."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)

@@ -1,0 +1,60 @@
+"""The leaderboard and the claims as Markdown, for a README or a pull request."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from benchbox.report import wording
+from benchbox.report.contents import AXES, Contents, Contest, Section, metric_title
+from benchbox.report.privacy import local_selector, without_folders
+from benchbox.results.standings import Standing
+
+# Markup, and what GitHub would make a link, a mention, a formula or an emoji of. Inner underscores are safe.
+_SPECIAL = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def markdown(contents: Contents) -> str:
+    blocks = [block for section in contents.sections for block in _section(section)]
+    for study, claims in contents.claims.items():
+        rows = (
+            [each["claim"], wording.score(each["published"]), wording.score(each["measured"]), each["verdict"]]
+            for each in claims
+        )
+        blocks.append(f"## {escaped(study)}: published against measured")
+        blocks.append(_table(["claim", "published", "measured", "verdict"], rows))
+    if troubles := contents.troubles.items():
+        rows = ([status, " ".join(row["id"] for row in rows), cause] for (status, cause), rows in troubles)
+        blocks += ["## Needs attention", _table(["status", "rows", "cause"], rows)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def escaped(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
+
+
+def _section(section: Section) -> Iterator[str]:
+    yield f"## {escaped(section.study)} on {escaped(local_selector(section.dataset))}"
+    if (source := section.info.standing) in wording.SOURCES:
+        yield f"**{source.capitalize()}.** {wording.SOURCES[source]}"
+    for standing in section.standings:
+        yield f"{Contest(standing, []).setting}:"
+        yield _table(["", *AXES, metric_title(standing), "95% interval", "training, s", "id"], _lines(standing))
+
+
+def _lines(standing: Standing) -> Iterator[list[str]]:
+    for line in standing.lines:
+        yield [
+            standing.mark(line),
+            *(local_selector(line.first[axis]) for axis in AXES),
+            f"{wording.score(line.mean(standing.metric or ''))} {line.spread}",
+            wording.interval(line.mean("ci_low"), line.mean("ci_high")),
+            wording.amount(line.mean("fit_s")),
+            line.first["id"],
+        ]
+
+
+def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = (
+        " | ".join(escaped(without_folders(cell)) for cell in row) for row in (header, ["---"] * len(header), *rows)
+    )
+    return "\n".join(f"| {line} |" for line in lines)

@@ -1,0 +1,51 @@
+"""The templates. They escape every value, so users' text stays text."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from benchbox.report import contents, privacy, wording
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render(template: str, **values: Any) -> Markup:
+    return Markup(_environment().get_template(template).render(values))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,  # Folding constants takes longer than it saves in a page that is rendered once.
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals |= {"asset": _asset, "wording": wording}
+    environment.filters |= {
+        "card": _card,
+        "local": privacy.local_selector,
+        "pipeline": contents.pipeline,
+        "without_folders": privacy.without_folders,
+    }
+    return environment
+
+
+@cache
+def _asset(name: str) -> Markup:
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _card(markdown: str) -> Markup:
+    """Raw HTML stays text, and an image, which would reach for the network, becomes a link."""
+    from markdown_it import MarkdownIt
+
+    reader = MarkdownIt("js-default").disable("image")
+    return Markup(reader.render(privacy.without_folders(markdown)))
