@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchbox.execution.observer import Observer
+from benchbox.own_metrics import METRICS
 from benchbox.plugins import objects
 from benchbox.plugins.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study
 from benchbox.plugins.registry import Registry
@@ -50,7 +51,8 @@ def run(
 
     registry = Registry.discover([plugins] if isinstance(plugins, str | Path) else plugins)
     for each in _selectors(registry, Metric, metrics):
-        registry.find(Metric, each)
+        if each not in METRICS:
+            registry.find(Metric, each)
     request = Request(
         studies=_selectors(registry, Study, studies),
         all=all,
@@ -74,14 +76,20 @@ def run(
 
 def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[str]:
     """Register the objects among them, each under a name of its own."""
-    several = given if isinstance(given, list | tuple) else [given]
+    several = (
+        list(given.values()) if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
+    )
+    names = list(given) if isinstance(given, Mapping) else [None] * len(several)
+    taken = {each.partition("[")[0] for each in several if isinstance(each, str)} | set(
+        METRICS if kind is Metric else ()
+    )
     selectors: list[str] = []
-    for name, item in given.items() if isinstance(given, Mapping) else ((None, item) for item in several):
+    for name, item in zip(names, several, strict=True):
         if isinstance(item, str | Path):
             selectors.append(str(item))
             continue
         declaration = objects.declare(kind, item, name)
-        if declaration.name in (*selectors, *(each for each in several if isinstance(each, str))):
+        if declaration.name in taken.union(selectors):
             declaration = replace(declaration, name=f"{declaration.name}-{len(selectors) + 1}")
         registry.add(declaration)
         selectors.append(declaration.name)

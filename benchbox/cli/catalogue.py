@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchbox.cli.options import Plugins
-from benchbox.errors import describe, unknown
+from benchbox.errors import describe
 from benchbox.own_metrics import METRICS
 from benchbox.plugins import libraries
 from benchbox.plugins.declarations import Buildable, Dataset, Declaration, Featuriser, Model, Study
@@ -22,17 +22,15 @@ def list_plugins(
 ) -> None:
     """List what is installed, and any plugin that is broken."""
     from benchbox.cli.tables import heading, table
-    from benchbox.plugins.registry import OWN_DISTRIBUTION, Registry
+    from benchbox.plugins.registry import OWN_DISTRIBUTION, Registry, plural_of
 
-    chosen = [plural for plural, each in KINDS.items() if kind in (None, plural, each.kind)]
-    if kind and not chosen:
-        raise unknown("kind", kind, KINDS)
+    chosen = [plural_of(kind)] if kind else list(KINDS)
     registry = Registry.discover(plugins or ())
     for plural in chosen:
         offers = [offer for offer in registry.offers.values() if isinstance(offer.declaration, KINDS[plural])]
         rows = [[name, "", text] for name, text in METRICS.items() if plural == "metrics"]
         rows += [
-            [each.declaration.name, each.source.removeprefix(OWN_DISTRIBUTION), _summary(each.declaration)]
+            [each.declaration.name, "" if each.source == OWN_DISTRIBUTION else each.source, _summary(each.declaration)]
             for each in offers
         ]
         heading(plural.capitalize())
@@ -46,13 +44,10 @@ def show(name: Annotated[str, typer.Argument(help="A plugin or study.")], plugin
     """Describe a plugin: its parameters, and its card or study file."""
     from benchbox.plugins.registry import Registry
 
-    registry, name = Registry.discover(plugins or ()), name.partition("[")[0]
-    offers = [offer for offer in registry.offers.values() if offer.declaration.name == name]
     if name in METRICS:
         print(METRICS[name])
-    elif not offers:
-        raise unknown("name", name, {each for _, each in registry.offers})
-    for offer in offers:
+        return
+    for offer in Registry.discover(plugins or ()).named(name.partition("[")[0]):
         _show(offer)
 
 

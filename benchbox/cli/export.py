@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -44,28 +45,40 @@ def predict(
     file: Annotated[str, typer.Argument(metavar="FILE", help="The texts. 'FILE[text=Body]' names their column.")],
 ) -> None:
     """Label the texts in a file, and write CSV to standard output."""
-    from benchbox import files, spreadsheet
+    from benchbox.spreadsheet import write_rows
+
+    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+    output = sys.stdout
+    with redirect_stdout(sys.stderr):  # What a plugin prints must stay out of the CSV.
+        pipeline, batches = _load(destination), _batches(file)
+        kind = pipeline.score_kind
+        columns = ["row", "label", *([kind, *(f"{kind}:{name}" for name in pipeline.classes)] if kind else [])]
+        rows = enumerate((row for batch in batches for row in _predictions(pipeline, batch)), 1)
+        write_rows(output, columns, (dict(zip(columns, (number, *row), strict=True)) for number, row in rows))
+
+
+def _load(folder: Path) -> "Pipeline":
     from benchbox.exporting.pipeline import load
+
+    with warnings.catch_warnings(record=True) as caught:
+        pipeline = load(folder)
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
+    return pipeline
+
+
+def _batches(file: str) -> Iterator[list[str]]:
+    """The first is read at once, so that a file that cannot be read leaves no header behind."""
+    from benchbox.files import stream_texts
     from benchbox.plugins.declarations import Dataset
     from benchbox.plugins.parameters import Parameters
     from benchbox.plugins.selectors import Selector
 
-    with warnings.catch_warnings(record=True) as caught:
-        pipeline = load(destination)
-    for warning in caught:
-        print(f"Warning: {warning.message}", file=sys.stderr)
-    selector, parameters = Selector.parse(file), Parameters(Dataset(file, files.stream_texts))
+    selector, parameters = Selector.parse(file), Parameters(Dataset(file, stream_texts))
     parameters.in_order(["path", *selector.options])
     options = {name: parameters.read(name, typed) for name, typed in selector.options.items()}
-    batches = files.stream_texts(selector.name, **options)
-    first = next(batches, [])  # A file that cannot be read must not leave a header behind.
-    kind = pipeline.score_kind
-    columns = ["row", "label", *([kind, *(f"{kind}:{name}" for name in pipeline.classes)] if kind else [])]
-    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    rows = (row for batch in chain([first], batches) for row in _predictions(pipeline, batch))
-    spreadsheet.write_rows(
-        sys.stdout, columns, (dict(zip(columns, (number, *row), strict=True)) for number, row in enumerate(rows, 1))
-    )
+    batches = stream_texts(selector.name, **options)
+    return chain([next(batches, [])], batches)
 
 
 def _predictions(pipeline: "Pipeline", texts: list[str]) -> Iterator[tuple[Any, ...]]:

@@ -4,28 +4,29 @@ import contextlib
 import shutil
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from benchbox.errors import BenchboxError
 from benchbox.execution.executor import Executor, executing
 from benchbox.execution.observer import Observer
 from benchbox.exporting import saving
+from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset, Featuriser, Model, Preprocessor
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.resolving import resolve_one
+from benchbox.plugins.selectors import Selector
 from benchbox.protocols import ProtocolDeclaration
 from benchbox.recipe import Recipe
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
 from benchbox.stages.graph import Data, load_stage
-from benchbox.stages.stage import Entry
+from benchbox.stages.stage import Entry, Stage
 
 
 def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
     """The tested winner where there is one, else the top row. Of several seeds the first, not the luckiest."""
     records = [each for each in folder.latest_records() if each.identity.task == "classify" and each.score]
-    records = [each for each in records if dataset in (None, each.identity.dataset) and not each.identity.shots]
+    records = [each for each in records if _is_of(each, dataset) and not each.identity.shots]
     bests: dict[tuple[str, str], Record] = {}
     for record in sorted(records, key=lambda each: (each.identity.split == "validation", each.identity.seed)):
         bests.setdefault((record.identity.study, record.identity.dataset), record)
@@ -37,6 +38,10 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
         )
         raise BenchboxError("\n  ".join(["There are several datasets. Say which, with --dataset or:", *listed]))
     return next(iter(bests.values()))
+
+
+def _is_of(record: Record, dataset: str | None) -> bool:
+    return dataset in (None, record.identity.dataset, Selector.parse(record.identity.dataset).name)
 
 
 def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool, observer: Observer) -> None:
@@ -60,30 +65,51 @@ def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool
 def _fit_again(
     record: Record, folder: ResultsFolder, executor: Executor, refit: bool
 ) -> tuple[Record, dict[str, Entry]]:
-    of, study = record.identity, folder.studies().get(record.identity.study)
-    registry = Registry.discover(study.plugins if study else ())
-    recipe = Recipe(
-        resolve_one(registry, Preprocessor, of.preprocessor),
-        resolve_one(registry, Featuriser, of.featuriser),
-        resolve_one(registry, Model, of.model),
-    )
-    data = _reload(record, Path(record.origin["base"]), registry, executor)
+    base = path if (path := Path(record.origin["base"])).is_dir() else Path.cwd()
+    registry, dataset, recipe = _resolved(record, folder, base)
+    data, seed = _reload(record, dataset, base, executor), record.identity.seed
     protocol = resolve_one(registry, ProtocolDeclaration, record.protocol).build(record.origin["split"]["seed"])
-    fit = data.fit(recipe, protocol, "everything" if refit else record.origin["split"]["fold"], of.seed)
-    entries = saving.fitted_parts(fit, executor)
-    if not refit:
-        again = executor.finish(fit if fit.arguments["fold"] == of.split else data.retest(fit)).entry
-        if not again or not np.array_equal(again.load("arrays")["predicted"], record.result.arrays["predicted"]):
-            raise BenchboxError(
-                f"Fitted again, row {record.id} no longer gives its recorded predictions. Rerun it first."
-            )
+    fit = data.fit(recipe, protocol, record.origin["split"]["fold"], seed)
+    if not refit or fit.key != record.origin["keys"]["model"]:  # An equal key shows that the code is the same.
+        tested_later = record.identity.split == "test" and fit.arguments["fold"] != "test"
+        _verify(record, data.retest(fit) if tested_later else fit, executor)
+    entries = saving.fitted_parts(data.fit(recipe, protocol, "everything", seed) if refit else fit, executor)
     return replace(record, origin=record.origin | {"versions": recipe.versions()}), entries
 
 
-def _reload(record: Record, base: Path, registry: Registry, executor: Executor) -> Data:
-    base = base if base.is_dir() else Path.cwd()
-    with contextlib.chdir(base):
-        dataset = resolve_one(registry, Dataset, record.identity.dataset)
+def _resolved(record: Record, folder: ResultsFolder, base: Path) -> tuple[Registry, Component[Dataset], Recipe]:
+    of, study = record.identity, folder.studies().get(record.identity.study)
+    try:
+        registry = Registry.discover(file for file in (study.plugins if study else ()) if Path(file).exists())
+        recipe = Recipe(
+            resolve_one(registry, Preprocessor, of.preprocessor),
+            resolve_one(registry, Featuriser, of.featuriser),
+            resolve_one(registry, Model, of.model),
+        )
+        with contextlib.chdir(base):
+            return registry, resolve_one(registry, Dataset, of.dataset), recipe
+    except BenchboxError as error:
+        raise BenchboxError(
+            f"Row {record.id} must be fitted again, which needs its data and plugins where they were. {error}\n"
+            "If it used objects passed to benchbox.run, run it again and export it without --refit."
+        ) from error
+
+
+def _verify(record: Record, stage: Stage, executor: Executor) -> None:
+    """The scores in an export must be those of the code in it. One fold stands for a cross-validated row."""
+    outcome = executor.finish(stage)
+    if not outcome.entry:
+        raise BenchboxError(outcome.error)
+    recorded, again = (_by_row(arrays) for arrays in (record.result.arrays, outcome.entry.load("arrays")))
+    if not again.items() <= recorded.items():
+        raise BenchboxError(f"Fitted again, row {record.id} no longer gives its recorded predictions. Rerun it first.")
+
+
+def _by_row(arrays: dict[str, Any]) -> dict[int, int]:
+    return dict(zip(arrays["rows"].tolist(), arrays["predicted"].tolist(), strict=True))
+
+
+def _reload(record: Record, dataset: Component[Dataset], base: Path, executor: Executor) -> Data:
     stage = load_stage(dataset, record.identity.seed, base)
     outcome = executor.finish(stage)
     if not outcome.entry:

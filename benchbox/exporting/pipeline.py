@@ -69,8 +69,8 @@ def load(path: str | Path) -> Pipeline:
     about = read_description(folder)
     if changed := _changed_versions(about["versions"]):
         warnings.warn(f"{folder} was made with other versions, so its predictions may differ: {changed}.", stacklevel=2)
-    if (folder / HELPERS).exists():
-        sys.path.append(str((folder / HELPERS).absolute()))
+    if (helpers := (folder / HELPERS).absolute()).exists() and str(helpers) not in sys.path:
+        sys.path.append(str(helpers))
     try:
         return Pipeline(about, *(pickle.loads((folder / f"{part}.pickle").read_bytes()) for part in PARTS))
     except Exception as error:
@@ -81,7 +81,7 @@ def load(path: str | Path) -> Pipeline:
 def read_description(folder: Path) -> dict[str, Any]:
     try:
         about: dict[str, Any] = json.loads((folder / DESCRIPTION).read_bytes())
-        found = about["format"]
+        found = int(about["format"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise BenchboxError(f"{folder} is not a pipeline written by `benchbox export`.") from error
     if found > FORMAT:

@@ -1,18 +1,29 @@
 """Plain Python objects as plugins: a DataFrame, a function, a scikit-learn estimator."""
 
 import copy
+import inspect
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from benchbox.digests import digest
 from benchbox.errors import BenchboxError
-from benchbox.plugins.declarations import Dataset, Declaration, FeatureKind, Featuriser, Metric, Model, Preprocessor
+from benchbox.plugins.declarations import (
+    Dataset,
+    Declaration,
+    FeatureKind,
+    Featuriser,
+    Metric,
+    Model,
+    Preprocessor,
+    TaskName,
+)
 
 
 def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Declaration:
     """An object with the kind's methods is used as it is. Any other callable is taken for a factory."""
     if isinstance(thing, kind):
-        return thing
+        return replace(thing, name=name) if name else thing
     name = name or _name_of(thing)
     if kind is Metric and callable(thing):
         return Metric(name, thing)
@@ -37,6 +48,8 @@ def _name_of(thing: Any) -> str:
     """An estimator's settings are part of its name, so that two of one class get two rows."""
     if hasattr(thing, "columns"):
         return "dataframe"
+    if isinstance(thing, partial):
+        return f"{_name_of(thing.func)}-{digest(repr(thing.args), repr(thing.keywords))[:6]}"
     if hasattr(thing, "__name__"):
         return str(thing.__name__).strip("<>")
     plain, shown = type(thing).__name__, repr(thing)
@@ -48,8 +61,6 @@ def _is_instance_with(thing: Any, method: str) -> bool:
 
 
 def _takes_an_argument(function: Any) -> bool:
-    import inspect
-
     first = next(iter(inspect.signature(function).parameters.values()), None)
     return (
         first is not None and first.default is first.empty and first.name != "seed" and not isinstance(function, type)
@@ -71,11 +82,7 @@ def _for_lists(function: Any) -> Any:
         one_at_a_time = isinstance(function("A sample text."), str)
     except Exception:
         one_at_a_time = False
-    return partial(_each, function) if one_at_a_time else function
-
-
-def _each(function: Any, texts: list[str]) -> list[str]:
-    return list(map(function, texts))
+    return partial(map, function) if one_at_a_time else function
 
 
 def _as_transformer(function: Any) -> Any:
@@ -84,17 +91,25 @@ def _as_transformer(function: Any) -> Any:
     return FunctionTransformer(function)
 
 
-def _task_of(estimator: Any) -> Any:
-    if getattr(estimator, "__sklearn_tags__", None) and estimator.__sklearn_tags__().estimator_type == "clusterer":
+def _task_of(estimator: Any) -> TaskName:
+    if (tags := _tags(estimator)) and tags.estimator_type == "clusterer":
         return "cluster"
-    return (
-        "classify" if hasattr(estimator, "predict") else "recommend" if hasattr(estimator, "kneighbors") else "cluster"
-    )
+    if hasattr(estimator, "predict"):
+        return "classify"
+    return "recommend" if hasattr(estimator, "kneighbors") else "cluster"
 
 
 def _accepted(estimator: Any) -> tuple[FeatureKind, ...]:
-    first = estimator.steps[0][1] if hasattr(estimator, "steps") else estimator
-    if not hasattr(first, "__sklearn_tags__"):
-        return "sparse", "dense"
-    tags = first.__sklearn_tags__().input_tags
-    return ("text",) if tags.string and not tags.two_d_array else ("sparse", "dense")
+    """Text if it holds a vectoriser anywhere. Other tags are trusted only in scikit-learn, as few others set them."""
+    parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    if any(tags.input_tags.string and not tags.input_tags.two_d_array for tags in map(_tags, parts) if tags):
+        return ("text",)
+    if type(estimator).__module__.startswith("sklearn.") and not any(map(_tags, parts)):
+        takes = _tags(estimator).input_tags
+        return ("dense",) if not takes.sparse else ("sparse",) if takes.positive_only else ("sparse", "dense")
+    return "sparse", "dense"
+
+
+def _tags(thing: Any) -> Any:
+    is_estimator = _is_instance_with(thing, "__sklearn_tags__") and hasattr(thing, "get_params")
+    return thing.__sklearn_tags__() if is_estimator else None

@@ -4,8 +4,8 @@ import contextlib
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from importlib.metadata import entry_points
+from dataclasses import dataclass, field, replace
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar, cast
@@ -15,6 +15,7 @@ import pluggy
 from benchbox.errors import BenchboxError, PluginError, describe, unknown
 from benchbox.plugins import hooks, libraries, provenance
 from benchbox.plugins.declarations import Declaration
+from benchbox.plugins.flaws import flaw_in
 from benchbox.plugins.loose_files import import_file
 
 D = TypeVar("D", bound=Declaration)
@@ -38,6 +39,8 @@ class Registry:
     offers: dict[tuple[str, str], Offer] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     """Plugins that failed to load, and names claimed twice."""
+    faults: dict[str, list[str]] = field(default_factory=dict)
+    """The same, by the distribution or file that they concern."""
     files: list[Path] = field(default_factory=list)
     _contested: dict[tuple[str, str], str] = field(default_factory=dict)
     _code: provenance.CodeReader = field(default_factory=provenance.CodeReader)
@@ -46,13 +49,10 @@ class Registry:
     def discover(cls, files: Iterable[str | Path] = ()) -> "Registry":
         """Load the entry points, then the given files. A broken file is an error, since it was asked for."""
         registry = cls(files=list(dict.fromkeys(Path(file).expanduser().resolve() for file in files)))
-        found: list[Offer] = []
-        for point in entry_points(group="benchbox"):
-            source = _distribution_name(point.dist)
-            try:
-                found += _offers(point.load, source)
-            except PluginError as error:
-                registry.problems.append(f"The plugin {point.name!r} of {source} failed to load: {error}")
+        points = sorted(entry_points(group="benchbox"), key=lambda point: (_owner(point), point.name))
+        distinct = {(_owner(point), point.value): point for point in points}
+        found = [offer for point in distinct.values() for offer in registry._installed_offers(point)]
+        registry._report_shared_entry_points(points)
         for file in registry.files:
             found += _file_offers(file)
         registry._settle(found)
@@ -60,7 +60,17 @@ class Registry:
 
     def add(self, declaration: Declaration) -> None:
         """Offer something made in this process. It takes the place of any plugin with its name."""
+        if flaw := flaw_in(declaration):
+            raise BenchboxError(f"The {declaration.kind} {declaration.name!r} {flaw}.")
         self.offers[declaration.kind, declaration.name] = Offer(declaration, "this process")
+
+    def named(self, name: str) -> list[Offer]:
+        """Whatever has the name, of any kind."""
+        if offers := [offer for (_, each), offer in self.offers.items() if each == name]:
+            return offers
+        clashes = [clash for (_, each), clash in self._contested.items() if each == name]
+        wrong_name = str(unknown("name", name, {each for _, each in self.offers}))
+        raise BenchboxError("\n".join(clashes or [wrong_name, *self.problems]))
 
     def declarations(self, kind: type[D]) -> list[D]:
         return [each.declaration for each in self.offers.values() if isinstance(each.declaration, kind)]
@@ -85,6 +95,26 @@ class Registry:
         offer = self.offers.get((declaration.kind, declaration.name))
         return self._code.of(declaration, offer.module if offer else None)
 
+    def _installed_offers(self, point: EntryPoint) -> list[Offer]:
+        source = _owner(point)
+        try:
+            return [_needing_its_source(offer) for offer in _offers(point.load, source)]
+        except PluginError as error:
+            self._report(f"The plugin {point.name!r} of {source} failed to load: {error}", [source])
+            return []
+
+    def _report_shared_entry_points(self, points: list[EntryPoint]) -> None:
+        for name in sorted({point.name for point in points}):
+            if len(sources := [_owner(point) for point in points if point.name == name]) > 1:
+                self._report(
+                    f"The entry point {name!r} is claimed by {' and '.join(sources)}: each is loaded.", sources
+                )
+
+    def _report(self, problem: str, sources: list[str]) -> None:
+        self.problems.append(problem)
+        for source in set(sources) - ({OWN_DISTRIBUTION} if len(set(sources)) > 1 else set()):
+            self.faults.setdefault(source, []).append(problem)
+
     def _settle(self, found: list[Offer]) -> None:
         """Give each name to its one claimant. A built-in keeps its name; between others, disk order never decides."""
         rivals = defaultdict(list)
@@ -94,14 +124,31 @@ class Registry:
             if not others or first.source == OWN_DISTRIBUTION:
                 self.offers[kind, name] = first
             if others:
-                sources = " and ".join(offer.source for offer in (first, *others))
+                sources = [offer.source for offer in (first, *others)]
                 outcome = "the built-in is used" if (kind, name) in self.offers else "neither can be used"
-                self._contested[kind, name] = f"The {kind} name {name!r} is claimed by {sources}: {outcome}."
-        self.problems = sorted(self.problems) + list(self._contested.values())
+                clash = f"The {kind} name {name!r} is claimed by {' and '.join(sources)}: {outcome}."
+                self._contested[kind, name] = clash
+                self._report(clash, sources)
 
 
-def _distribution_name(distribution: object) -> str:
-    return str(getattr(distribution, "name", "an unknown distribution"))
+def plural_of(kind: str) -> str:
+    """The key in `KINDS` for a kind as a user typed it, singular or plural."""
+    for plural, each in hooks.KINDS.items():
+        if kind in (plural, each.kind):
+            return plural
+    raise unknown("kind", kind, hooks.KINDS)
+
+
+def _owner(point: EntryPoint) -> str:
+    return point.dist.name if point.dist else "an unknown distribution"
+
+
+def _needing_its_source(offer: Offer) -> Offer:
+    """Its own distribution's version belongs in cache keys and exports, as much as its libraries' do."""
+    requires = offer.declaration.requires
+    if requires is None or offer.source == OWN_DISTRIBUTION:
+        return offer
+    return replace(offer, declaration=replace(offer.declaration, requires=(*requires, offer.source)))
 
 
 def _file_offers(file: Path) -> list[Offer]:
@@ -137,4 +184,6 @@ def _offers(load: Callable[[], ModuleType], source: str) -> list[Offer]:
 def _checked(declaration: object, kind: type[Declaration], plural: str) -> Declaration:
     if not isinstance(declaration, kind):
         raise PluginError(f"benchbox_{plural} should return benchbox.{kind.__name__} objects, not {declaration!r}")
+    if flaw := flaw_in(declaration):
+        raise PluginError(f"the {declaration.kind} {declaration.name!r} {flaw}")
     return declaration

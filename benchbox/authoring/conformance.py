@@ -1,0 +1,82 @@
+"""Checks that plugins keep the contract."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from benchbox import reporting
+from benchbox.authoring import elsewhere
+from benchbox.authoring.examination import Examination, Finding
+from benchbox.authoring.subjects import Subject, subjects
+from benchbox.errors import BenchboxError
+from benchbox.plugins import libraries
+from benchbox.plugins.declarations import Declaration
+from benchbox.plugins.hooks import KINDS
+from benchbox.plugins.provenance import pack_helpers
+from benchbox.plugins.registry import Registry
+from benchbox.plugins.selectors import Selector
+
+LOADING = "loading"
+
+
+def check(names: Iterable[str], files: Iterable[str | Path] = ()) -> list[Finding]:
+    """Check each selector, or all that a distribution or a plugin file offers. With no name, all that `files` offer."""
+    names, files = list(names) or list(map(str, files := list(files))), list(files)
+    if not names:
+        raise BenchboxError("Say what to check: a plugin, a distribution or a plugin file.")
+    registry = Registry.discover([*files, *filter(_is_file, names)])
+    found = [each for name in dict.fromkeys(names) for each in _named(registry, name)]
+    early = [each for each in found if isinstance(each, Finding)]
+    with contextlib.redirect_stdout(sys.stderr):
+        findings = early + _examine([each for each in found if isinstance(each, Subject)], registry)
+    if all(finding.status == "skipped" for finding in findings):
+        raise BenchboxError(" ".join(["Nothing could be checked.", *filter(None, (each.detail for each in findings))]))
+    return findings
+
+
+def _is_file(name: str) -> bool:
+    return name.endswith(".py")
+
+
+def _named(registry: Registry, name: str) -> Iterator[Subject | Finding]:
+    source = Path(name).name if _is_file(name) else name
+    offered = [each.declaration for each in registry.offers.values() if _folded(each.source) == _folded(source)]
+    faults = [fault for owner, each in registry.faults.items() if _folded(owner) == _folded(source) for fault in each]
+    yield from (Finding(source, LOADING, "failed", fault) for fault in faults)
+    for declaration in offered:
+        yield from _by_default(registry, declaration)
+    if not offered and not faults:
+        for offer in registry.named(Selector.parse(name).name):
+            yield from subjects(registry, _kind_of(offer.declaration), name)
+
+
+def _by_default(registry: Registry, declaration: Declaration) -> Iterator[Subject | Finding]:
+    """One that has no default for a parameter can only be checked by its selector."""
+    try:
+        yield from subjects(registry, _kind_of(declaration), declaration.name)
+    except BenchboxError as error:
+        broken = libraries.missing(declaration.requires or ())
+        yield Finding(f"{declaration.kind} {declaration.name}", LOADING, "failed" if broken else "skipped", str(error))
+
+
+def _examine(chosen: list[Subject], registry: Registry) -> list[Finding]:
+    """One new process serves them all, since starting it can take longer than the checks."""
+    examinations = [Examination(subject) for subject in chosen]
+    for number, examination in enumerate(examinations):
+        reporting.progress(examination.subject.title, number / len(chosen))
+        examination.begin()
+    reporting.progress("in a new process")
+    helpers = pack_helpers(code for subject in chosen for code in subject.code)
+    calls = [call for examination in examinations for call in examination.errands.values()]
+    answers = iter(elsewhere.call_all(calls, helpers, hidden={file.parent for file in registry.files}))
+    return [finding for each in examinations for finding in each.conclude({key: next(answers) for key in each.errands})]
+
+
+def _kind_of(declaration: Declaration) -> type[Declaration]:
+    return next(kind for kind in KINDS.values() if isinstance(declaration, kind))
+
+
+def _folded(source: str) -> str:
+    return re.sub(r"[-_.]+", "-", source).lower()

@@ -1,0 +1,158 @@
+"""How to drive each kind of plugin as a run would, and read its output as arrays that can be compared."""
+
+import math
+import random
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox import files
+from benchbox.errors import PluginError
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Preprocessor
+from benchbox.plugins.registry import Registry
+from benchbox.sequences import Sequences
+from benchbox.stages.features import checked, cleaned, fit_transform
+from benchbox.studies.plan import make_plan
+from benchbox.studies.request import Request
+
+Answer = list[NDArray[Any]]
+SEED = 0
+SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT, EXPORT = CHECKS = (
+    "shape",
+    "repeatability",
+    "empty and unseen text",
+    "any script",
+    "survives export",
+)
+
+
+class Probe:
+    checks: ClassVar[tuple[str, ...]] = CHECKS
+    """Those that make sense for its kind."""
+
+    def fitted(self, texts: list[str], labels: list[str]) -> Any:
+        """What a run would keep. A worker seeds the global generators, so a plugin may rely on them."""
+        random.seed(SEED)
+        np.random.seed(SEED)
+        return self.fit(texts, np.array(labels))
+
+    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
+        raise NotImplementedError
+
+    def answer(self, fitted: Any, texts: list[str]) -> Answer:
+        """Its output for the texts, or an error if that breaks the contract."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class PreprocessorProbe(Probe):
+    component: Component[Preprocessor]
+
+    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
+        return self.component.build(SEED)
+
+    def answer(self, fitted: Any, texts: list[str]) -> Answer:
+        together = cleaned(self.component.name, fitted, list(texts))
+        if together != [cleaned(self.component.name, fitted, [text])[0] for text in texts]:
+            raise PluginError("It gives a text another result alone than in a batch. A preprocessor learns nothing.")
+        return [np.array(together)]
+
+
+@dataclass(frozen=True)
+class FeaturiserProbe(Probe):
+    component: Component[Featuriser]
+
+    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
+        transformer = self.component.build(SEED)
+        features = checked(self.component, fit_transform(transformer, texts, labels), len(texts))
+        _as_arrays(features)
+        return transformer, _width(features)
+
+    def answer(self, fitted: Any, texts: list[str]) -> Answer:
+        transformer, width = fitted
+        features = checked(self.component, transformer.transform(texts), len(texts))
+        if _width(features) != width:
+            raise PluginError(f"It gave {width} columns when fitted, and {_width(features)} for new texts.")
+        return _as_arrays(features)
+
+
+@dataclass(frozen=True)
+class DatasetProbe(Probe):
+    checks = SHAPE, REPEATABILITY
+    component: Component[Dataset]
+
+    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
+        import pandas as pd
+
+        if callable(find_files := self.component.declaration.files):
+            find_files(**self.component.params)  # An absent corpus says so here, and is not downloaded.
+        if not isinstance(frame := self.component.build(SEED), pd.DataFrame):
+            raise PluginError(f"It returned {type(frame).__name__}, not a DataFrame.")
+        return pd.util.hash_pandas_object(files.tidy(frame), categorize=False).to_numpy()
+
+    def answer(self, fitted: Any, texts: list[str]) -> Answer:
+        return [fitted]
+
+
+@dataclass(frozen=True)
+class MetricProbe(Probe):
+    """The texts serve as labels, some of which are never predicted or never true."""
+
+    checks = SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT
+    metric: Metric
+
+    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
+        perfect, poor = self._score(labels, labels), self._score(labels, np.roll(labels, len(labels) // 2))
+        if perfect > poor if self.metric.lower_is_better else perfect < poor:
+            raise PluginError(f"Right labels score {perfect:g} and wrong ones {poor:g}. Correct `lower_is_better`.")
+        return labels[::10].tolist()
+
+    def answer(self, fitted: Any, texts: list[str]) -> Answer:
+        names = [text for text in texts if text.strip()]
+        true, predicted = [*fitted, *names[:1], *fitted[:1] * len(names[1:])], [*fitted, fitted[0], *names[1:]]
+        return [np.array(self._score(np.array(true), np.array(predicted[: len(true)])))]
+
+    def _score(self, true: NDArray[np.str_], predicted: NDArray[np.str_]) -> float:
+        value: Any = self.metric.function(true, predicted)
+        if not isinstance(value, int | float | np.number) or not math.isfinite(value):
+            raise PluginError(f"It returned {value!r}, not a finite number.")
+        return float(value)
+
+
+@dataclass(frozen=True)
+class StudyProbe(Probe):
+    """A study is planned, which checks its file and every name in it, but not run."""
+
+    checks = (SHAPE,)
+    name: str
+    registry: Registry
+
+    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
+        (plan,) = make_plan(Request(studies=[self.name]), self.registry, lambda note: None, download=False)
+        if all(cell.recipe.mismatch for cell in plan.cells):
+            raise PluginError("None of its models accepts the features that it is paired with.")
+
+    def answer(self, fitted: Any, texts: list[str]) -> Answer:
+        return []
+
+
+def finite(values: Any, what: str) -> NDArray[Any]:
+    if not np.isfinite(array := np.asarray(values, dtype=np.float64)).all():
+        raise PluginError(f"Its {what} include NaN or infinity.")
+    return array
+
+
+def _width(features: Any) -> int | None:
+    return int(features.shape[1]) if len(getattr(features, "shape", ())) == 2 else None
+
+
+def _as_arrays(features: Any) -> Answer:
+    if isinstance(features, Sequences):
+        return [features.offsets, finite(features.embeddings[features.ids], "vectors")]
+    if hasattr(features, "tocsr"):
+        rows = features.tocsr().sorted_indices()
+        return [rows.indptr, rows.indices, finite(rows.data, "features")]
+    return [finite(features, "features") if _width(features) else np.array(list(features))]

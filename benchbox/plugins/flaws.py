@@ -1,0 +1,30 @@
+"""The mistakes that a declaration can hold, found when it is offered rather than in the middle of a run."""
+
+import re
+from typing import get_args
+
+from benchbox.own_metrics import METRICS
+from benchbox.plugins.declarations import Buildable, Declaration, FeatureKind, Featuriser, Metric, Model, TaskName
+
+_FEATURES, _TASKS = get_args(FeatureKind), get_args(TaskName)
+
+
+def flaw_in(declaration: Declaration) -> str | None:
+    """What is wrong with it, as the end of a sentence."""
+    name, requires = declaration.name, declaration.requires
+    if not isinstance(name, str) or not re.fullmatch(r"[^\s\[\]]([^\[\]]*[^\s\[\]])?", name):
+        return "needs a name without square brackets or surrounding spaces"
+    if not isinstance(requires, tuple | list | None) or not all(isinstance(each, str) for each in requires or ()):
+        return f"has requires={requires!r}, which should be a tuple of names, such as ('numpy',)"
+    match declaration:
+        case Buildable(factory=given) | Metric(function=given) if not callable(given):
+            return f"needs a function, not a {type(given).__name__}"
+        case Metric() if name in METRICS:
+            return "has the name of a built-in metric"
+        case Featuriser(produces=kind) if kind not in (*_FEATURES, "matrix"):
+            return f"has produces={kind!r}, which should be one of {_FEATURES}"
+        case Model(accepts=kinds) if not kinds or not set(kinds) <= set(_FEATURES):
+            return f"has accepts={kinds!r}, which should be a tuple of some of {_FEATURES}"
+        case Model(task=task) if task not in _TASKS:
+            return f"has task={task!r}, which should be one of {_TASKS}"
+    return None
