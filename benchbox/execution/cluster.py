@@ -56,15 +56,14 @@ class ClusterPool:
                 try:
                     return self._run_on(node, job, names, listener)
                 except Exception as error:
-                    trouble = f"Trouble with the worker {node.address}. {describe(error)}"
-                    if self._client.status == "running":
-                        self._note(trouble)
+                    self._roster.confirm()
+                    self._note(trouble := f"Trouble with the worker {node.address}. {describe(error)}")
         return Report("failed", error=f"Gave up after {_ATTEMPTS} attempts. {trouble}")
 
     def close(self) -> None:
+        self._roster.close()
         with suppress(Exception):  # A worker that misses this notices for itself.
             self._client.run(station.leave, self._visitor.id, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
-        self._roster.close()
         self._client.close()
 
     def _run_on(self, node: Node, job: Job, names: dict[str, str], listener: Listener) -> Report:

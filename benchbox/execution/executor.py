@@ -135,10 +135,10 @@ class Executor:
 
 
 def _attempt(stage: Stage, job: Job, pool: Pool, observer: Observer) -> Report:
-    import cloudpickle
+    from benchbox.execution.pickling import dumps
 
     try:
-        call = cloudpickle.dumps((stage.function, stage.arguments))
+        call = dumps((stage.function, stage.arguments))
     except Exception as error:
         return Report("failed", error=f"The plugin cannot be sent to a worker process. {describe(error)}")
     return pool.run(replace(job, call=call), partial(observer.progressed, stage))

@@ -76,21 +76,32 @@ class Roster:
 
     def _with_room(self) -> list[Node]:
         while not (free := [node for node in self.usable() if node.busy < node.threads]):
-            if self._ended:
-                raise BenchboxError(f"{self._ended} Finished cells are kept: run the same command again.")
+            self._require_open()
             if self.usable():
                 self._changed.wait()
             elif not self._changed.wait_for(lambda: self._ended or self.usable(), REPLACEMENT_WAIT):
                 self.close(f"The cluster has had no usable worker for {REPLACEMENT_WAIT} s.")
         return free
 
-    def _refresh(self) -> list[Node]:
-        """Mark the workers that have gone, and return the new ones."""
+    def confirm(self) -> None:
+        """Raise if the whole cluster has gone, which is no one job's failure."""
+        self._present()
+        self._require_open()
+
+    def _require_open(self) -> None:
+        if self._ended:
+            raise BenchboxError(f"{self._ended} Finished cells are kept: run the same command again.")
+
+    def _present(self) -> dict[str, int]:
         try:
-            present = self._census()
+            return self._census()
         except Exception:  # Dask has many ways to say so.
             self.close("The connection to the scheduler was lost.")
-            return []
+            return {}
+
+    def _refresh(self) -> list[Node]:
+        """Mark the workers that have gone, and return the new ones."""
+        present = self._present()
         with self._changed:
             for address in self._nodes.keys() - present.keys():
                 self._nodes.pop(address).gone = True

@@ -48,4 +48,6 @@ def cpu_seconds():
 if __name__ == "__main__":
     for cells in map(int, sys.argv[1:]):
         wall, cpu = measure(cells)
-        print(f"{cells:,} cells: {wall:.1f} s; each {1000 * wall / cells:.2f} ms, and {1000 * cpu / cells:.2f} ms of CPU")
+        print(
+            f"{cells:,} cells: {wall:.1f} s; each {1000 * wall / cells:.2f} ms, and {1000 * cpu / cells:.2f} ms of CPU"
+        )

@@ -1,0 +1,83 @@
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from benchbox.execution.cache import Cache
+from execution.rig import cache_entries, trick, wait_for
+
+PERISHABLE = """
+    import pandas, benchbox
+
+    def perishable(expires: float):
+        frame = pandas.read_csv("data.csv")
+        frame.attrs["expires"] = expires
+        return frame
+
+    @benchbox.hookimpl
+    def benchbox_datasets():
+        return [benchbox.Dataset("perishable", perishable, files=["data.csv"])]
+"""
+
+
+def store(key, size=1024, expires=None, used=None):
+    entry = Cache().remember(key, lambda folder: {"size": (folder / "blob").write_bytes(bytes(size))}, expires)
+    if used:
+        os.utime(entry.folder.parent / "manifest", (used, used))
+
+
+def keys():
+    return [entry.name for entry in cache_entries()]
+
+
+def test_info_prune_and_clear(project):
+    assert "0 entries, 0 B of 10.0 GB" in project("cache", "info").stdout
+    for used, key in enumerate(["read", "old", "new"], 1):
+        store(key, used=used)
+    store("expired", expires=1)
+    project.write(Cache().root / "unfinished/draft/blob", "x" * 1024)
+    assert Cache().get("read")
+    assert "5 entries, 5.0 KB" in project("cache", "info").stdout
+    assert "Removed 2 entries" in project("cache", "prune").stdout
+    project("cache", "prune", "--max-size", "2KB")
+    assert keys() == ["new", "read"]
+    assert "not a size" in project("cache", "prune", "--max-size", "lots", status=2).stderr
+    project("cache", "clear")
+    assert keys() == []
+
+
+def test_a_run_ends_with_the_cache_under_its_limit_and_its_results_whole(rig, monkeypatch):
+    monkeypatch.setenv("BENCHBOX_CACHE_LIMIT", "1MB")
+    rig.run(trick(number=[1, 999]))
+    assert sum(file.stat().st_size for entry in cache_entries() for file in entry.glob("files/*")) <= 1 << 20
+    assert [row["status"] for row in rig.project.leaderboard()] == ["ok", "ok"]
+
+
+def test_the_cache_is_not_cleared_under_a_run(rig):
+    run = rig.start(trick("gate"))
+    wait_for(lambda: rig.events("start"))
+    assert "A run is using the cache" in rig.project("cache", "clear", status=2).stderr
+    rig.open_gate()
+    rig.finish(run)
+
+
+def test_even_an_interrupted_run_removes_expired_entries():
+    store("expired", expires=1)
+    store("kept")
+    assert Cache().get("expired") is None
+    with pytest.raises(KeyboardInterrupt), Cache().in_use():
+        raise KeyboardInterrupt
+    assert keys() == ["kept"]
+
+
+def test_all_that_came_from_an_expired_corpus_is_deleted(project, monkeypatch):
+    expires, cache = time.time() + 3600, Path(os.environ["BENCHBOX_CACHE"])
+    project.write_csv()
+    plugin = project.write("perishable.py", PERISHABLE)
+    project("run", "-d", f"perishable[expires={expires}]", "-f", "text", "-m", "majority", "--plugin", plugin)
+    assert Cache().prune(Cache().limit) == []
+    assert any(b"item17" in file.read_bytes() for file in cache.rglob("*") if file.is_file())
+    monkeypatch.setattr(time, "time", lambda: expires + 1)
+    Cache().prune(Cache().limit)
+    assert [file.name for file in cache.rglob("*") if file.is_file()] == ["lock"]
