@@ -1,0 +1,130 @@
+"""Combined featurisers, blended models, and the fast learners that make them affordable."""
+
+from typing import Any, Literal
+
+import benchbox
+
+Featurisers = list[benchbox.Component[benchbox.Featuriser]]
+Models = list[benchbox.Component[benchbox.Model]]
+View = Literal["words", "style", "characters"]
+
+BEST = (
+    "blend[model=("
+    "pipeline[featuriser=ngrams,model=fast-svm],"
+    "pipeline[featuriser=minilm,model=mlp]"
+    ")]"
+)
+
+
+def union(featuriser: Featurisers, seed: int = 0) -> Any:
+    """Several featurisers side by side, as in union[featuriser=(lsa,minilm)]. It is sparse if any of them is."""
+    from benchbox_ensemble.joining import Union
+
+    for each in featuriser:
+        produces = each.declaration.produces
+        _check(produces not in ("text", "sequence"), "union", f"{each.name} should give vectors, not {produces}")
+    return Union([each.build(seed) for each in featuriser])
+
+
+def ngrams(views: tuple[View, ...] = ("words", "style", "characters"), max_words: int = 400) -> Any:
+    """TF-IDF of words and pairs, of the same with case and punctuation kept, and of characters. For any language.
+
+    It reads the first `max_words` words of a text.
+    """
+    from benchbox_ensemble.joining import Union
+    from benchbox_ensemble.views import TermWeights
+
+    _check(bool(views) and max_words > 0, "ngrams", "there should be at least one view, and max_words above 0")
+    return Union([TermWeights(view, max_words) for view in views])
+
+
+def fast_svm(
+    C: float = 0.5, class_weight: Literal["balanced"] | None = None, tol: float = 0.05, seed: int = 0
+) -> Any:
+    """A linear SVM that trains every class in the same pass over the rows, so that many classes cost little.
+
+    It stops when a pass moves `tol` times as far as the first did. `balanced` weighs a row by its class's rarity.
+    """
+    from benchbox_ensemble.svm import FastSVM
+
+    _check(C > 0 and 0 < tol < 1, "fast-svm", "C should be above 0, and tol between 0 and 1")
+    return FastSVM(C, class_weight == "balanced", tol, seed)
+
+
+def mlp(units: int = 512, epochs: int = 8, dropout: float = 0.3, learning_rate: float = 0.003, seed: int = 0) -> Any:
+    """A network with one hidden layer, for embeddings. On few rows it trains for more epochs, to make 300 steps."""
+    from benchbox_ensemble.network import Network
+
+    _check(min(units, epochs, learning_rate) > 0, "mlp", "units, epochs and learning_rate should be above 0")
+    _check(0 <= dropout < 1, "mlp", "dropout should be at least 0 and below 1")
+    return Network(units, epochs, dropout, learning_rate, seed)
+
+
+def pipeline(featuriser: Featurisers, model: Models, seed: int = 0) -> Any:
+    """A model with its own featuriser, so that the members of a blend can each have different features."""
+    from benchbox_ensemble.joining import Pipeline
+
+    features, learner = _only(featuriser, "pipeline"), _only(model, "pipeline")
+    produces, accepts = features.declaration.produces, learner.declaration.accepts
+    kinds = {"sparse", "dense"} if produces == "matrix" else {produces}
+    _check(not kinds.isdisjoint(accepts), "pipeline", f"{learner.name} cannot take {features.name}'s {produces} features")
+    return Pipeline(features.build(seed), _classifier(learner, "pipeline").build(seed))
+
+
+def blend(model: Models, metric: Literal["accuracy", "macro_f1"] = "accuracy", seed: int = 0) -> Any:
+    """Calibrated probabilities from a weighted sum of models' scores, weighed on held-out training rows.
+
+    With metric=macro_f1 it also corrects for class priors, as far as those rows reward it.
+    """
+    from benchbox_ensemble.blending import Blend
+
+    return Blend([_classifier(each, "blend") for each in model], metric == "macro_f1", seed)
+
+
+def prior_corrected(model: Models, seed: int = 0) -> Any:
+    """Calibrates a model, then favours small classes as far as raises macro-F1 on held-out training rows."""
+    return blend(model, "macro_f1", seed)
+
+
+def best(model: Any = BEST, seed: int = 0) -> Any:
+    """The strongest recipe here: an SVM on n-grams, blended with a network on MiniLM. It downloads MiniLM."""
+    return _only(model, "best").build(seed)
+
+
+def _only(components: list[benchbox.Component[Any]], owner: str) -> benchbox.Component[Any]:
+    _check(len(components) == 1, owner, "name one of each part; union joins featurisers, and blend joins models")
+    return components[0]
+
+
+def _classifier(model: benchbox.Component[benchbox.Model], owner: str) -> benchbox.Component[benchbox.Model]:
+    _check(model.declaration.task == "classify", owner, f"{model.name} should be a classifier")
+    return model
+
+
+def _check(holds: bool, owner: str, rule: str) -> None:
+    if not holds:
+        raise benchbox.BenchboxError(f"For {owner}, {rule}.")
+
+
+@benchbox.hookimpl
+def benchbox_featurisers() -> list[benchbox.Featuriser]:
+    parts = {"featuriser": benchbox.Featuriser}
+    return [
+        benchbox.Featuriser("union", union, produces="matrix", selectors=parts, requires=("numpy", "scipy"), cost=2),
+        benchbox.Featuriser("ngrams", ngrams, requires=("numpy", "regex", "scikit-learn", "scipy"), cost=3),
+    ]
+
+
+@benchbox.hookimpl
+def benchbox_models() -> list[benchbox.Model]:
+    arrays, members = ("numpy", "scipy"), {"model": benchbox.Model}
+    parts = {"featuriser": benchbox.Featuriser, "model": benchbox.Model}
+    any_rows: Any = ("sparse", "dense", "text")
+    return [
+        benchbox.Model("fast-svm", fast_svm, requires=("numba", *arrays), cost=0.5),
+        benchbox.Model("mlp", mlp, ("dense",), requires=arrays, cost=3),
+        benchbox.Model("pipeline", pipeline, ("text",), selectors=parts, requires=(), cost=4),
+        benchbox.Model("blend", blend, any_rows, selectors=members, requires=arrays, cost=10),
+        benchbox.Model("prior-corrected", prior_corrected, any_rows, selectors=members, requires=arrays, cost=3),
+        benchbox.Model("best", best, ("text",), selectors=members, requires=(), cost=30),
+    ]

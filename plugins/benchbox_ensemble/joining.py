@@ -1,0 +1,63 @@
+"""Featurisers side by side, and a featuriser ahead of a model."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+_LEARNT = ("classes_", "chosen_", "history_", "measures_")
+_SCORERS = ("predict", "predict_proba", "decision_function")
+
+
+@dataclass
+class Union:
+    """Scaled so that parts with rows of unit length give rows of unit length."""
+
+    parts: list[Any]
+
+    def fit(self, texts: list[str], labels: Any = None) -> Self:
+        for part in self.parts:
+            part.fit(texts, labels)
+        return self
+
+    def fit_transform(self, texts: list[str], labels: Any = None) -> Any:
+        return _joined([_fit_transform(part, texts, labels) for part in self.parts])
+
+    def transform(self, texts: list[str]) -> Any:
+        return _joined([part.transform(texts) for part in self.parts])
+
+
+@dataclass
+class Pipeline:
+    featuriser: Any
+    model: Any
+
+    def fit(self, texts: list[str], labels: NDArray[Any]) -> Self:
+        self.model.fit(_fit_transform(self.featuriser, texts, labels), labels)
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        """It offers just the scores that its model has, since callers choose by what they find."""
+        if name not in _LEARNT + _SCORERS:
+            raise AttributeError(name)
+        found = getattr(self.model, name)
+        return found if name in _LEARNT else lambda texts: found(self.featuriser.transform(texts))
+
+
+def _fit_transform(featuriser: Any, texts: list[str], labels: Any) -> Any:
+    if hasattr(featuriser, "fit_transform"):
+        return featuriser.fit_transform(texts, labels)
+    featuriser.fit(texts, labels)
+    return featuriser.transform(texts)
+
+
+def _joined(blocks: list[Any]) -> Any:
+    if any(map(sparse.issparse, blocks)):
+        joined = sparse.hstack([sparse.csr_matrix(block, dtype=np.float32) for block in blocks], format="csr")
+    else:
+        joined = np.hstack(blocks, dtype=np.float32)
+    joined /= math.sqrt(len(blocks))
+    return joined
