@@ -12,6 +12,7 @@ from benchbox_text.markup import strip_markup
 _MEMO_LIMIT = 1_000_000
 _NEGATIONS = frozenset({"no", "not", "nor"})
 _URL = re.compile(r"(?:https?://|\bwww\.).*")
+_ASCII_LETTERS = re.compile("[A-Za-z]+")
 _NAME_OR_BRACKETED = re.compile(r"@\w+|\[[^\[\]]*\]|\([^()]*\)")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -108,7 +109,9 @@ class VerbLemmas(WordCleaner):
 
 
 def _letter_runs(piece: str) -> list[str]:
-    return [piece] if piece.isalpha() else "".join(each if _is_letter(each) else " " for each in piece).split()
+    if piece.isascii():
+        return _ASCII_LETTERS.findall(piece)
+    return "".join(each if _is_letter(each) else " " for each in piece).split()
 
 
 def _is_word(token: str) -> bool:

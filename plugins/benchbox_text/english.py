@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
+
+_library = cache(import_module)  # An import statement for each word would be slow.
 
 
 @cache
 def stop_words() -> frozenset[str]:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    return frozenset(ENGLISH_STOP_WORDS)
+    return frozenset(_library("sklearn.feature_extraction.text").ENGLISH_STOP_WORDS)
 
 
 def tokenise(text: str) -> list[str]:
     """Runs of letters and digits, and runs of punctuation."""
-    from nltk.tokenize import wordpunct_tokenize
-
-    return list(wordpunct_tokenize(text))
+    return list(_library("nltk.tokenize").wordpunct_tokenize(text))
 
 
 def stem(word: str) -> str:
@@ -24,15 +23,11 @@ def stem(word: str) -> str:
 
 def lemma(word: str, part_of_speech: str) -> str:
     """The dictionary form of a word. As with WordNet, one that is not in the dictionary stays as it is."""
-    from lemminflect import getLemma
-
-    lemmas = getLemma(word, part_of_speech, lemmatize_oov=False)
+    lemmas = _library("lemminflect").getLemma(word, part_of_speech, lemmatize_oov=False)
     return str(lemmas[0]) if lemmas else word
 
 
 @cache
 def _stemmer() -> Callable[[str], str]:
-    from nltk.stem import PorterStemmer
-
-    stemmer: Callable[[str], str] = PorterStemmer().stem
+    stemmer: Callable[[str], str] = _library("nltk.stem").PorterStemmer().stem
     return stemmer
