@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+
+from benchbox.stages.trial import Result
+from benchbox.statistics import SIGNIFICANCE, Score, p_value
+from benchbox.tasks import cluster
+from benchbox.tasks.classify import Predictions
+
+seeded = settings(derandomize=True, deadline=None, max_examples=60)
+label_pairs = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=3, max_size=50).map(np.array)
+
+
+def predictions(true, predicted, classes=6):
+    return Predictions({f"class {n}": n + 1 for n in range(classes)}, true, predicted)
+
+
+def guesses(generator, true, skill, shares):
+    """Right with probability `skill`, else drawn from the class shares."""
+    return np.where(generator.random(len(true)) < skill, true, generator.choice(len(shares), len(true), p=shares))
+
+
+@seeded
+@given(label_pairs)
+def test_classification_scores_are_scikit_learns(pairs):
+    true, predicted = pairs.T
+    ours = predictions(true, predicted)
+    assert ours.score("accuracy").value == pytest.approx(metrics.accuracy_score(true, predicted))
+    assert ours.score("macro_f1").value == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
+    smallest = np.unique(true)[:2]
+    assert ours.score("small_class_f1").value == pytest.approx(
+        metrics.f1_score(true, predicted, labels=smallest, average="macro")
+    )
+    assert (ours.confusion() == metrics.confusion_matrix(true, predicted, labels=range(6))).all()
+
+
+@seeded
+@given(label_pairs)
+def test_cluster_scores_are_scikit_learns(pairs):
+    true, clusters = pairs.T
+    ours = cluster.scores(Result(arrays={"rows": np.arange(len(true)), "true": true, "clusters": clusters}))
+    assert ours["nmi"].value == pytest.approx(metrics.normalized_mutual_info_score(true, clusters), abs=1e-9)
+    assert ours["ari"].value == pytest.approx(metrics.adjusted_rand_score(true, clusters), abs=1e-9)
+
+
+def test_closed_form_jackknives_equal_leaving_each_row_out():
+    generator = np.random.default_rng(0)
+    true = generator.integers(0, 4, 80)
+    predicted = guesses(generator, true, 0.6, [0.25] * 4)
+    clustered = cluster.scores(Result(arrays={"rows": np.arange(80), "true": true, "clusters": predicted}))
+    for ours, function in [
+        (predictions(true, predicted, 4).score("macro_f1"), lambda *pair: metrics.f1_score(*pair, average="macro")),
+        (clustered["nmi"], metrics.normalized_mutual_info_score),
+        (clustered["ari"], metrics.adjusted_rand_score),
+    ]:
+        assert ours.influence == pytest.approx(Score.of_function(function, true, predicted).influence, abs=1e-12)
+
+
+@pytest.mark.parametrize(("right", "rows"), [(0, 20), (7, 20), (20, 20), (8128, 21051)])
+def test_accuracy_gets_wilsons_interval(right, rows):
+    expected = stats.binomtest(right, rows).proportion_ci(method="wilson")
+    assert Score.of_mean(np.arange(rows) < right).interval == pytest.approx(expected, abs=1e-9)
+
+
+def test_the_paired_test_of_accuracy_is_mcnemars():
+    first, second = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [100, 25, 10, 30], axis=1)
+    expected = stats.chi2.sf((25 - 10 - 1) ** 2 / 35, df=1)
+    assert p_value(Score.of_mean(first), Score.of_mean(second)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
+@pytest.mark.parametrize(
+    ("rows", "shares", "skill"),
+    [
+        (150, np.full(3, 1 / 3), 0.7),
+        (445, np.full(5, 0.2), 0.95),
+        (1000, np.array([0.7, 0.2, 0.07, 0.03]), 0.8),
+        (5000, 1 / np.arange(3, 45) / (1 / np.arange(3, 45)).sum(), 0.55),
+    ],
+)
+def test_intervals_cover_the_truth_95_times_in_100(metric, rows, shares, skill):
+    generator = np.random.default_rng(1)
+    recall = skill + (1 - skill) * shares  # Precision is the same, since the guesses keep the shares.
+    truth = recall @ shares if metric == "accuracy" else recall.mean()
+    covered = []
+    for _ in range(2000):
+        true = generator.choice(len(shares), rows, p=shares)
+        low, high = predictions(true, guesses(generator, true, skill, shares), len(shares)).score(metric).interval
+        covered.append(low <= truth <= high)
+    print(f"coverage {metric} {rows}: {np.mean(covered)}")
+    assert 0.93 <= np.mean(covered) <= 0.97
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
+@pytest.mark.parametrize("models", [2, 10])
+def test_equal_models_are_rarely_called_different_even_after_picking_the_best(metric, models):
+    generator, shares, alarms = np.random.default_rng(2), [0.5, 0.3, 0.15, 0.05], []
+    for _ in range(1000):
+        true = generator.choice(4, 600, p=shares)
+        scores = [predictions(true, guesses(generator, true, 0.7, shares), 4).score(metric) for _ in range(models)]
+        best, *others = sorted(scores, key=lambda score: -score.value)
+        alarms.append(any(p_value(best, other, models) < SIGNIFICANCE for other in others))
+    print(f"false alarms {metric} {models}: {np.mean(alarms)}")
+    assert 0.01 < np.mean(alarms) <= 0.055
+
+
+def test_a_real_difference_is_found():
+    generator, shares = np.random.default_rng(3), [0.25] * 4
+    true = generator.choice(4, 3000)
+    strong, weak = (predictions(true, guesses(generator, true, skill, shares), 4) for skill in (0.8, 0.72))
+    assert p_value(strong.score("macro_f1"), weak.score("macro_f1"), contenders=10) < 0.001

@@ -1,0 +1,131 @@
+"""Study files, their claims, and the summary."""
+
+import pytest
+
+import benchbox
+from harness import labelled_rows
+
+STUDY = """
+    protocol = "holdout[test_size=0.5]"
+    metric = "accuracy"
+    [corpora.mine]
+    own = "data.csv"
+    rows = 600
+    class_sizes = [200, 200]
+    [[grids]]
+    models = ["majority", "naive-bayes", "naive-bayes[alpha=1.01]", "search[model=svm[C=[1e-9,1e-9]]]"]
+    [[claims]]
+    claim = "near"
+    of = { model = "majority" }
+    equals = 0.34
+    [[claims]]
+    claim = "far"
+    of = { model = "majority" }
+    equals = 0.35
+    [[claims]]
+    claim = "ahead"
+    of = { model = "naive-bayes", take = "best" }
+    exceeds = { model = "majority" }
+    [[claims]]
+    claim = "behind"
+    of = { model = "majority" }
+    exceeds = { model = "svm" }
+    [[claims]]
+    claim = "noise"
+    of = { model = "naive-bayes[alpha=1.01]" }
+    exceeds = { model = "naive-bayes" }
+    [[claims]]
+    claim = "one class"
+    of = { model = "majority", metric = "f1:tech" }
+    below = 0.01
+    [[claims]]
+    claim = "audited"
+    of = { metric = "duplicates" }
+    above = 0
+    [[claims]]
+    claim = "absent"
+    of = { model = "logreg" }
+    equals = 0.5
+""".replace("[1e-9,1e-9]", "[0.5,1]")
+AGREEING = {"near": True, "far": False, "ahead": True, "behind": False, "one class": True, "audited": False}
+
+
+def verdicts(project):
+    return {row["claim"]: row["verdict"] for row in project.claims()}
+
+
+@pytest.mark.parametrize(("rows", "words"), [(600, ("differs", "reproduced")), (606, ("inconsistent", "consistent"))])
+def test_verdicts_depend_on_the_figures_and_on_whose_corpus_it_is(project, rows, words):
+    project.write("studies/mine.toml", STUDY)
+    project.write_csv("studies/data.csv", labelled_rows(rows))
+    summary = project("run", "studies/mine.toml").stdout
+    expected = {claim: words[agrees] for claim, agrees in AGREEING.items()} | {"noise": "unclear", "absent": "not run"}
+    assert verdicts(project) == expected
+    assert "published against measured" in summary
+    marks = [line.split()[0] for line in summary.splitlines() if " raw " in line]
+    assert marks[:3] == ["best", "tie", "tie"]
+    assert marks[3] == next(row["id"] for row in project.leaderboard() if row["model"] == "majority")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[[grids]]\nmodles = 'svm'", "grids.1: Unknown field 'modles'. Did you mean 'models'?"),
+        ("[[grids]]\nmodels = 3", "grids.1.models"),
+        ("[[grids]]\nmodels = 'svm'", "names no dataset"),
+        ("[[grids", "not valid TOML"),
+        ("format = 2\nfuture = true", "later Benchbox"),
+        ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}", "exactly one of"),
+        ("task = 'cluster'\n[[grids]]\ndatasets = 'sample'\nmodels = 'svm'", "svm is for classify"),
+        ("[[grids]]\ndatasets = 'sample'\nprotocol = 'cv[folds=[2,3]]'", "two protocols"),
+    ],
+)
+def test_a_faulty_study_file_names_the_fault(project, content, message):
+    assert message in project("run", project.write("mine.toml", content), status=2).stderr
+
+
+def test_a_dry_run_shows_the_plan_and_does_nothing(project):
+    plan = project("run", "--all", "--quick", "--dry-run").stdout
+    assert "headline-sequences  24 cells" in plan
+    assert "beyond" not in plan
+    assert not list(project.folder.iterdir())
+
+
+def test_without_its_corpus_a_study_says_so_and_runs_on_the_sample(project):
+    assert "--strict" in project("run", "longform-classics", "--strict", status=2).stderr
+    done = project("run", "longform-classics", "-m", "naive-bayes")
+    assert "longform-classics runs on `sample`" in done.stderr
+    assert "bbc-fulltext.zip" in done.stderr
+    assert "Ran on `sample`: longform-classics" in done.stdout
+    assert {row["dataset"] for row in project.leaderboard()} == {"sample"}
+    assert set(verdicts(project).values()) == {"not run"}
+
+
+def test_a_pair_that_cannot_work_is_skipped_with_the_reason(project):
+    project(
+        "run", "-d", project.write_csv(), "-f", "text", "-m", "majority", "-m", "search[model=svm]", "--protocol", "cv"
+    )
+    ran, skipped = project.leaderboard()
+    assert (ran["status"], skipped["status"]) == ("ok", "skipped")
+    assert "takes sparse or dense features, and text gives text" in skipped["error"]
+
+
+def test_compare_gives_the_difference_and_its_classes(project):
+    data = project.write_csv(rows=labelled_rows(300))
+    board = benchbox.run(datasets=data, models=["naive-bayes", "majority"], protocol="holdout").set_index("model")
+    shown = project("compare", board.id["naive-bayes"], "majority").stdout
+    assert f"{board.macro_f1['naive-bayes'] - board.macro_f1['majority']:+.4f}" in shown
+    assert "A is better" in shown
+    assert all(name in shown.partition("Where it comes from")[2] for name in ("food", "sport", "tech"))
+    other = benchbox.run(datasets=data, models="majority", protocol="holdout", seed=1)
+    assert "cannot be paired" in project("compare", board.id["majority"], other.id[0], status=2).stderr
+
+
+@pytest.mark.corpus
+def test_word_overlap_reproduces_its_publication_exactly(project):
+    datasets = ["huffpost[text=headline]", "huffpost[text=headline,labels=groups]"]
+    board = benchbox.run(
+        datasets=datasets, models="word-overlap", protocol="holdout[split=row-draw,test_size=0.1,seed=42]"
+    )
+    assert sorted((board.accuracy * board.n_eval).round()) == [8128, 12825]
+    assert set(zip(board.n_train, board.n_eval, board.overlap, strict=True)) == {(188476, 21051, 203)}
