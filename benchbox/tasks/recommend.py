@@ -31,7 +31,7 @@ def evaluate(model: Any, trial: Trial) -> Result:
     lists = _recommend(recommender, rows.tolist())
     predict_s, words = time.perf_counter() - started, ByWords.of(trial.table.arrow["text"])
     hits = np.array([[hit.row for hit in each] + [-1] * (K - len(each)) for each in lists], dtype=np.int32)
-    arrays = {
+    arrays: dict[str, Any] = {
         "rows": rows.astype(np.int32),
         "hits": hits,
         "explained": np.array([sum(bool(hit.shared_terms) for hit in each) for each in lists], dtype=np.int8),

@@ -1,12 +1,12 @@
 """The encoder as a scikit-learn-style transformer."""
 
 import hashlib
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 import benchbox
@@ -33,23 +33,16 @@ class MiniLM:
         if not self.keep:
             return self.transform(texts)
         file = self._file_for(texts)
-        try:
-            return np.asarray(np.load(file))
-        except (OSError, ValueError, EOFError):
-            vectors = self.transform(texts)
-        _store(file, vectors)
-        return vectors
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.parent / "lock"):  # Another worker may be embedding the same texts.
+            try:
+                return np.asarray(np.load(file))
+            except (OSError, ValueError, EOFError):  # Absent, or cut short.
+                np.save(file, vectors := self.transform(texts))
+                return vectors
 
     def _file_for(self, texts: list[str]) -> Path:
         digest = hashlib.sha256(f"{FORMAT} {REVISION} {self.precision} {self.max_tokens}".encode())
         for text in texts:
             digest.update(hashlib.sha256(text.encode()).digest())
         return benchbox.cache_folder() / "minilm" / f"{digest.hexdigest()[:32]}.npy"
-
-
-def _store(file: Path, vectors: NDArray[np.float32]) -> None:
-    """Under another name first, so that no reader sees half a file."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f"{uuid.uuid4().hex}.draft.npy")
-    np.save(draft, vectors)
-    draft.replace(file)

@@ -41,13 +41,25 @@ def approximate(recall: float = 0.97, seed: int = 0) -> Any:
     return Approximate(recall, seed)
 
 
-def hybrid(keywords: Featurisers, meaning: Featurisers, weight: float = 0.3, seed: int = 0) -> Any:
-    """A weighted sum of two cosines: that of sparse `keywords`, times `weight`, and that of dense `meaning`."""
+def hybrid(
+    keywords: Featurisers,
+    meaning: Featurisers,
+    weight: float = 0.4,
+    emphasis: float = 0.15,
+    feedback: float = 0.5,
+    seed: int = 0,
+) -> Any:
+    """A weighted sum of two similarities: that of sparse `keywords`, times `weight`, and that of dense `meaning`.
+
+    `emphasis` centres the dense vectors and favours the directions in which the corpus varies most. `feedback`
+    moves the dense query that share of the way to the mean of its 30 nearest rows. At 0, each does nothing.
+    """
     from benchbox_recommend.mixing import Hybrid
 
-    _check(0 <= weight <= 1, "hybrid", "weight should be from 0 to 1")
+    in_range = all(0 <= value <= 1 for value in (weight, emphasis, feedback))
+    _check(in_range, "hybrid", "weight, emphasis and feedback should be from 0 to 1")
     sparse, dense = _featuriser(keywords, "keywords", "sparse"), _featuriser(meaning, "meaning", "dense")
-    return Hybrid(sparse.build(seed), dense.build(seed), cosine(), approximate(seed=seed), weight)
+    return Hybrid(sparse.build(seed), dense.build(seed), cosine(), approximate(seed=seed), weight, emphasis, feedback)
 
 
 def diverse(model: Models, strength: float = 0.5, candidates: int = 50, seed: int = 0) -> Any:

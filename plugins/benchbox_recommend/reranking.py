@@ -48,7 +48,9 @@ class Diverse(Ranker):
         likeness[: self.candidates, : pool.shape[0]] = _cosines(pool, pool)
         # The query is among its own neighbours but is never shown, so resembling it must cost nothing.
         shown = _cosines(pool, query).ravel() < _SAME
-        penalties, picks, scores = (np.arange(len(rows)) >= self.candidates).astype(np.float64), [], []
+        penalties = (np.arange(len(rows)) >= self.candidates).astype(np.float64)
+        picks: list[int] = []
+        scores = []
         for _ in range(min(count, len(rows))):
             merits = relevance * (1 - self.strength * penalties)
             merits[picks] = -np.inf
