@@ -3,7 +3,7 @@
 import contextlib
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchbox import reporting
@@ -21,9 +21,9 @@ from benchbox.plugins.selectors import Selector
 LOADING = "loading"
 
 
-def check(names: Iterable[str], files: Iterable[str | Path] = ()) -> list[Finding]:
+def check(names: Sequence[str], files: Sequence[str | Path] = ()) -> list[Finding]:
     """Check each selector, or all that a distribution or a plugin file offers. With no name, all that `files` offer."""
-    names, files = list(names) or list(map(str, files := list(files))), list(files)
+    names = names or [str(file) for file in files]
     if not names:
         raise BenchboxError("Say what to check: a plugin, a distribution or a plugin file.")
     registry = Registry.discover([*files, *filter(_is_file, names)])

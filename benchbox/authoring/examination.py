@@ -47,15 +47,15 @@ class Examination:
             self._expected = probe.answer(fitted, specimens.ORDINARY)
         if SHAPE in self._troubles:
             return
-        for check, step in (
-            (EXPORT, lambda: self._send(EXPORT, partial(probe.answer, fitted, specimens.ORDINARY))),
-            (EMPTY_TEXT, lambda: self._ask(fitted, extra, specimens.EMPTY, specimens.UNSEEN)),
-            (ANY_SCRIPT, lambda: self._ask(fitted, extra, specimens.SCRIPTS, [])),
-            (REPEATABILITY, lambda: self._repeat(extra)),
-        ):
-            if check in probe.checks:
-                with self._checking(check):
-                    step()
+        steps: dict[str, Callable[[], None]] = {
+            EXPORT: lambda: self._send(EXPORT, partial(probe.answer, fitted, specimens.ORDINARY)),
+            EMPTY_TEXT: lambda: self._ask(fitted, extra, specimens.EMPTY, specimens.UNSEEN),
+            ANY_SCRIPT: lambda: self._ask(fitted, extra, specimens.SCRIPTS, []),
+            REPEATABILITY: lambda: self._repeat(extra),
+        }
+        for check in (check for check in steps if check in probe.checks):
+            with self._checking(check):
+                steps[check]()
 
     def conclude(self, answers: dict[str, Answer | PluginError]) -> list[Finding]:
         for check, answer in answers.items():

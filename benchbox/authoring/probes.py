@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox import files
+from benchbox.authoring.specimens import ORDINARY
 from benchbox.errors import PluginError
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Preprocessor
@@ -99,7 +100,7 @@ class DatasetProbe(Probe):
 
 @dataclass(frozen=True)
 class MetricProbe(Probe):
-    """The texts serve as labels, some of which are never predicted or never true."""
+    """Awkward texts serve as labels, some of which are never predicted or never true."""
 
     checks = SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT
     metric: Metric
@@ -111,9 +112,9 @@ class MetricProbe(Probe):
         return labels[::10].tolist()
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
-        names = [text for text in texts if text.strip()]
-        true, predicted = [*fitted, *names[:1], *fitted[:1] * len(names[1:])], [*fitted, fitted[0], *names[1:]]
-        return [np.array(self._score(np.array(true), np.array(predicted[: len(true)])))]
+        names = [text for text in texts if text.strip() and text not in ORDINARY]
+        true, predicted = fitted + names[:1], fitted[1:] + fitted[:1] + names[-1:]
+        return [np.array(self._score(np.array(true), np.array(predicted)))]
 
     def _score(self, true: NDArray[np.str_], predicted: NDArray[np.str_]) -> float:
         value: Any = self.metric.function(true, predicted)

@@ -1,0 +1,136 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import benchbox
+from benchbox.spreadsheet import read_rows
+from harness import Project, labelled_rows
+from packages import install, put_on_path
+
+AWKWARD = {"food": "=1+1", "sport": "-1", "tech": "NA"}
+LIGHT = "-f", "text", "-m", "word-overlap", "--jobs", 1
+PICKER = """
+    class Picker:
+        def fit(self, texts, labels): self.label = sorted(labels)[{}]
+        def predict(self, texts): return [self.label] * len(texts)
+
+    @benchbox.hookimpl
+    def benchbox_models(): return [benchbox.Model("picker", Picker, accepts=("text",), requires=())]
+"""
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("original"))
+    rows = [row | {"label": AWKWARD[row["label"]]} for row in labelled_rows()]
+    (project.folder / "data.json").write_text(json.dumps(rows))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCHBOX_CACHE", str(project.folder / "cache"))
+        project("run", "-d", "data.json", "-m", "majority", "-m", "naive-bayes", "--jobs", 1)
+        shutil.rmtree(project.folder / "cache")
+        (project.folder / "data.json").unlink()
+        project("export", "model")
+    return project.folder / "model"
+
+
+@pytest.fixture
+def model(original, project):
+    return Path(shutil.copytree(original, project.folder / "model"))
+
+
+def about(folder):
+    return json.loads(Path(folder, "pipeline.json").read_text())
+
+
+def amend(folder, **changes):
+    (folder / "pipeline.json").write_text(json.dumps(about(folder) | changes))
+
+
+def test_the_tested_winner_is_exported_without_cache_or_data(model):
+    assert (about(model)["model"], about(model)["split"]) == ("naive-bayes", "test")
+    assert about(model)["scores"]["accuracy"]["value"] > 0.5
+    assert {"python", "scikit-learn", "benchbox-text"} <= about(model)["versions"].keys()
+
+
+def test_predict_keeps_labels_as_text_and_rows_in_line(model, project):
+    project.write("new.csv", "id,Body\n1,bread soup oven\n2,\n3,goal match league\n4,chip cloud laptop\n")
+    amend(model, versions=about(model)["versions"] | {"scikit-learn": "0.1"})
+    done = project("predict", model, "new.csv[text=Body]")
+    assert "scikit-learn 0.1 (now" in done.stderr
+    cells = [line.split(",") for line in done.stdout.splitlines()]
+    assert cells[0] == ["row", "label", "probability", "probability:-1", "probability:=1+1", "probability:NA"]
+    assert [cells[row][:2] for row in (1, 3, 4)] == [["1", "'=1+1"], ["3", "-1"], ["4", "NA"]]
+    for row in read_rows(project.write("out.csv", done.stdout)):
+        assert row["probability"] == row[f"probability:{row['label']}"]
+        assert sum(float(row[f"probability:{name}"]) for name in AWKWARD.values()) == pytest.approx(1, abs=1e-5)
+
+
+def test_python_gets_labels_unchanged_and_is_told_of_bad_input(model):
+    pipeline = benchbox.load(model)
+    assert pipeline.predict(iter(["bread soup oven", "goal match league"])) == ["=1+1", "-1"]
+    assert pipeline.predict([]) == []
+    for texts, message in ("one text", "list of texts"), (["fine", None], "Text 1 is None"):
+        with pytest.raises(benchbox.BenchboxError, match=message):
+            pipeline.predict(texts)
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.lists(st.text() | st.sampled_from(["bread soup", "goal", "chip cloud"]), max_size=5))
+def test_any_text_gets_the_same_label_alone_as_in_a_batch(original, texts):
+    pipeline = benchbox.load(original)
+    assert pipeline.predict(texts) == [pipeline.predict([text])[0] for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda model: amend(model, format=2), "later Benchbox"),
+        (lambda model: amend(model, format="one"), "not a pipeline"),
+        (lambda model: (model / "model.pickle").write_bytes(b"cut"), "Export it again"),
+        (shutil.rmtree, "not a pipeline"),
+    ],
+)
+def test_what_cannot_be_opened_says_why(model, damage, message):
+    damage(model)
+    with pytest.raises(benchbox.BenchboxError, match=message):
+        benchbox.load(model)
+
+
+@pytest.mark.filterwarnings("ignore:.*other versions")
+def test_an_export_of_the_first_release_still_opens():
+    """Never write this folder again: it stands for the exports that users have kept."""
+    pipeline = benchbox.load(Path(__file__).with_name("format-1"))
+    assert pipeline.predict(["<b>bread</b> soup", "goal match", "chip cloud"]) == ["food", "sport", "tech"]
+
+
+def test_several_datasets_a_lost_cache_and_a_refit(project):
+    first, second = project.write_csv("first.csv"), project.write_csv("second.csv", labelled_rows(90, seed=1))
+    project("run", "-d", first, "-d", f"{second}[text=text]", "--protocol", "holdout", *LIGHT)
+    asked = project("export", "model", status=2).stderr
+    assert all(row["id"] in asked for row in project.leaderboard())
+    shutil.rmtree(os.environ["BENCHBOX_CACHE"])
+
+    project("export", "model", "-d", second)
+    assert (about("model")["n_train"], about("model")["refitted_on_all_rows"]) == (72, False)
+    project("export", "model", "-d", second, "--refit")
+    assert (about("model")["n_train"], about("model")["refitted_on_all_rows"]) == (90, True)
+
+    project.write("model/notes.txt", "Precious.")
+    assert "Choose another place" in project("export", "model", "-d", first, status=2).stderr
+    project.write_csv(first, labelled_rows(seed=2))
+    assert "has changed" in project("export", "other", "-d", first, status=2).stderr
+
+
+def test_a_plugins_version_is_recorded_and_changed_code_gets_no_old_scores(project, monkeypatch):
+    put_on_path(monkeypatch, install(project.folder / "old", "acme", PICKER.format(0)))
+    project("run", "-d", project.write_csv(), "-m", "picker", "--protocol", "cv[folds=2]", "--jobs", 1)
+    project("export", "model")
+    assert (about("model")["versions"]["acme"], about("model")["n_train"]) == ("1.0", 120)
+    put_on_path(monkeypatch, install(project.folder / "new", "acme", PICKER.format(-1), version="2.0"))
+    assert "acme 1.0 (now 2.0)" in project("predict", "model", "data.csv").stderr
+    assert "no longer gives" in project("export", "other", "--refit", status=2).stderr
