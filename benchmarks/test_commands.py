@@ -1,0 +1,91 @@
+"""Whole commands, from start to exit: a grid of 2 x 2 x 3 on 40,000 rows, and start-up alone."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+PEERS, BIN = Path(__file__).parent / "peers", Path(sys.executable).parent
+GRID = [
+    "-p",
+    "raw",
+    "-p",
+    "porter",
+    "-f",
+    "tfidf[ngram_range=[(1,1),(1,2)]]",
+    "-m",
+    "naive-bayes",
+    "-m",
+    "logreg",
+    "-m",
+    "svm",
+]
+BENCHOPT = [BIN / "benchopt", "run", "benchopt_grid", "--no-plot", "--no-timeout", "--output", "scores"]
+COMMANDS = {
+    "benchbox": [BIN / "benchbox", "run", "-d", "news.csv", *GRID],
+    "a scikit-learn loop": [sys.executable, "loop.py"],
+    "benchopt": BENCHOPT,
+    "benchopt with two jobs": [*BENCHOPT, "--n-jobs", "2"],
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, corpus):
+    folder = tmp_path_factory.mktemp("grid")
+    texts, labels = corpus("ag-news", "text", "label")
+    frame = pd.DataFrame({"text": texts, "label": labels}).sample(40_000, random_state=0)
+    frame.assign(split=["train"] * 32_000 + ["test"] * 8_000).to_csv(folder / "news.csv", index=False)
+    shutil.copytree(PEERS, folder, dirs_exist_ok=True)
+    return folder
+
+
+def command(folder, arguments):
+    # The peers get the threads that they would have outside this process.
+    environment = {name: value for name, value in os.environ.items() if "_THREADS" not in name}
+    environment |= {"BENCHBOX_CACHE": str(folder / "cache"), "PYTHONPATH": str(folder)}
+    return subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
+
+
+def forget(folder):
+    for name in "cache", "results", "benchopt_grid/__cache__", "benchopt_grid/outputs":
+        shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def accuracies(folder, side, printed):
+    if side == "benchbox":
+        with (folder / "results/leaderboard.csv").open() as stream:
+            return sorted(float(row["accuracy"]) for row in csv.DictReader(stream))
+    if side.startswith("benchopt"):
+        return sorted(pd.read_parquet(folder / "benchopt_grid/outputs/scores.parquet").objective_accuracy)
+    return sorted(map(float, printed.split()))
+
+
+@pytest.mark.parametrize("side", COMMANDS)
+def test_cold_grid(race, folder, expected, side):
+    printed = race("cold grid", side, lambda: command(folder, COMMANDS[side]), setup=lambda: forget(folder))
+    found = accuracies(folder, side, printed)
+    assert len(found) == 12
+    assert found == pytest.approx(expected.setdefault("accuracies", found), abs=0.001)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return {}
+
+
+@pytest.mark.parametrize("side", ["benchbox", "benchopt"])
+def test_cached_grid(race, folder, side):
+    printed = race("cached grid", side, lambda: command(folder, COMMANDS[side]), rounds=7, warmup_rounds=1)
+    assert len(accuracies(folder, side, printed)) == 12
+
+
+@pytest.mark.parametrize("side", ["benchbox", "benchopt --help"])
+@pytest.mark.parametrize("argument", ["--help", "list"])
+def test_start_up(race, folder, argument, side):
+    arguments = [BIN / "benchbox", argument] if side == "benchbox" else [BIN / "benchopt", "--help"]
+    assert race(f"benchbox {argument}", side, lambda: command(folder, arguments), rounds=15, warmup_rounds=1)
