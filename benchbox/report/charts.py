@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-from benchbox.report.drawing import CHARACTER, LEFT, RIGHT, Drawing, Shape
+from benchbox.report.drawing import CHARACTER, LEFT, RIGHT, Drawing
 from benchbox.report.scales import Scale
 
 MOST_CURVES = 8
 _PLOT_LEFT, _PLOT_TOP, _PLOT_BOTTOM = 54, 26, 220
-_RANGE_HEIGHT, _CELL_HEIGHT, _CELL_WIDTH = 32, 26, 72
+_RANGE_HEIGHT, _CELL_HEIGHT, _CELL_WIDTH = 30, 26, 90
 _MOST_NUMBERED, _MOST_DOTTED = 8, 20
 
 
@@ -31,13 +31,17 @@ def ranges(items: list[Range], axis: str, logarithmic: bool = False) -> Drawing:
     """A dot on a bar for each, below its label."""
     drawing, ends = Drawing(), [end for item in items for end in (item.low, item.high)]
     x = Scale.over(ends, LEFT + 8, RIGHT - 8, logarithmic)
-    drawing.x_axis(x, axis, 4, len(items) * _RANGE_HEIGHT + 6)
+    for number in range(0, len(items), 2):
+        drawing.add(
+            "rect", "band", x=LEFT - 6, y=number * _RANGE_HEIGHT + 2, width=RIGHT - LEFT + 12, height=_RANGE_HEIGHT
+        )
+    drawing.x_axis(x, axis, 2, len(items) * _RANGE_HEIGHT + 2)
     for number, item in enumerate(items):
         y = number * _RANGE_HEIGHT + 16
         drawing.text(LEFT, y, item.label, room=RIGHT - LEFT - (len(item.shown) + 2) * CHARACTER)
         drawing.text(RIGHT, y, item.shown, "end")
-        drawing.line(f"bar {item.style}", (x(item.low), y + 11), (x(item.high), y + 11))
-        drawing.dot(x(item.value), y + 11, item.style, f"{item.label}: {item.low:.4g} to {item.high:.4g}")
+        drawing.line(f"bar {item.style}", (x(item.low), y + 9), (x(item.high), y + 9))
+        drawing.dot(x(item.value), y + 9, item.style, f"{item.label}: {item.low:.4g} to {item.high:.4g}")
     return drawing
 
 
@@ -47,7 +51,7 @@ def scatter(points: list[Point], frontier: list[Point], x_title: str, y_title: s
     for point in points:
         drawing.dot(x(point.x), y(point.y), "plain", f"{point.label}: {point.y:.4f}", radius=3.5)
     corners = ((x(one.x), y(level.y)) for at, one in enumerate(frontier) for level in (frontier[max(at - 1, 0)], one))
-    drawing.line("curve strong", *corners)
+    drawing.line("curve strong", *corners, (RIGHT, y(frontier[-1].y)))
     for point in frontier[:-_MOST_NUMBERED]:
         drawing.dot(x(point.x), y(point.y), "strong", f"{point.label}: {point.y:.4f}")
     for number, point in reversed(list(enumerate(frontier[::-1][:_MOST_NUMBERED], 1))):
@@ -90,14 +94,10 @@ def heat_map(rows: list[str], columns: list[str], values: dict[tuple[str, str], 
         for across, column in enumerate(columns):
             if (value := values.get((row, column))) is not None:
                 box = {"x": left + across * width, "y": y, "width": width - 2, "height": _CELL_HEIGHT - 2}
-                drawing.shapes.append(Shape("rect", box | _heat(strength(sign * value)), "", ""))
+                drawing.add("rect", "heat", "", "", **box, rx=3, opacity=round(strength(sign * value) / 100, 2))
                 drawing.text(left + (across + 0.5) * width - 1, y + 16.5, f"{value:.3f}", "middle")
     drawing.height = top + len(rows) * _CELL_HEIGHT + 6
     return drawing
-
-
-def _heat(percent: float) -> dict[str, str]:
-    return {"class": "heat", "rx": "3", "fill-opacity": f"{percent / 100:.2f}"}
 
 
 def _plot(

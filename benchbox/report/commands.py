@@ -24,11 +24,12 @@ class Commands:
         """None if the row was made from something that no flag can name, such as a DataFrame."""
         of, study = record.identity, self.studies.get(record.identity.study)
         plugins = study.plugins if study else []
-        if not all(self._can_name(axis, getattr(of, axis), bool(plugins)) for axis in ("dataset", *AXES)):
+        selectors = {"dataset": self._dataset(of.dataset, record.origin.get("base", "."))}
+        selectors |= {axis: local_selector(getattr(of, axis)) for axis in AXES}
+        if not all(self._can_name(kind, selector, bool(plugins)) for kind, selector in selectors.items()):
             return None
         flags = [
-            ("-d", self._dataset(of.dataset, record.origin.get("base", "."))),
-            *((f"-{axis[0]}", local_selector(getattr(of, axis))) for axis in AXES),
+            *((f"-{kind[0]}", selector) for kind, selector in selectors.items()),
             *([("--protocol", _protocol(record))] if of.task == "classify" else []),
             ("--seed", str(of.seed)),
             *([("--metric", record.metric)] if self._can_rank_by(record, bool(plugins)) else []),

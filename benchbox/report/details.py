@@ -17,7 +17,7 @@ _FACTS = {
     "n_train": "Training rows",
     "n_eval": "Scored rows",
     "overlap": "Also in training",
-    "score_without_overlap": "Score without those",
+    "score_without_overlap": "Score on unseen rows",
     "fold_sd": "Deviation over folds",
     "model_bytes": "Model, bytes",
     "latency_median_ms": "Median latency, ms",
@@ -51,8 +51,12 @@ def _summary(row: Row, record: Record, contents: Contents) -> Detail:
             for name in record.scores
             if name in row
         ],
-        "facts": [privacy.without_folders(wording.amount(row.get(name))) for name in _FACTS],
+        "facts": [_fact(name, row.get(name)) for name in _FACTS],
     }
+
+
+def _fact(name: str, value: Any) -> str:
+    return wording.score(value) if name == "score_without_overlap" else privacy.without_folders(wording.amount(value))
 
 
 def _findings(record: Record, with_text: bool) -> Detail:

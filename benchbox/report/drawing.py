@@ -38,18 +38,18 @@ class Drawing:
         self.add("circle", style, tip=tip, cx=x, cy=y, r=radius)
 
     def x_axis(self, scale: Scale, title: str, top: float, bottom: float, whole: bool = False) -> None:
-        for tick in scale.ticks(whole):
-            self.line("grid", (scale(tick), top), (scale(tick), bottom))
-            self.text(scale(tick), bottom + 16, f"{tick:,g}", "muted middle")
+        for x, label in scale.labels(whole).items():
+            self.line("grid", (x, top), (x, bottom))
+            self.text(x, bottom + 16, label, "muted middle")
         title += " (log scale)" if scale.logarithmic else ""
         self.text((scale.start + scale.end) / 2, bottom + 34, title, "muted middle")
         self.height = bottom + 44
 
     def y_axis(self, scale: Scale, title: str, left: float) -> None:
         self.text(LEFT, scale.end - 10, title, "muted")
-        for tick in scale.ticks():
-            self.line("grid", (left, scale(tick)), (RIGHT, scale(tick)))
-            self.text(left - 6, scale(tick) + 4, f"{tick:,g}", "muted end")
+        for y, label in scale.labels().items():
+            self.line("grid", (left, y), (RIGHT, y))
+            self.text(left - 6, y + 4, label, "muted end")
 
     def caption(self, text: str, style: str = "muted", indent: float = 0) -> None:
         """A line below all that has been drawn."""

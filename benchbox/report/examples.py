@@ -28,7 +28,7 @@ def examples_of(contents: Contents, folder: ResultsFolder, registry: Registry) -
             study, fingerprint = contents.studies.get(record.identity.study), record.result.columns["data_fingerprint"]
             plugins = (*registry.files, *filter(Path.is_file, map(Path, study.plugins if study else ())))
             by_data[record.identity.dataset, Path(record.origin["base"]), plugins, fingerprint].append(record.id)
-    found = {}
+    found: dict[str, Detail] = {}
     for (dataset, base, plugins, fingerprint), ids in by_data.items():
         try:
             paths = {each: folder.record_path(each).absolute() for each in ids}

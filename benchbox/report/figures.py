@@ -21,7 +21,7 @@ from benchbox.results.records import Record
 from benchbox.results.standings import Line, Standing
 from benchbox.storage import replacing
 
-_MOST_LINES, _MOST_COLUMNS = 12, 7
+_MOST_LINES, _MOST_COLUMNS = 24, 7
 _STYLES = {"best": "strong", "tie": "tied", "": "plain"}
 
 
@@ -47,7 +47,7 @@ def draw(contents: Contents, folder: ResultsFolder) -> dict[tuple[str, str], lis
         for chart in _charts(section, contents.records):
             if source in wording.SOURCES:
                 chart.drawing.caption(f"{source.capitalize()}. {wording.SOURCES[source]}", "caution")
-            name = "-".join([*re.findall("[a-z0-9]+", f"{section.study} {dataset}".lower()[:100]), chart.kind])
+            name = "-".join(re.findall("[a-z0-9]+", f"{section.study[:50]} {dataset[:60]} {chart.kind[:40]}".lower()))
             names[name] += 1
             name += f"-{names[name]}" if names[name] > 1 else ""
             drawn[section.study, section.dataset].append(_figure(name, dataset, chart))
@@ -109,7 +109,7 @@ def _heat_map(contest: Contest) -> Iterator[Chart]:
     lines = contest.standing.lines
     values = {(line.first["names"][2], line.first["names"][0]): _score(line) for line in reversed(lines)}
     preprocessors, models = (list(dict.fromkeys(line.first["names"][axis] for line in lines)) for axis in (0, 2))
-    if len(preprocessors) > 1:
+    if len(values) > len(models):  # Some model met several preprocessors.
         rows, columns = models[:_MOST_LINES], preprocessors[:_MOST_COLUMNS]
         shown = {cell: value for cell, value in values.items() if cell[0] in rows and cell[1] in columns}
         sign = -1 if contest.standing.metric in contest.best.first["lower_is_better"].split() else 1
@@ -140,7 +140,7 @@ def _training(contest: Contest, records: dict[str, Record]) -> Iterator[Chart]:
                 by_measure[measure].setdefault(row["model"], (pipeline(row), points))
     for measure, by_model in by_measure.items():
         drawing = _curves(by_model.values(), "epoch", wording.title(measure))
-        yield Chart("training", f"Training curves: {wording.title(measure)}", "each model's best pipeline", drawing)
+        yield Chart(f"training {measure}", "Training curves", "each model's best pipeline", drawing)
 
 
 def _learning(few_shot: list[Standing]) -> Chart:

@@ -1,5 +1,6 @@
 """The templates. They escape every value, so users' text stays text."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ def _environment() -> jinja2.Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.globals |= {"asset": _asset, "wording": wording}
     environment.filters |= {
+        "breakable": _breakable,
         "card": _card,
         "local": privacy.local_selector,
         "pipeline": contents.pipeline,
@@ -40,6 +42,12 @@ def _environment() -> jinja2.Environment:
 @cache
 def _asset(name: str) -> Markup:
     return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _breakable(selector: str) -> Markup:
+    """A selector has no spaces, so a line may end between its options."""
+    return Markup("<wbr>").join(re.split(r"(?=\[)|(?<=,)", selector))
 
 
 @cache

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 _MARGIN = 0.05
 _MOST_TICKS = 6
+_FINEST = 1e-6
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,23 @@ class Scale:
     def over(cls, values: Iterable[float], start: float, end: float, logarithmic: bool = False) -> "Scale":
         points = [_log(value) if logarithmic else value for value in values]
         low, high = min(points), max(points)
-        margin = (high - low) * _MARGIN if high - low > 1e-9 else abs(high) * _MARGIN or 1
+        margin = (high - low) * _MARGIN if high - low > _FINEST else max(abs(high) * _MARGIN, 0.01)
         return cls(low - margin, high + margin, start, end, logarithmic)
 
     def __call__(self, value: float) -> float:
         share = ((_log(value) if self.logarithmic else value) - self.low) / (self.high - self.low)
         return round(self.start + share * (self.end - self.start), 1)
 
-    def ticks(self, whole: bool = False) -> list[float]:
+    def labels(self, whole: bool = False) -> dict[float, str]:
+        """By position. Evenly spaced ticks have equally many decimals."""
+        ticks = self._ticks(whole)
+        decimals = [len(f"{tick:.9f}".rstrip("0").partition(".")[2]) for tick in ticks]
+        return {
+            self(tick): f"{tick:,.{own if self.logarithmic else max(decimals)}f}"
+            for tick, own in zip(ticks, decimals, strict=True)
+        }
+
+    def _ticks(self, whole: bool) -> list[float]:
         if not self.logarithmic:
             return _round_values(self.low, self.high, whole)
         low, high, powers = 10**self.low, 10**self.high, range(math.floor(self.low), math.ceil(self.high) + 1)
@@ -48,4 +58,4 @@ def _round_values(low: float, high: float, whole: bool) -> list[float]:
 
 def _log(value: float) -> float:
     """A clock may read zero."""
-    return math.log10(max(value, 1e-6))
+    return math.log10(max(value, 1e-4))

@@ -12,7 +12,7 @@ from benchbox.report.contents import Contents
 from benchbox.results.leaderboard import Row
 
 Spelling = Callable[[Any], str]
-_MEASURES = ("fit_s", "predict_s", "latency_mean_ms", "peak_mb", "n_eval", "shots")
+_MEASURES = ("predict_s", "latency_mean_ms", "peak_mb", "n_eval")
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Table:
     @classmethod
     def of(cls, contents: Contents) -> "Table":
         scores = (name for row in contents.rows for name in contents.records[row["id"]].scores)
-        columns: dict[str, Spelling] = {"p_vs_best": wording.p_value}
+        columns: dict[str, Spelling] = {"p_vs_best": wording.p_value, "fit_s": wording.amount}
         columns |= dict.fromkeys(scores, wording.score) | dict.fromkeys(_MEASURES, wording.amount)
         if len({row["seed"] for row in contents.rows}) > 1:
             columns["seed"] = str

@@ -15,7 +15,7 @@ _TITLES = {
     "latency_mean_ms": "latency, ms",
     "peak_mb": "peak MB",
     "n_eval": "rows scored",
-    "p_vs_best": "p against best",
+    "p_vs_best": "p vs best",
     "loss": "training loss",
     "val_loss": "held-back loss",
     "val_accuracy": "held-back accuracy",
@@ -58,7 +58,7 @@ def findings(audit: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Stop words", f"{audit['stop_word_share']:.1%}"
     yield "Empty texts", amount(audit["empty_texts"])
     yield "Duplicates", amount(audit["duplicates"])
-    yield "Rows with conflicting labels", amount(audit["conflicting_rows"])
+    yield "Conflicting rows", amount(audit["conflicting_rows"])
     yield "Unlabelled rows", amount(audit["unlabelled"])
     for split, rows in audit["split_counts"].items():
         seen = f", {audit['overlap'][split]:,} also in train" if split in audit["overlap"] else ""

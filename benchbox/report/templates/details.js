@@ -35,10 +35,14 @@ function summary(id, row) {
     element("dl", {}, scores),
     element("dl", {}, facts),
     heading("Reproduce it"),
-    row.command
-      ? element("pre", { id: "command" }, row.command)
-      : remark("No command can: it used Python objects, or plugins that are not installed here."),
+    ...command(row),
   ];
+}
+
+function command(row) {
+  if (!row.command) return [remark("No command can: it used Python objects, or plugins that are not installed here.")];
+  const paths = "Paths start from the folder where the report was made. A file from elsewhere must be put there.";
+  return [element("pre", { id: "command" }, row.command), /\.[a-z]/i.test(row.command) ? remark(paths) : ""];
 }
 
 // The matrix comes as pairs: a step along the cells in reading order, and the count there.
@@ -91,7 +95,7 @@ function byClass(classes) {
     .map(({ actual, called, rows }) => [`${actual.name} → ${called.name}`, count(rows), percent(rows / actual.support)]);
   return element(
     "div",
-    { className: "figures" },
+    { className: "halves" },
     element("div", {}, heading("Scores by class"), table("classes", ["class", "rows", "precision", "recall", "F1"], scores)),
     element("div", {}, heading("Commonest confusions"), table("pairs", ["true → predicted", "rows", "of its class"], pairs)),
   );

@@ -1,6 +1,7 @@
 // Sorts and filters the leaderboard. The rows are in the page, so it can be read without this.
 const table = document.querySelector("#rows");
 const rows = [...table.tBodies[0].rows];
+const headings = [...table.tHead.rows[0].cells];
 const search = document.querySelector("#filter");
 const menus = [...document.querySelectorAll(".filters select")];
 const words = new Map(rows.map((row) => [row, wordsOf(row)]));
@@ -17,8 +18,14 @@ function filter() {
     const chosen = menus.every((menu) => !menu.value || row.dataset[menu.dataset.column] === menu.value);
     row.hidden = !(chosen && wanted.every((word) => words.get(row).includes(word)));
   }
-  const shown = rows.filter((row) => !row.hidden).length;
-  document.querySelector(".filters output").value = `${shown} of ${rows.length} rows`;
+  const shown = rows.filter((row) => !row.hidden);
+  document.querySelector(".filters output").value = `${shown.length} of ${rows.length} rows`;
+  for (const heading of headings) hideIfEmpty(heading, shown);
+}
+
+function hideIfEmpty(heading, shown) {
+  const empty = shown.length > 0 && !shown.some((row) => row.cells[heading.cellIndex].hasChildNodes());
+  if (empty !== heading.hidden) for (const row of table.rows) row.cells[heading.cellIndex].hidden = empty;
 }
 
 // Numbers start with the largest and names with the first. Empty cells always come last.
@@ -31,7 +38,7 @@ function sort(heading) {
   keyed.sort(([a], [b]) => (a === "") - (b === "") || (descending ? compare(b, a) : compare(a, b)));
   table.tBodies[0].replaceChildren();
   for (const [, row] of keyed) table.tBodies[0].append(row);
-  for (const other of table.tHead.rows[0].cells) other.ariaSort = null;
+  for (const other of headings) other.ariaSort = null;
   heading.ariaSort = descending ? "descending" : "ascending";
 }
 
@@ -40,6 +47,6 @@ for (const menu of menus) {
   for (const value of values) menu.add(new Option(value, value));
   menu.hidden = values.size < 2;
 }
-for (const heading of table.tHead.rows[0].cells) heading.addEventListener("click", () => sort(heading));
+for (const heading of headings) heading.addEventListener("click", () => sort(heading));
 document.querySelector(".filters").addEventListener("input", filter);
 filter();

@@ -1,0 +1,52 @@
+"""Properties of the axes and of the escaping."""
+
+from html import unescape
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from benchbox.report import privacy
+from benchbox.report.markdown import escaped
+from benchbox.report.scales import Scale
+
+seeded = settings(derandomize=True, deadline=None)
+
+
+@seeded
+@given(st.lists(st.floats(0, 1e6), min_size=1, max_size=5), st.booleans())
+def test_a_scale_holds_its_values_and_has_a_few_distinct_labels(values, logarithmic):
+    scale = Scale.over(values, 0, 400, logarithmic)
+    labels = scale.labels()
+    assert all(0 <= position <= 400 for position in [*map(scale, values), *labels])
+    assert 2 <= len(set(labels.values())) == len(labels) <= 7
+
+
+@seeded
+@given(st.text("ab1 _*`[]()<>&#|\\~!:;/@$\n", min_size=1))
+def test_escaped_text_renders_as_itself_in_a_markdown_table(text):
+    page = MarkdownIt("gfm-like", {"linkify": False}).render(f"| h |\n| --- |\n| {escaped(text)} |")
+    cell = page.partition("<td>")[2].rpartition("</td>")[0]
+    assert "<" not in cell
+    assert unescape(cell) == " ".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("/home/ann/My Files/a.csv[label=Queue]", "a.csv[label=Queue]"),
+        ("data/a.csv[groups=/home/ann/g.csv]", "data/a.csv[groups=g.csv]"),
+        ("search[model=mine[weights=/home/ann/w.bin]]", "search[model=mine[weights=w.bin]]"),
+        ("minilm[name=Xenova/all-MiniLM-L6-v2]", "minilm[name=Xenova/all-MiniLM-L6-v2]"),
+        ("split[on='/']", "split[on='/']"),
+    ],
+)
+def test_a_selector_loses_only_this_machines_folders(project, given, shown):
+    assert privacy.local_selector(given) == shown
+
+
+def test_a_message_keeps_names_and_addresses():
+    message = "It's not 'svm' that can't read /home/ann/a.csv, or https://example.org/a/b.csv: 'a text of five words'"
+    shown = "It's not 'svm' that can't read a.csv, or https://example.org/a/b.csv: '…'"
+    assert privacy.message(message, with_text=False) == shown
