@@ -23,13 +23,19 @@ def is_letter(character):
     return unicodedata.category(character)[0] in "LM"
 
 
+def is_word(token):
+    return token.isalpha() or all(map(is_letter, token))
+
+
 def letter_runs(text):
+    if text.isascii():
+        return re.findall("[A-Za-z]+", text)
     return "".join(each if is_letter(each) else " " for each in text).split()
 
 
 def extreme(text):
     tokens = wordpunct_tokenize(minimal([text])[0].lower())
-    kept = [token for token in tokens if all(map(is_letter, token)) and token not in ENGLISH_STOP_WORDS]
+    kept = [token for token in tokens if is_word(token) and token not in ENGLISH_STOP_WORDS]
     return " ".join(lemma(stem(token), "NOUN") for token in kept)
 
 
@@ -40,7 +46,7 @@ def optimum(text):
 
 
 def porter(text):
-    kept = "".join(each for each in text if each.isspace() or (each.isascii() and each not in string.punctuation))
+    kept = re.sub(rf"[^\s\0-\x7f]|[{re.escape(string.punctuation)}]", "", text)
     return " ".join(stem(token) for token in kept.lower().split())
 
 
