@@ -3,6 +3,7 @@
 Entries are named by their content, so a copy left by an earlier run is never mistaken for a newer one.
 """
 
+import shutil
 import sys
 import threading
 import time
@@ -104,6 +105,7 @@ class Station:
 
         name = entry_name(folder, expires)
         self._entries[name] = self._cache.remember(name, move, expires)
+        shutil.rmtree(folder.parent)
         return name
 
     def work(self, ticket: str, job: Job, names: dict[str, str]) -> Receipt:

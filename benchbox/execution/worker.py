@@ -56,13 +56,15 @@ class Worker:
             return Report("failed", error=self._process.cause_of_death())
 
     def _watch(self, job: Job, listener: Listener, must_yield: Callable[[], bool]) -> Report | None:
-        started = searched = time.monotonic()
+        started = checked = time.monotonic()
         peak, timeout, memory = 0, job.limits.timeout, job.limits.memory
         while True:
             report = self._listen(listener)
-            if time.monotonic() - searched >= _POLL_SECONDS:
+            if time.monotonic() - checked >= _POLL_SECONDS:
                 self._process.find_descendants()
-                searched = time.monotonic()
+                checked = time.monotonic()
+            elif not report:
+                continue
             self.memory = self._process.memory()
             peak = max(peak, self.memory, report.facts.pop("peak") if report else 0)
             if memory and peak > memory:

@@ -1,5 +1,6 @@
 """The one way in, for the command line and for Python."""
 
+import errno
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -16,6 +17,8 @@ from benchbox.running.runner import Finished, Runner
 from benchbox.sizes import parse_size
 from benchbox.studies.plan import StudyPlan, make_plan
 from benchbox.studies.request import Request
+
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,15 @@ def launch(request: Request, settings: Settings, registry: Registry, observer: O
         if settings.scheduler:
             cluster = stack.enter_context(closing(_connect(settings.scheduler, plans, registry, observer)))
         executor = stack.enter_context(executing(settings.jobs, limits, settings.fresh, cluster, observer))
-        return Runner(registry, executor, folder).run(plans)
+        try:
+            return Runner(registry, executor, folder).run(plans)
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            raise BenchboxError(
+                f"Cannot write to {folder.path} or the cache: {error.strerror}. "
+                "Finished cells are kept: make room, and run the same command again."
+            ) from error
 
 
 def _connect(address: str, plans: list[StudyPlan], registry: Registry, observer: Observer) -> Pool:

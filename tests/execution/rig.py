@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import time
 from collections import namedtuple
@@ -60,6 +61,8 @@ class Rig:
 
     def spawn(self, command, **options):
         options = {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True} | options
+        # A shell that runs the tests in the background has them ignore Ctrl-C.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         self.started.append(psutil.Popen(list(map(str, command)), **options))
         return self.started[-1]
 
@@ -88,4 +91,6 @@ class Rig:
         for process in self.started:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-            process.communicate()
+            process.wait()
+            for stream in filter(None, [process.stdout, process.stderr]):
+                stream.close()

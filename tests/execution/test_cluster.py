@@ -155,6 +155,16 @@ def test_losing_the_client_or_the_scheduler_leaves_nothing_running(rig, cluster)
     assert "connection to the scheduler was lost" in errors
 
 
+def test_a_run_that_loses_every_worker_stops_with_its_finished_cells(rig, cluster):
+    worker = cluster.add_worker()
+    script = "from benchbox import cli; from benchbox.execution import roster; roster.REPLACEMENT_WAIT = 1; cli.main()"
+    run = rig.spawn([sys.executable, "-c", script, *rig.arguments(trick(), trick("hang"), flags=cluster.flags)])
+    wait_for(lambda: "hang0" in rig.names("start"))
+    worker.kill()
+    assert "no usable worker" in rig.finish(run, status=2)
+    assert [row["status"] for row in rig.project.leaderboard()] == ["ok"]
+
+
 def test_an_absent_scheduler_is_an_error(rig):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))

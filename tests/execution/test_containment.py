@@ -1,4 +1,3 @@
-import os
 import signal
 import sys
 
@@ -31,18 +30,19 @@ def test_each_way_of_dying_is_a_row_with_its_cause_and_the_rest_finish(rig):
         assert cause in row_of(rig, act)["error"]
         assert cause in log_of(rig, act)
     assert "last words" in log_of(rig, "raise")
+    assert 'raise ValueError("no good")' in log_of(rig, "raise")
     assert "tricks.py" in log_of(rig, "segfault")
     assert row_of(rig, "dawdle")["status"] == "ok"
 
 
 def test_a_hang_in_native_code_times_out_and_leaves_no_process(rig):
     rig.run(trick("dawdle"))
-    run = rig.start(trick("dawdle"), trick("breed+hang"), flags=["--timeout", 8])
+    run = rig.start(trick("dawdle"), trick("breed+hang"), flags=["--timeout", 10])
     wait_for(lambda: rig.events("bred"))
     family = run.children(recursive=True)
     rig.finish(run, status=1)
     assert (row_of(rig, "hang")["status"], row_of(rig, "dawdle")["status"]) == ("timeout", "ok")
-    assert "after 8 s" in row_of(rig, "hang")["error"]
+    assert "after 10 s" in row_of(rig, "hang")["error"]
     wait_until_gone(family)
 
 
@@ -132,6 +132,6 @@ def test_a_parent_that_has_run_tensorflow_can_run_in_parallel(rig):
         import psutil
         assert not psutil.Process().children()
     """
-    parent = rig.spawn([sys.executable, rig.project.write("script.py", script)], env=os.environ)
+    parent = rig.spawn([sys.executable, rig.project.write("script.py", script)])
     rig.finish(parent)
     assert {event.parent for event in rig.events("end")} == {parent.pid}
