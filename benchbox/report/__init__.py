@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchbox.plugins.registry import Registry
-from benchbox.report import figures, rendering, table
+from benchbox.report import rendering
 from benchbox.report.commands import Commands
+from benchbox.report.comparisons import charts_of
 from benchbox.report.contents import Contents
 from benchbox.report.details import details
 from benchbox.report.examples import examples_of
+from benchbox.report.figures import Figures
+from benchbox.report.label_groups import group_curve
+from benchbox.report.table import Table
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.leaderboard import Row
 from benchbox.storage import replacing
@@ -27,16 +31,18 @@ def write_report(
     """
     registry = registry or Registry.discover()
     contents = Contents.gather(folder, *(published or folder.publish()), with_text=examples)
-    drawn = figures.draw(contents, folder)
+    figures = Figures()
     found = examples_of(contents, folder, registry) if examples else {}
     page = rendering.render(
         "report.html",
         contents=contents,
-        figures=drawn,
-        table=table.Table.of(contents),
+        charts=[charts_of(section, contents.records) for section in contents.sections],
+        group_curve=group_curve(folder, contents),
+        draw=figures.draw,
+        table=Table.of(contents),
         details=details(contents, Commands(registry, contents.studies), found),
     )
     with replacing(path := folder.path / "report.html") as stream:
         stream.write(page)
-    figures.save([figure for some in drawn.values() for figure in some], folder.path / "figures")
+    figures.save(folder.path / "figures")
     return path

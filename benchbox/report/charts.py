@@ -1,4 +1,4 @@
-"""Four kinds of chart. They know nothing of benchmarks."""
+"""The kinds of chart. They know nothing of benchmarks."""
 
 import math
 from typing import NamedTuple
@@ -10,6 +10,14 @@ MOST_CURVES = 8
 _PLOT_LEFT, _PLOT_TOP, _PLOT_BOTTOM = 54, 26, 220
 _RANGE_HEIGHT, _CELL_HEIGHT, _CELL_WIDTH = 30, 26, 90
 _MOST_NUMBERED, _MOST_DOTTED = 8, 20
+_LABEL_ROOM = 22
+
+
+class Chart(NamedTuple):
+    kind: str
+    title: str
+    setting: str
+    drawing: Drawing
 
 
 class Range(NamedTuple):
@@ -78,9 +86,26 @@ def curves(
     return drawing
 
 
+def trail(points: list[Point], marked: list[Point], x_title: str, y_title: str) -> Drawing:
+    """A line through points, labelled where there is room, with others marked and named below."""
+    drawing, x, y = _plot(points + marked, x_title, y_title, logarithmic=False)
+    drawing.line("curve strong", *((x(point.x), y(point.y)) for point in points))
+    labelled = (-math.inf, -math.inf)
+    for point in points:
+        drawing.dot(*(at := (x(point.x), y(point.y))), "strong", f"{point.label}: {point.y:.4f}", radius=2.5)
+        if math.dist(at, labelled) > _LABEL_ROOM:
+            drawing.text(at[0] + 4, at[1] - 5, point.label, "muted")
+            labelled = at
+    for number, point in enumerate(marked, 1):
+        drawing.dot(x(point.x), y(point.y), f"c{number}", point.label)
+        drawing.dot(LEFT + 7, drawing.height + 8, f"c{number}")
+        drawing.caption(f"{point.label}, {y_title} {point.y:.4f}", "", indent=22)
+    return drawing
+
+
 def heat_map(rows: list[str], columns: list[str], values: dict[tuple[str, str], float], sign: int) -> Drawing:
     """The larger `sign` times a value, the stronger its cell."""
-    drawing, width = Drawing(), min(_CELL_WIDTH, 300 / len(columns))
+    drawing, width = Drawing(), min(_CELL_WIDTH, max(260 / len(columns), 42))
     left, longest = RIGHT - width * len(columns), min(max(map(len, columns)), 20) * CHARACTER
     top = 24 if longest <= width else 20 + math.ceil(longest * 0.65)
     strength = Scale.over([sign * value for value in values.values()], 5, 75)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from benchbox.report.scales import Scale
-from benchbox.report.wording import clipped
 
 WIDTH = 440
 LEFT, RIGHT = 12, WIDTH - 12
@@ -28,7 +27,7 @@ class Drawing:
         self.shapes.append(Shape(tag, {"class": style} | attributes, printable(text), printable(tip)))
 
     def text(self, x: float, y: float, text: str, style: str = "", room: float = WIDTH, **attributes: Any) -> None:
-        shown = clipped(text, int(room / CHARACTER))
+        shown = elided(text, int(room / CHARACTER))
         self.add("text", style, shown, "" if shown == text else text, x=round(x, 1), y=round(y, 1), **attributes)
 
     def line(self, style: str, *points: tuple[float, float]) -> None:
@@ -55,6 +54,11 @@ class Drawing:
         """A line below all that has been drawn."""
         self.text(LEFT + indent, self.height + 12, text, style, RIGHT - LEFT - indent)
         self.height += 18
+
+
+def elided(text: str, most: int) -> str:
+    """The middle goes, since the settings of a sweep differ at their ends."""
+    return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
 
 
 def printable(text: str) -> str:

@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 import benchbox
 from benchbox.report import write_report
 from benchbox.results.folder import ResultsFolder
+from benchbox.spreadsheet import read_rows
 from harness import Project, labelled_rows
 
 METRIC = """
@@ -111,6 +112,18 @@ def test_figures_are_files_and_only_stale_ones_of_ours_are_removed(copied):
     folder.record_path(folder.find("cosine-brute").id).unlink()
     assert "no record here are left out: 1." in write_report(folder).read_text()
     assert (latency.exists(), mine.exists()) == (False, True)
+
+
+def test_the_label_group_curve_is_drawn_while_it_matches_its_row(copied):
+    copied("groups", "--groups", 2)
+    folder, curve = ResultsFolder("results"), copied.folder / "results/groups/curve.csv"
+    points = read_rows(curve)
+    chosen = next(point for point in points if point["grouping"] == "chosen")
+    assert f"chosen: 2 groups, accuracy {float(chosen['accuracy']):.4f}" in write_report(folder).read_text()
+    assert len(list(copied.folder.glob("results/figures/*label-groups.svg"))) == 1
+    for stale in [point | {"accuracy": 0.01} for point in points], [{"something": "else"}]:
+        copied.write_csv(curve, stale)
+        assert "Label groups" not in write_report(folder).read_text()
 
 
 def test_a_new_metric_needs_no_training(copied):
