@@ -41,7 +41,8 @@ class Contest:
     def setting(self) -> str:
         first = self.best.first
         rows = {"cv": "cross-validated rows", "all": "rows"}.get(first["split"], f"{first['split']} rows")
-        return f"{first['n_eval']:,} {rows}" + (f", {first['shots']} examples a class" if first["shots"] else "")
+        size = first["n_eval"] or first["n_train"]  # Clusters of unlabelled texts score none.
+        return f"{size:,} {rows}" + (f", {first['shots']} examples a class" if first["shots"] else "")
 
 
 @dataclass(frozen=True)
