@@ -133,6 +133,7 @@ class ClusterPool:
 
 def _connect(address: str) -> Any:
     try:
+        distributed.comm.get_address_host(address)  # A client with a malformed address is slow and loud to close.
         return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BenchboxError(

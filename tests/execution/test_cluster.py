@@ -175,6 +175,11 @@ def test_an_absent_scheduler_is_an_error(rig):
         )
 
 
+@pytest.mark.parametrize("address", ["nonsense://127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address_is_an_error(rig, address):
+    assert "Check the address" in rig.run(trick(), flags=["--scheduler", address], status=2).stderr
+
+
 def test_a_missing_extra_is_an_error(rig):
     script = "import sys; sys.modules['distributed'] = None; from benchbox.cli import main; main()"
     run = rig.spawn([sys.executable, "-c", script, *rig.arguments(trick(), flags=["--scheduler", "unused"])])
