@@ -15,10 +15,11 @@ from benchbox.stages.table import Table
 
 
 def assemble(table: Table, recipe: Recipe, seed: int, transformer: Any, features: Any, model: Any) -> Recommender:
+    catalogue = Catalogue.of(table.arrow)
     return Recommender(
-        Catalogue.of(table.arrow),
+        catalogue,
         Search(model, features, len(table)),
-        explainer(transformer, features, table.arrow["text"]),
+        explainer(transformer, features, catalogue.texts),
         QueryFeaturiser(recipe, seed, transformer),
     )
 

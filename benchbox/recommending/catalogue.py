@@ -36,6 +36,7 @@ class Catalogue:
 
     titles: Any
     """An Arrow array. An article without a title goes by its text."""
+    texts: Any
     by_title: "Groups"
     by_text: "Groups"
 
@@ -47,7 +48,7 @@ class Catalogue:
         if "title" in arrow.column_names:
             titled = pc.not_equal(pc.utf8_trim_whitespace(arrow["title"]), "").fill_null(False)
             titles = pc.if_else(titled, arrow["title"], texts)
-        return cls(titles.combine_chunks(), Groups.of(titles), Groups.of(texts))
+        return cls(titles.combine_chunks(), texts, Groups.of(titles), Groups.of(texts))
 
     def __len__(self) -> int:
         return len(self.titles)

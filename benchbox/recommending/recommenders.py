@@ -1,15 +1,13 @@
 """The object that answers queries."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 from benchbox.errors import BenchboxError
 from benchbox.recommending import vectors
 from benchbox.recommending.catalogue import Catalogue
-from benchbox.recommending.explaining import Explainer, Weights
+from benchbox.recommending.explaining import Explainer
 from benchbox.recommending.search import Ranking, Search
 
 
@@ -72,21 +70,20 @@ class Recommender:
         rows = sorted(set(self._find_all(headlines)))
         if not rows:
             raise BenchboxError("A reading history needs at least one headline.")
-        terms: Counter[Any] = Counter()
-        for row in rows:
-            terms.update(self.explainer.of_row(row))
         query = vectors.blend(vectors.take(self.search.features, rows))
+        terms = self.explainer.of_query(" ".join(self.catalogue.texts[row].as_py() for row in rows), query)
         read = {copy for row in rows for copy in self.catalogue.copies(row)}
-        return self._hits(self.search.near(query, _checked(top_k), read), dict(terms))
+        return self._hits(self.search.near(query, _checked(top_k), read), terms)
 
     def _find_all(self, headlines: Iterable[str]) -> list[int]:
         return [self.catalogue.find(each) for each in ([headlines] if isinstance(headlines, str) else headlines)]
 
-    def _hits(self, ranking: Ranking, terms: Weights) -> list[Hit]:
-        return [Hit(row, self.catalogue.title(row), score, self.explainer.shared(terms, row)) for row, score in ranking]
+    def _hits(self, ranking: Ranking, terms: Any) -> list[Hit]:
+        rows, scores = ranking
+        return list(map(Hit, rows, map(self.catalogue.title, rows), scores, self.explainer.shared(terms, rows)))
 
 
 def _checked(top_k: int) -> int:
-    if not isinstance(top_k, Integral) or top_k < 1:
+    if not hasattr(top_k, "__index__") or top_k < 1:
         raise BenchboxError(f"top_k should be a whole number from 1 up, not {top_k!r}.")
     return int(top_k)

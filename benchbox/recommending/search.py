@@ -10,14 +10,13 @@ import numpy as np
 from benchbox.errors import PluginError
 from benchbox.recommending import vectors
 
-Answer = tuple[list[int], list[float]]
-"""A model's rows and scores, best first. Row -1 is no row."""
-Ranking = list[tuple[int, float]]
+Ranking = tuple[list[int], list[float]]
+"""Rows and their scores, best first. From a model, row -1 is no row."""
 
-_SPARE = 3
+_SPARE = 2
 """Asked for beyond the need, so that a tie for the last place seldom takes a second search."""
-_DECIMALS = 6
-"""Scores that agree this far are tied: the rest is rounding error."""
+_STEPS = 1e6
+"""Scores that agree to a millionth are tied: the rest is rounding error."""
 _BATCH = 256
 
 
@@ -48,23 +47,29 @@ class Search:
                 ranking = self._ranking(answer, count, top_k, copies(row))
                 yield self.near_row(row, top_k, copies(row)) if ranking is None else ranking
 
-    def _settle(self, ask: Callable[[int], Answer], top_k: int, banned: set[int]) -> Ranking:
+    def _settle(self, ask: Callable[[int], Ranking], top_k: int, banned: set[int]) -> Ranking:
         count = min(top_k + len(banned) + _SPARE, self.size)
         while (ranking := self._ranking(ask(count), count, top_k, banned)) is None:
             count = min(count * 4, self.size)
         return ranking
 
-    def _ranking(self, answer: Answer, asked: int, top_k: int, banned: set[int]) -> Ranking | None:
+    def _ranking(self, answer: Ranking, asked: int, top_k: int, banned: set[int]) -> Ranking | None:
         """The best rows, the lower first in a tie; or None if a longer answer might change them."""
-        rows, scores = answer[0], [round(score, _DECIMALS) for score in answer[1]]
-        pairs = zip(rows, scores, strict=True)
-        best = sorted((-score, row) for row, score in pairs if score > 0 and row >= 0 and row not in banned)[:top_k]
-        exhausted = len(rows) < asked or asked == self.size or not scores[-1] > 0
-        if exhausted or (len(best) == top_k and -best[-1][0] > scores[-1]):
-            return [(row, -score) for score, row in best]
+        rows, scores = answer
+        # Negated whole steps, so that plain sorting puts the best first.
+        steps = [round(score * -_STEPS) for score in scores]
+        pairs = zip(steps, rows, strict=True)
+        best = sorted([(step, row) for step, row in pairs if step < 0 <= row and row not in banned])[:top_k]
+        if (
+            len(rows) < asked
+            or asked == self.size
+            or steps[-1] >= 0
+            or (len(best) == top_k and best[-1][0] < steps[-1])
+        ):
+            return [row for _, row in best], [step / -_STEPS for step, _ in best]
         return None
 
-    def _ask(self, queries: Any, count: int) -> list[Answer]:
+    def _ask(self, queries: Any, count: int) -> list[Ranking]:
         distances, rows = map(np.asarray, self.model.kneighbors(queries, n_neighbors=count))
         lines = vectors.length(queries)
         if rows.ndim != 2 or len(rows) != lines or distances.shape != rows.shape or (rows >= self.size).any():
@@ -76,4 +81,4 @@ class Search:
         if getattr(self.model, "effective_metric_", "cosine") != "cosine":
             # Such distances have no upper limit, and none that means "nothing in common".
             scores, rows = 1 / (1 + distances), np.where(vectors.overlap(queries, self.features, rows), rows, -1)
-        return list(zip(rows.tolist(), scores.tolist(), strict=True))
+        return list(zip(rows.tolist(), np.nan_to_num(scores, posinf=0, neginf=0).tolist(), strict=True))
