@@ -50,8 +50,8 @@ def predict(
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     output = sys.stdout
     with redirect_stdout(sys.stderr):  # What a plugin prints must stay out of the CSV.
-        pipeline, batches = _load(destination), _batches(file)
-        kind = pipeline.score_kind
+        pipeline = _load(destination)
+        batches, kind = _batches(file, pipeline.about["text_columns"]), pipeline.score_kind
         columns = ["row", "label", *([kind, *(f"{kind}:{name}" for name in pipeline.classes)] if kind else [])]
         rows = enumerate((row for batch in batches for row in _predictions(pipeline, batch)), 1)
         write_rows(output, columns, (dict(zip(columns, (number, *row), strict=True)) for number, row in rows))
@@ -67,7 +67,7 @@ def _load(folder: Path) -> "Pipeline":
     return pipeline
 
 
-def _batches(file: str) -> Iterator[list[str]]:
+def _batches(file: str, trained_on: list[str]) -> Iterator[list[str]]:
     """The first is read at once, so that a file that cannot be read leaves no header behind."""
     from benchbox.files import stream_texts
     from benchbox.plugins.declarations import Dataset
@@ -77,7 +77,7 @@ def _batches(file: str) -> Iterator[list[str]]:
     selector, parameters = Selector.parse(file), Parameters(Dataset(file, stream_texts))
     parameters.in_order(["path", *selector.options])
     options = {name: parameters.read(name, typed) for name, typed in selector.options.items()}
-    batches = stream_texts(selector.name, **options)
+    batches = stream_texts(selector.name, **options | {"usual": trained_on})
     return chain([next(batches, [])], batches)
 
 

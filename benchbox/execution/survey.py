@@ -40,7 +40,7 @@ class Survey:
         found = {"Python": ".".join(platform.python_version_tuple()[:2])}
         for requires in self.requirements:
             found |= libraries.versions(requires)
-        found["Benchbox's code"] = core_digest("audit.py", "execution", "files")[:8]
+        found["Benchbox's code"] = core_digest("audit.py", "execution", "files", "recommending", "tasks")[:8]
         for kind, name in sorted(self.installed_plugins, key=str):
             found[f"the {kind.kind} {name}"] = _code(registry, kind, name)
         return found

@@ -59,6 +59,7 @@ def save(destination: Path, record: Record, entries: Mapping[str, Entry], refit:
         "scores": {name: {"value": score.value, "interval": score.interval} for name, score in record.scores.items()},
         "classes": list(record.result.details["class_counts"]),
         "score_kind": record.result.details["score_kind"],
+        "text_columns": record.origin["text_columns"],
         "averages": record.origin["averages"],
         "versions": python_version() | record.origin["versions"],
         "key": None if refit else record.origin["keys"]["model"],

@@ -1,6 +1,6 @@
 """Users' own files, as people save them. pandas and Arrow are imported only when something is read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -56,11 +56,15 @@ def stream_texts(
     sheet: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
+    usual: Sequence[str] = (),
 ) -> Iterator[list[str]]:
-    """A file's texts in batches. Blank texts are kept, so that answers line up with the file's rows."""
+    """A file's texts in batches. Blank texts are kept, so that answers line up with the file's rows.
+
+    Without `text`, the `usual` columns are taken if the file has them all.
+    """
     from benchbox.files.reading import read_texts
 
-    return read_texts(path, Options(text, encoding=encoding, sheet=sheet, separator=separator, header=header))
+    return read_texts(path, Options(text, encoding=encoding, sheet=sheet, separator=separator, header=header), usual)
 
 
 def tidy(frame: DataFrame) -> DataFrame:

@@ -29,7 +29,7 @@ class Component(Generic[B_co]):
     def name(self) -> str:
         return self.declaration.name
 
-    @property
+    @cached_property
     def takes_seed(self) -> bool:
         return "seed" in inspect.signature(self.declaration.factory).parameters
 

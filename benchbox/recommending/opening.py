@@ -41,7 +41,7 @@ def recommender(
     recipe = _recipe(Registry.discover(plugins), preprocessor, featuriser, model)
     with load_table(os.fspath(dataset), plugins) as table:
         facts, steps = table.entry.facts, (recipe.preprocessor, recipe.featuriser, recipe.model)
-        key = digest("recommender", core_digest(), facts["content"], [step.key for step in steps], seed)
+        key = digest("recommender", core_digest("recommending"), facts["content"], [step.key for step in steps], seed)
         entry = Cache().remember(key, lambda folder: _build(folder, table, recipe, seed), facts["expires"])
         opened: Recommender = mapping.load(entry.folder)
     return opened

@@ -33,11 +33,6 @@ class Contest:
         return [line for line in self.standing.lines if self.standing.mark(line) == "tie"]
 
     @property
-    def outdone(self) -> bool:
-        """Only the best of all comparable rows has no p-value, and it is not among these."""
-        return all(row["p_vs_best"] is not None for line in self.standing.lines for row in line.rows)
-
-    @property
     def setting(self) -> str:
         first = self.best.first
         rows = {"cv": "cross-validated rows", "all": "rows"}.get(first["split"], f"{first['split']} rows")

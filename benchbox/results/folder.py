@@ -14,7 +14,7 @@ from benchbox.results.records import Record
 from benchbox.results.study_runs import StudyRun
 from benchbox.storage import locked, replacing
 
-_DAMAGED = (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile)
+_DAMAGED = (OSError, RuntimeError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile)
 
 
 class ResultsFolder:

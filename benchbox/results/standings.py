@@ -56,6 +56,11 @@ class Standing:
     def metric(self) -> str | None:
         return self.lines[0].first.get("metric")
 
+    @property
+    def outdone(self) -> bool:
+        """Only the best of all comparable rows has no p-value, and it is not among these."""
+        return all(row["p_vs_best"] is not None for line in self.lines for row in line.rows)
+
     def mark(self, line: Line) -> str:
         if len(self.lines) == 1 or not self.metric:
             return ""

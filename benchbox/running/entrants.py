@@ -81,6 +81,7 @@ class Entrant:
             "keys": keys,
             "split": split,
             "averages": recipe.averages,
+            "text_columns": self.data.facts["text_columns"],
             "base": str(self.cell.base),
         }
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchbox.errors import BenchboxError, describe
+from benchbox.errors import describe
 from benchbox.execution.executor import Executor
 from benchbox.exporting.saving import keep_winner
 from benchbox.plugins.declarations import Metric
@@ -17,12 +17,12 @@ from benchbox.results.folder import ResultsFolder
 from benchbox.results.leaderboard import Row, standing_order
 from benchbox.results.metrics import with_metrics
 from benchbox.results.records import Record
-from benchbox.results.study_runs import DatasetInfo, StudyRun
+from benchbox.results.study_runs import StudyRun
+from benchbox.running.admission import admit
+from benchbox.running.describing import describe_study
 from benchbox.running.entrants import Entrant
-from benchbox.stages.graph import Data, load_stage
 from benchbox.stages.stage import Stage
-from benchbox.studies.corpora import SAMPLE, standing
-from benchbox.studies.plan import Cell, StudyPlan
+from benchbox.studies.plan import StudyPlan
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,12 @@ class Runner:
     _next_publishing: float = 0
 
     def run(self, plans: list[StudyPlan]) -> Finished:
-        entrants = self._enter([cell for plan in plans for cell in plan.cells])
-        studies = [self._describe(plan, entrants) for plan in plans]
-        for study in studies:
-            self.folder.add_study(study)
+        entrants = admit([cell for plan in plans for cell in plan.cells], self.executor)
+        self._describe(plans, entrants)
         self._publish()
         try:
-            audits = {id(each.data): each.data.audit() for each in entrants if each.data.facts}
-            self._record(entrants, also=audits.values())
-            self._add_audits(studies, entrants, audits)
+            self._record(entrants, also={each.data.audit for each in entrants if each.data.facts})
+            studies = self._describe(plans, entrants)  # Now with the audits.
             self._test_winners(entrants)
         except BaseException:
             with contextlib.suppress(OSError):
@@ -81,66 +78,13 @@ class Runner:
             self.executor.observer.note(f"The report was not written; `benchbox report` tries again. {describe(error)}")
             return None
 
-    def _enter(self, cells: list[Cell]) -> list[Entrant]:
-        """Load and split everything first: bad input stops the run before anything is fitted."""
-
-        def source(cell: Cell) -> tuple[object, ...]:
-            return cell.dataset.key, cell.base, cell.seed if cell.dataset.takes_seed else 0
-
-        examples = {source(cell): cell for cell in cells}
-        loads = {key: load_stage(cell.dataset, cell.seed, cell.base) for key, cell in examples.items()}
-        self._require({loads[key]: cell.dataset.selector for key, cell in examples.items()})
-        loaded = {
-            key: Data(stage, entry.facts if (entry := self.executor.outcomes[stage.key].entry) else {})
-            for key, stage in loads.items()
-        }
-        for key, data in loaded.items():
-            for note in data.facts.get("notes", ()):
-                self.executor.observer.note(f"{examples[key].dataset.selector}: {note}")
-        entrants = [Entrant.enter(cell, loaded[source(cell)]) for cell in cells]
-        self._require({each.fits[0].inputs["split"]: each.cell.dataset.selector for each in entrants if each.fits})
-        return entrants
-
-    def _require(self, dataset_of: dict[Stage, str]) -> None:
-        for stage in self.executor.run(dataset_of):
-            outcome, dataset = self.executor.outcomes[stage.key], dataset_of[stage]
-            if outcome.bad_input:
-                named = dataset.partition("[")[0].rpartition("/")[2] in outcome.error
-                raise BenchboxError(outcome.error if named else f"{dataset}: {outcome.error}")
-
-    def _describe(self, plan: StudyPlan, entrants: list[Entrant]) -> StudyRun:
-        file, datasets = plan.study.file, {}
-        corpora = {selector: file.corpora[alias] for alias, selector in plan.corpora.items()}
-        for selector, each in {
-            each.cell.dataset.selector: each for each in entrants if each.cell.study is plan.study
-        }.items():
-            dataset, facts = each.cell.dataset, each.data.facts
-            card = Path(path).read_text(encoding="utf-8") if (path := dataset.declaration.card) else None
-            judged = standing(corpora[selector], facts) if selector in corpora and facts else None
-            datasets[selector] = DatasetInfo(
-                "sample" if dataset.name == SAMPLE else judged, facts.get("notes", []), card
-            )
-        claims = [claim.model_dump(exclude_defaults=True) for claim in file.claims]
-        plugins = [str(path) for path in self.registry.files]
-        return StudyRun(
-            plan.study.name,
-            self._mark,
-            file.description,
-            file.publication,
-            plan.as_published,
-            plan.corpora,
-            datasets,
-            claims,
-            plugins,
-        )
-
-    def _add_audits(self, studies: list[StudyRun], entrants: list[Entrant], audits: dict[int, Stage]) -> None:
-        by_name = {study.name: study for study in studies}
-        for each in entrants:
-            if (stage := audits.get(id(each.data))) and (entry := self.executor.outcomes[stage.key].entry):
-                by_name[each.cell.study.name].datasets[each.cell.dataset.selector].audit = entry.facts["audit"]
+    def _describe(self, plans: list[StudyPlan], entrants: list[Entrant]) -> list[StudyRun]:
+        """From here on, rows that earlier runs of these studies left are leftovers."""
+        known = self.registry.files, entrants, self.executor.outcomes
+        studies = [describe_study(plan, self._mark, *known) for plan in plans]
         for study in studies:
             self.folder.add_study(study)
+        return studies
 
     def _record(self, entrants: list[Entrant], also: Iterable[Stage] = ()) -> None:
         """Write each row the moment that its last stage ends."""

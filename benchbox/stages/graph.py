@@ -5,7 +5,7 @@ import platform
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,14 @@ from benchbox.stages import features, fitting, load, sharing, split
 from benchbox.stages.stage import Facts, Stage
 
 _CORE = Path(__file__).parents[1]
-_STAGE_CODE = ("stages", "tasks", "recommending", "plugins/component.py", "precomputed.py", "recipe.py", "sequences.py")
+_STAGE_CODE = ("stages", "tasks/classify.py", "plugins/component.py", "precomputed.py", "recipe.py", "sequences.py")
+_TASK_CODE = {"classify": (), "cluster": ("tasks/cluster.py",), "recommend": ("tasks/recommend.py", "recommending")}
 
 
 @cache
 def core_digest(*also: str) -> str:
     """The core's own part in every key: the code that stages run, and what it runs on."""
-    sources = [_CORE / name for name in (*_STAGE_CODE, *also) if (_CORE / name).exists()]
+    sources = [_CORE / name for name in (*_STAGE_CODE, *also)]
     return digest(digest_files(sources), libraries.versions(()), platform.python_version_tuple()[:2])
 
 
@@ -35,7 +36,7 @@ def load_stage(dataset: Component[Dataset], seed: int, base: Path) -> Stage:
     with contextlib.chdir(base):
         content = uuid.uuid4() if files is None else digest_files(files(**dataset.params) if callable(files) else files)
         groups = dataset.groups and digest_files([Path(dataset.groups).expanduser()])
-    key = digest("load", core_digest("files"), dataset.key, content, groups, seed)
+    key = digest("load", core_digest("files", "spreadsheet.py"), dataset.key, content, groups, seed)
     arguments = {"dataset": dataset, "seed": seed, "base": base}
     expires = 0 if files is None else None
     return Stage(f"load {dataset.selector}", key, load.load, arguments=arguments, expires=expires, local=True)
@@ -48,6 +49,7 @@ class Data:
     table: Stage
     facts: Facts
 
+    @cached_property
     def audit(self) -> Stage:
         return self._stage("audit", load.audit, [self.facts["content"], core_digest("audit.py")], {}, {}, cost=0.1)
 
@@ -71,7 +73,8 @@ class Data:
         )
         inputs |= {"features": made} | self._shards(recipe.model, inputs["texts"])
         arguments = {"recipe": recipe, "fold": fold, "seed": seed}
-        return self._stage(f"fit {recipe}", fitting.fit, [recipe.model.key], inputs, arguments, _cost(recipe.model))
+        depends = [recipe.model.key, core_digest(*_TASK_CODE[recipe.model.declaration.task])]
+        return self._stage(f"fit {recipe}", fitting.fit, depends, inputs, arguments, _cost(recipe.model))
 
     def retest(self, fitted: Stage) -> Stage:
         return self._after(fitted, "test", fitting.retest, fold="test")

@@ -42,6 +42,7 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path) -> Fa
         "content": digest(texts, columns),
         "fingerprint": digest(texts, columns.get("label"), columns.get("split"))[:16],
         "notes": [str(note) for note in frame.attrs.get("notes", ())],
+        "text_columns": frame.attrs.get("text_columns", []),
         "no_label": frame.attrs.get("no_label"),
         "expires": frame.attrs.get("expires"),
     }

@@ -61,8 +61,8 @@ class Chooser:
         return self._absent[dataset.name]
 
 
-def standing(corpus: Corpus, facts: dict[str, Any]) -> str:
+def is_own(corpus: Corpus, facts: dict[str, Any]) -> bool:
     """Judged by what was loaded, never by a file's name."""
     sizes = Counter(facts["class_counts"].values())
     same_counts = corpus.rows == facts["rows"] and Counter(corpus.class_sizes) <= sizes
-    return "own" if same_counts or corpus.fingerprint == facts["fingerprint"] else "stand-in"
+    return bool(same_counts or corpus.fingerprint == facts["fingerprint"])

@@ -104,10 +104,9 @@ DAMAGE = {
     "noise": lambda content: random.Random(0).randbytes(2000),
     "hole": lambda content: content[:200] + content[700:],
 }
-HOLE = pytest.param(["hole"], marks=pytest.mark.xfail(reason="ResultsFolder does not yet take an OSError for damage"))
 
 
-@pytest.mark.parametrize("kinds", [["empty", "cut", "noise"], HOLE])
+@pytest.mark.parametrize("kinds", [["empty", "cut", "noise"], ["hole"]])
 def test_damaged_records_are_reported_and_restored(rig, kinds):
     models = trick(number=[1, 2, 3, 4])
     rig.run(models)

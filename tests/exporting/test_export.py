@@ -134,3 +134,14 @@ def test_a_plugins_version_is_recorded_and_changed_code_gets_no_old_scores(proje
     put_on_path(monkeypatch, install(project.folder / "new", "acme", PICKER.format(-1), version="2.0"))
     assert "acme 1.0 (now 2.0)" in project("predict", "model", "data.csv").stderr
     assert "no longer gives" in project("export", "other", "--refit", status=2).stderr
+
+
+def test_predict_reads_the_columns_that_training_read(project):
+    rows = [
+        {"Text": "the same notice on every row", "Body": row["text"], "label": row["label"]} for row in labelled_rows()
+    ]
+    project("run", "-d", project.write_csv(rows=rows) + "[text=Body]", "-m", "word-overlap")
+    project("export", "model")
+    project.write("new.csv", "text,body\ngoal match league,soup oven salt\n")
+    assert project("predict", "model", "new.csv").stdout.splitlines()[1] == "1,food"
+    assert project("predict", "model", "new.csv[text=text]").stdout.splitlines()[1] == "1,sport"
