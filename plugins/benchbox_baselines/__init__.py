@@ -19,11 +19,16 @@ def majority() -> Any:
     return Majority()
 
 
-def word_overlap() -> Any:
-    """Picks the class in which a text's words occurred most often, ignoring words that every class has."""
-    from benchbox_baselines.overlap import WordOverlap
+def word_overlap(bigrams: bool = False, bloom_bytes: int | None = None) -> Any:
+    """Picks the class in which a text's words occurred most often, ignoring words that every class has.
 
-    return WordOverlap()
+    `bigrams` counts pairs of words too. `bloom_bytes` swaps the table of words for a Bloom filter of that size.
+    """
+    from benchbox_baselines.overlap import BloomOverlap, WordOverlap
+
+    if bloom_bytes is not None and bloom_bytes < 1:
+        raise benchbox.BenchboxError(f"For word-overlap, bloom_bytes={bloom_bytes} should be 1 or more.")
+    return BloomOverlap(bigrams, bloom_bytes) if bloom_bytes else WordOverlap(bigrams)
 
 
 @benchbox.hookimpl

@@ -7,6 +7,7 @@ import benchbox
 
 ClassWeight = Literal["balanced"] | dict[str, float] | None
 SearchMetric = Literal["macro_f1", "weighted_f1", "accuracy"]
+LIBRARIES = ("numpy", "scikit-learn", "scipy")
 
 
 def naive_bayes(
@@ -90,6 +91,26 @@ def search(
     return Search(model, folds, rows, metric, halve, seed)
 
 
+def kmeans(
+    n_clusters: int = 8,
+    n_init: int = 10,
+    max_iter: int = 300,
+    tol: float = 1e-4,
+    random_state: int | None = None,
+) -> Any:
+    """k-means, with the tightest clusters of `n_init` starts: scikit-learn's KMeans."""
+    return _estimator("cluster", "KMeans", locals())
+
+
+def lsa(featuriser: Any = "tfidf[stop_words=english,sublinear_tf=True]", dimensions: int = 100, seed: int = 0) -> Any:
+    """Latent semantic analysis: the strongest directions of another featuriser's matrix, in rows of unit length."""
+    from benchbox_sklearn.latent import LatentSemantics
+
+    if len(featuriser) != 1 or featuriser[0].declaration.produces in ("text", "sequence") or dimensions < 1:
+        raise benchbox.BenchboxError("lsa needs one featuriser that gives vectors, and one dimension or more.")
+    return LatentSemantics(featuriser[0].build(seed), dimensions, seed)
+
+
 def _estimator(module: str, class_name: str, params: dict[str, Any]) -> Any:
     estimator = getattr(import_module(f"sklearn.{module}"), class_name)(**params)
     try:
@@ -100,19 +121,25 @@ def _estimator(module: str, class_name: str, params: dict[str, Any]) -> Any:
 
 
 @benchbox.hookimpl
+def benchbox_featurisers() -> list[benchbox.Featuriser]:
+    inner = {"featuriser": benchbox.Featuriser}
+    return [benchbox.Featuriser("lsa", lsa, produces="dense", selectors=inner, requires=LIBRARIES, cost=3)]
+
+
+@benchbox.hookimpl
 def benchbox_models() -> list[benchbox.Model]:
-    libraries = ("numpy", "scikit-learn", "scipy")
     return [
-        benchbox.Model("naive-bayes", naive_bayes, accepts=("sparse",), requires=libraries, cost=0.1),
-        benchbox.Model("logreg", logreg, requires=libraries, cost=2),
-        benchbox.Model("svm", svm, requires=libraries),
-        benchbox.Model("random-forest", random_forest, requires=libraries, cost=20),
+        benchbox.Model("naive-bayes", naive_bayes, accepts=("sparse",), requires=LIBRARIES, cost=0.1),
+        benchbox.Model("logreg", logreg, requires=LIBRARIES, cost=2),
+        benchbox.Model("svm", svm, requires=LIBRARIES),
+        benchbox.Model("random-forest", random_forest, requires=LIBRARIES, cost=20),
+        benchbox.Model("kmeans", kmeans, task="cluster", requires=LIBRARIES, cost=2),
         benchbox.Model(
             "search",
             search,
             accepts=("sparse", "dense", "sequence", "text"),
             selectors={"model": benchbox.Model},
-            requires=libraries,
+            requires=LIBRARIES,
             cost=20,
         ),
     ]
