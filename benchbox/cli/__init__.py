@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchbox.cli import cache, catalogue, check, compare, data, export, plugin, recommend, report, run
+from benchbox.cli import cache, catalogue, check, compare, data, export, groups, plugin, recommend, report, run
 from benchbox.cli.audit import audit
 from benchbox.errors import BenchboxError, PluginError
 
@@ -16,6 +16,7 @@ app.command()(run.run)
 app.command("list")(catalogue.list_plugins)
 app.command()(catalogue.show)
 app.command()(compare.compare)
+app.command()(groups.groups)
 app.command()(check.check)
 app.command()(report.report)
 app.command()(export.export)

@@ -1,0 +1,58 @@
+"""The files that `benchbox groups` leaves."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchbox import spreadsheet
+from benchbox.grouping import plots
+from benchbox.grouping.finding import Finding
+from benchbox.grouping.scoring import Worth
+from benchbox.results.leaderboard import Row
+from benchbox.stages import relabelling
+from benchbox.statistics import Score
+from benchbox.storage import replacing
+
+CURVE_FORMAT = 1
+
+
+def save(finding: Finding, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    _write(folder / "groups.csv", list(_mapping(finding)))
+    _write(folder / "curve.csv", list(_curve(finding)))
+    plots.save(plots.curve, finding, folder / "curve.svg")
+    plots.save(plots.class_map, finding, folder / "classes.svg")
+
+
+def _mapping(finding: Finding) -> Iterator[Row]:
+    for labels in map(finding.labels, finding.members):
+        name = " + ".join(labels if len(labels) <= 3 else [*labels[:2], f"{len(labels) - 2} more"])
+        yield from ({"label": label, "group": name, "format": relabelling.FORMAT} for label in labels)
+
+
+def _curve(finding: Finding) -> Iterator[Row]:
+    for count, worth in finding.curve.items():
+        yield _point(finding, "chosen" if count == finding.count else "found", worth)
+    if finding.rival_worth:
+        yield _point(finding, "given", finding.rival_worth)
+
+
+def _point(finding: Finding, grouping: str, worth: Worth) -> Row:
+    return {
+        "grouping": grouping,
+        "groups": worth.groups,
+        **_with_interval("accuracy", worth.accuracy),
+        **_with_interval("bits", worth.bits),
+        "information_kept": finding.share_kept(worth),
+        "majority": worth.majority,
+        "row": finding.test.id,
+        "format": CURVE_FORMAT,
+    }
+
+
+def _with_interval(name: str, score: Score) -> Row:
+    return {name: score.value, f"{name}_low": score.interval[0], f"{name}_high": score.interval[1]}
+
+
+def _write(path: Path, rows: list[Row]) -> None:
+    with replacing(path) as stream:
+        spreadsheet.write_rows(stream, list(rows[0]), rows)
