@@ -11,9 +11,9 @@ MODELS: dict[TaskName, list[str]] = {
 }
 FEW_SHOT_SEEDS = [0, 1, 2, 3, 4]
 
-# With no axis at all, as (featuriser, models). Character n-grams need neither spaces nor a known language.
+# With no axis at all, as (featuriser, models). The first needs no spaces, known language or download.
 GRID = [
+    ("ngrams", ["fast-svm"]),
     ("tfidf[ngram_range=(1,2),sublinear_tf=True]", ["svm", "naive-bayes[alpha=0.1]"]),
-    ("tfidf[analyzer=char_wb,ngram_range=(1,4),sublinear_tf=True]", ["svm"]),
     ("text", ["majority"]),
 ]

@@ -11,8 +11,8 @@ View = Literal["words", "style", "characters"]
 BEST = (
     "blend[model=("
     "pipeline[featuriser=ngrams,model=fast-svm],"
-    "pipeline[featuriser=minilm,model=mlp]"
-    ")]"
+    "pipeline[featuriser=ngrams[views=(style,)],model=naive-bayes[alpha=0.02]],"
+    "pipeline[featuriser=minilm,model=mlp])]"
 )
 
 
@@ -38,9 +38,7 @@ def ngrams(views: tuple[View, ...] = ("words", "style", "characters"), max_words
     return Union([TermWeights(view, max_words) for view in views])
 
 
-def fast_svm(
-    C: float = 0.5, class_weight: Literal["balanced"] | None = None, tol: float = 0.05, seed: int = 0
-) -> Any:
+def fast_svm(C: float = 0.5, class_weight: Literal["balanced"] | None = None, tol: float = 0.05, seed: int = 0) -> Any:
     """A linear SVM that trains every class in the same pass over the rows, so that many classes cost little.
 
     It stops when a pass moves `tol` times as far as the first did. `balanced` weighs a row by its class's rarity.
@@ -67,7 +65,9 @@ def pipeline(featuriser: Featurisers, model: Models, seed: int = 0) -> Any:
     features, learner = _only(featuriser, "pipeline"), _only(model, "pipeline")
     produces, accepts = features.declaration.produces, learner.declaration.accepts
     kinds = {"sparse", "dense"} if produces == "matrix" else {produces}
-    _check(not kinds.isdisjoint(accepts), "pipeline", f"{learner.name} cannot take {features.name}'s {produces} features")
+    _check(
+        not kinds.isdisjoint(accepts), "pipeline", f"{learner.name} cannot take {features.name}'s {produces} features"
+    )
     return Pipeline(features.build(seed), _classifier(learner, "pipeline").build(seed))
 
 
@@ -87,7 +87,7 @@ def prior_corrected(model: Models, seed: int = 0) -> Any:
 
 
 def best(model: Any = BEST, seed: int = 0) -> Any:
-    """The strongest recipe here: an SVM on n-grams, blended with a network on MiniLM. It downloads MiniLM."""
+    """The strongest recipe here: an SVM and naive Bayes on n-grams, blended with a network on MiniLM (a download)."""
     return _only(model, "best").build(seed)
 
 
