@@ -84,7 +84,8 @@ def _compiled_epoch(network: LinearNetwork, optimiser: Any) -> Callable[..., Any
         n_steps, size = targets.shape
 
         def advance(number: Any, total: Any) -> tuple[Any, Any]:
-            rows, columns, values = (tf.slice(part, [starts[number]], [window]) for part in padded)
+            # XLA takes a slice's start for a constant, and would compile again for every shuffle.
+            rows, columns, values = (tf.gather(part, starts[number] + tf.range(window)) for part in padded)
             own_values = tf.where(rows // size == number, values, 0.0)  # The window runs on into later batches.
             return number + 1, total + step((rows % size, columns, own_values, size), targets[number])
 
