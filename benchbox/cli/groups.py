@@ -39,15 +39,14 @@ def groups(row: RowName = None, count: Count = None, against: Against = None, ou
 def _show(finding: "Finding") -> None:
     from benchbox.cli.tables import heading, table
 
-    of, chosen = finding.test.identity, finding.curve[finding.count]
+    of, chosen = finding.test.identity, finding.chosen_worth
     heading(f"{finding.count} groups of {of.dataset}", f"from the validation errors of {of.pipeline}")
     table([""] * 2, enumerate((", ".join(finding.labels(members)) for members in finding.members), start=1))
     heading("On test", f"{finding.test.result.columns['n_eval']:,} rows, with 95% intervals")
-    worths = {"classes": finding.curve[max(finding.curve)], "found": chosen, "given": finding.rival_worth}
+    worths = {"classes": finding.curve[max(finding.curve)], "chosen": chosen, "given": finding.rival_worth}
     rows = [_row(name, worth, finding) for name, worth in worths.items() if worth]
     if given := finding.rival_worth:
-        gaps = chosen.accuracy.minus(given.accuracy), chosen.bits.minus(given.bits)
-        rows.append(["found - given", "", *(_figure(gap, "+") for gap in gaps), ""])
+        rows.append(["chosen - given", "", *(_figure(gap, "+") for gap in chosen.leads(given)), ""])
     table(["labels", "groups", "accuracy", "bits", "information kept"], rows)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from benchbox.grouping.merging import Grouping, groupings
 from benchbox.grouping.scoring import Worth, worth
 from benchbox.results.records import Record
 from benchbox.tasks.classify import Predictions
+
+_PRICES = (None, *np.geomspace(0.01, 2, 40))
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,26 @@ class Finding:
         curve = [worth(grouping, self.validation.result) for grouping in self.ladder.values()]
         return max(curve, key=lambda each: each.accuracy.value + each.bits.value / (curve[0].bits.value or 1)).groups
 
+    @cached_property
+    def chosen(self) -> Grouping:
+        """Given a rival, the grouping whose lesser lead over it, in accuracy or in bits, is surest on validation."""
+        if self.rival is None:
+            return self.ladder[self.count]
+        confusion, rival = self.predictions.confusion(), worth(self.rival, self.validation.result)
+        candidates = (next(islice(groupings(confusion, price), len(confusion) - self.count, None)) for price in _PRICES)
+        return max(candidates, key=lambda each: worth(each, self.validation.result).lesser_lead(rival))
+
+    @cached_property
+    def chosen_worth(self) -> Worth:
+        return worth(self.chosen, self.test.result)
+
     def share_kept(self, of: Worth) -> float:
         return of.bits.value / (self.curve[len(self.predictions.classes)].bits.value or 1)
 
     @cached_property
     def members(self) -> list[list[int]]:
         """The classes of each chosen group. The largest come first, among groups and within them."""
-        grouping, support = self.ladder[self.count], self.predictions.support
+        grouping, support = self.chosen, self.predictions.support
         by_size = np.argsort(-support, kind="stable")
         groups = np.argsort(-np.bincount(grouping, support), kind="stable")
         return [by_size[grouping[by_size] == group].tolist() for group in groups]

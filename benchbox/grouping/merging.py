@@ -10,23 +10,28 @@ from scipy.special import entr
 Grouping = NDArray[np.intp]
 
 
-def groupings(confusion: NDArray[Any]) -> Iterator[Grouping]:
-    """From every class alone down to one group. Each merge mends the most errors for the information it loses."""
+def groupings(confusion: NDArray[Any], price: float | None = None) -> Iterator[Grouping]:
+    """From every class alone down to one group. Each merge mends the most errors for the information it loses.
+
+    With a `price`, each has the most left after paying that many errors for each nat lost over all the rows.
+    A high one merges small classes sooner, and so keeps more information in the same number of groups.
+    """
     grouping, errors = np.arange(len(confusion)), (confusion + confusion.T).astype(float)
     sizes = confusion.sum(axis=1) + 0.5  # So that merging a class with no rows still has a price.
     yield grouping
     while len(sizes) > 1:
-        kept, gone = _best_pair(errors, sizes)
+        kept, gone = _best_pair(errors, sizes, price)
         grouping = np.where(grouping == gone, kept, grouping - (grouping > gone))
         sizes, errors = _fold(sizes, kept, gone), _fold(_fold(errors, kept, gone).T, kept, gone)
         yield grouping
 
 
-def _best_pair(errors: NDArray[Any], sizes: NDArray[Any]) -> tuple[int, int]:
+def _best_pair(errors: NDArray[Any], sizes: NDArray[Any], price: float | None) -> tuple[int, int]:
     """Among pairs that are never confused, the one that loses least."""
     first, second = np.triu_indices(len(sizes), 1)
     lost = entr(sizes[first]) + entr(sizes[second]) - entr(sizes[first] + sizes[second])
-    at = ((errors[first, second] + 1e-6) / lost).argmax()
+    mended = errors[first, second] + 1e-6
+    at = (mended / lost if price is None else mended - price * lost).argmax()
     return int(first[at]), int(second[at])
 
 

@@ -36,7 +36,7 @@ def curve(finding: Finding) -> Figure:
     axes.plot(bits, [each.accuracy.value for each in points], ".-", color=_BLUE, label="Found groups, 95% interval")
     axes.plot(bits, [each.majority for each in points], ":", color=_GREY, label="Always the largest group")
     _number_points(axes, finding)
-    for name, point, marker in ("Chosen", finding.curve[finding.count], "o"), ("Given", finding.rival_worth, "D"):
+    for name, point, marker in ("Chosen", finding.chosen_worth, "o"), ("Given", finding.rival_worth, "D"):
         if point:
             label = f"{name}: {point.groups} groups"
             axes.plot(point.bits.value, point.accuracy.value, marker, color=_ORANGE, label=label)

@@ -30,8 +30,8 @@ def _mapping(finding: Finding) -> Iterator[Row]:
 
 
 def _curve(finding: Finding) -> Iterator[Row]:
-    for count, worth in finding.curve.items():
-        yield _point(finding, "chosen" if count == finding.count else "found", worth)
+    yield from (_point(finding, "found", worth) for worth in finding.curve.values())
+    yield _point(finding, "chosen", finding.chosen_worth)
     if finding.rival_worth:
         yield _point(finding, "given", finding.rival_worth)
 

@@ -1,5 +1,6 @@
 """What a grouping is worth on a record's rows."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,14 @@ class Worth:
     """The entropy of the grouped labels, which is all that they say about the original ones."""
     majority: float
     """The accuracy of always naming the largest group."""
+
+    def leads(self, other: "Worth") -> tuple[Score, Score]:
+        """In accuracy and in bits, paired row by row."""
+        return self.accuracy.minus(other.accuracy), self.bits.minus(other.bits)
+
+    def lesser_lead(self, other: "Worth") -> float:
+        """In standard errors."""
+        return min(lead.value / math.sqrt(lead.variance or 1) for lead in self.leads(other))
 
 
 def worth(grouping: Grouping, result: Result) -> Worth:

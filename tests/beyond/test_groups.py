@@ -72,7 +72,7 @@ def test_test_rows_do_not_shape_the_groups(run):
 def test_it_compares_with_given_groups(run):
     lines = [f"{label},{side}" for twins in TWINS.values() for side, label in zip("xy", twins, strict=True)]
     run.write("mine.csv", "\n".join(["label,group", *lines]))
-    assert "found - given" in run("groups", "--against", "mine.csv").stdout
+    assert "chosen - given" in run("groups", "--against", "mine.csv").stdout
     points = {row["grouping"]: row for row in read_rows(run.folder / "results/groups/curve.csv")}
     assert points["chosen"]["groups"] == points["given"]["groups"] == "2"
     assert float(points["chosen"]["accuracy_low"]) > float(points["given"]["accuracy_high"])
@@ -83,6 +83,12 @@ def test_bad_requests_name_the_remedy(run):
     assert "same rows" in run("groups", "--against", row_on(run, "validation")["id"], status=2).stderr
     (run.folder / "results/records" / f"{row_on(run, 'validation')['id']}.npz").unlink()
     assert "--protocol select" in run("groups", status=2).stderr
+
+
+def test_a_price_on_information_keeps_large_classes_apart():
+    confusion = np.array([[700, 300, 0, 0], [300, 700, 0, 0], [0, 0, 10, 0], [0, 0, 0, 10]])
+    free, priced = (list(groupings(confusion, price))[1].tolist() for price in (None, 1))
+    assert (free, priced) == ([0, 0, 1, 2], [0, 1, 2, 2])
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
