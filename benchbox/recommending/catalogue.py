@@ -1,17 +1,15 @@
 """The articles' headlines: finding a row by one, and knowing which rows repeat which."""
 
 import difflib
-import hashlib
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from benchbox.errors import BenchboxError
-from benchbox.stages.table import chunks
+from benchbox.recommending.strings import Groups, Strings, fold
 
 _COMPARED = 200
 """How many characters of a headline count towards a suggestion."""
@@ -34,11 +32,12 @@ class UnknownHeadline(BenchboxError, LookupError):
 class Catalogue:
     """Only arrays, so that it can be memory-mapped. Case and spacing never tell two headlines or texts apart."""
 
-    titles: Any
-    """An Arrow array. An article without a title goes by its text."""
+    titles: Strings
+    """An article without a title goes by its text."""
     texts: Any
-    by_title: "Groups"
-    by_text: "Groups"
+    """An Arrow column."""
+    by_title: Groups
+    by_text: Groups
 
     @classmethod
     def of(cls, arrow: Any) -> "Catalogue":
@@ -48,14 +47,13 @@ class Catalogue:
         if "title" in arrow.column_names:
             titled = pc.not_equal(pc.utf8_trim_whitespace(arrow["title"]), "").fill_null(False)
             titles = pc.if_else(titled, arrow["title"], texts)
-        return cls(titles.combine_chunks(), texts, Groups.of(titles), Groups.of(texts))
+        return cls(Strings.of(titles), texts, Groups.of(titles), Groups.of(texts))
 
     def __len__(self) -> int:
         return len(self.titles)
 
     def title(self, row: int) -> str:
-        title: str = self.titles[row].as_py()
-        return title
+        return self.titles.take([row])[0]
 
     def find(self, headline: str) -> int:
         """The first row with the headline, spelt just so if there is one."""
@@ -76,48 +74,14 @@ class Catalogue:
         """difflib is too slow for a whole corpus, so it sees only the titles with the rarest parts of these words."""
         import pyarrow.compute as pc
 
-        wanted = _fold(headline)[:_COMPARED]
-        titles, evidence = pc.utf8_lower(pc.utf8_slice_codeunits(self.titles, 0, _COMPARED)), np.zeros(len(self))
+        wanted = fold(headline)[:_COMPARED]
+        titles, evidence = (
+            pc.utf8_lower(pc.utf8_slice_codeunits(self.titles.arrow(), 0, _COMPARED)),
+            np.zeros(len(self)),
+        )
         for part in sorted({part for word in wanted.split()[:12] for part in (word[:4], word[-4:])}):
             present = pc.match_substring(titles, part).to_numpy(zero_copy_only=False)
             evidence += present * math.log((1 + len(self)) / (1 + present.sum()))
         likely = np.argsort(-evidence, kind="stable")[:300].tolist()
         rows = {titles[row].as_py(): row for row in reversed(likely)}
         return [self.title(rows[title]) for title in difflib.get_close_matches(wanted, rows, n=3, cutoff=0.3) if title]
-
-
-@dataclass(frozen=True)
-class Groups:
-    """Rows grouped by a hash of their strings."""
-
-    keys: NDArray[np.int64]
-    """Each group's hash, in order."""
-    starts: NDArray[np.int64]
-    members: NDArray[np.int64]
-    group_of_row: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, column: Any) -> "Groups":
-        hashes = np.fromiter((_hash(string) for chunk in chunks(column) for string in chunk), np.int64)
-        keys, group_of_row, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
-        return cls(keys, np.append(0, sizes.cumsum()), group_of_row.argsort(kind="stable"), group_of_row)
-
-    def matching(self, string: str) -> list[int]:
-        key = _hash(string)
-        group = int(self.keys.searchsorted(key))
-        return self._members(group) if group < len(self.keys) and self.keys.item(group) == key else []
-
-    def beside(self, row: int) -> list[int]:
-        return self._members(self.group_of_row.item(row))
-
-    def _members(self, group: int) -> list[int]:
-        rows: list[int] = self.members[self.starts.item(group) : self.starts.item(group + 1)].tolist()
-        return rows
-
-
-def _fold(string: str) -> str:
-    return " ".join(string.casefold().split())
-
-
-def _hash(string: str) -> int:
-    return int.from_bytes(hashlib.blake2b(_fold(string).encode(errors="replace"), digest_size=8).digest(), signed=True)

@@ -2,25 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from benchbox.errors import BenchboxError
 from benchbox.recommending import vectors
 from benchbox.recommending.catalogue import Catalogue
 from benchbox.recommending.explaining import Explainer
+from benchbox.recommending.hits import Explanations, Hit
 from benchbox.recommending.search import Ranking, Search
-
-
-@dataclass(slots=True)
-class Hit:
-    """A recommended article."""
-
-    row: int
-    """Its position in the dataset."""
-    title: str
-    score: float
-    shared_terms: tuple[str, ...]
-    """What it has in common with the query, the weightiest first."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +70,8 @@ class Recommender:
 
     def _hits(self, ranking: Ranking, terms: Any) -> list[Hit]:
         rows, scores = ranking
-        return list(map(Hit, rows, map(self.catalogue.title, rows), scores, self.explainer.shared(terms, rows)))
+        explanations = Explanations(self.explainer, terms, rows)
+        return list(map(Hit, rows, self.catalogue.titles.take(rows), scores, repeat(explanations)))
 
 
 def _checked(top_k: int) -> int:

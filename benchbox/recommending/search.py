@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ from benchbox.recommending import vectors
 Ranking = tuple[list[int], list[float]]
 """Rows and their scores, best first. From a model, row -1 is no row."""
 
-_SPARE = 2
+_SPARE = 3
 """Asked for beyond the need, so that a tie for the last place seldom takes a second search."""
-_STEPS = 1e6
-"""Scores that agree to a millionth are tied: the rest is rounding error."""
+_DECIMALS = 6
+"""Scores that agree this far are tied: the rest is rounding error."""
 _BATCH = 256
 
 
@@ -28,12 +27,20 @@ class Search:
     size: int
 
     def near_row(self, row: int, top_k: int, banned: set[int]) -> Ranking:
-        if hasattr(self.model, "row_neighbours"):
-            return self._settle(partial(self.model.row_neighbours, row), top_k, banned)
-        return self.near(vectors.take(self.features, [row]), top_k, banned)
+        """A model's `row_neighbours` settles its own ties and zeros, so only the banned rows remain to be dropped."""
+        if not hasattr(self.model, "row_neighbours"):
+            return self.near(vectors.take(self.features, [row]), top_k, banned)
+        rows, scores = map(list, self.model.row_neighbours(row, min(top_k + len(banned), self.size)))
+        for unwanted in banned.intersection(rows):
+            place = rows.index(unwanted)
+            del rows[place], scores[place]
+        return rows[:top_k], scores[:top_k]
 
     def near(self, query: Any, top_k: int, banned: set[int]) -> Ranking:
-        return self._settle(lambda count: self._ask(query, count)[0], top_k, banned)
+        count = min(top_k + len(banned) + _SPARE, self.size)
+        while (ranking := self._ranking(self._ask(query, count)[0], count, top_k, banned)) is None:
+            count = min(count * 4, self.size)
+        return ranking
 
     def near_rows(self, rows: Sequence[int], top_k: int, copies: Callable[[int], set[int]]) -> Iterator[Ranking]:
         """As `near_row` for each. Models without a faster method of their own gain from being asked in batches."""
@@ -47,26 +54,14 @@ class Search:
                 ranking = self._ranking(answer, count, top_k, copies(row))
                 yield self.near_row(row, top_k, copies(row)) if ranking is None else ranking
 
-    def _settle(self, ask: Callable[[int], Ranking], top_k: int, banned: set[int]) -> Ranking:
-        count = min(top_k + len(banned) + _SPARE, self.size)
-        while (ranking := self._ranking(ask(count), count, top_k, banned)) is None:
-            count = min(count * 4, self.size)
-        return ranking
-
     def _ranking(self, answer: Ranking, asked: int, top_k: int, banned: set[int]) -> Ranking | None:
         """The best rows, the lower first in a tie; or None if a longer answer might change them."""
         rows, scores = answer
-        # Negated whole steps, so that plain sorting puts the best first.
-        steps = [round(score * -_STEPS) for score in scores]
-        pairs = zip(steps, rows, strict=True)
-        best = sorted([(step, row) for step, row in pairs if step < 0 <= row and row not in banned])[:top_k]
-        if (
-            len(rows) < asked
-            or asked == self.size
-            or steps[-1] >= 0
-            or (len(best) == top_k and best[-1][0] < steps[-1])
-        ):
-            return [row for _, row in best], [step / -_STEPS for step, _ in best]
+        pairs = zip(rows, scores, strict=True)
+        best = sorted((-score, row) for row, score in pairs if score > 0 and row >= 0 and row not in banned)[:top_k]
+        exhausted = len(rows) < asked or asked == self.size or not scores[-1] > 0
+        if exhausted or (len(best) == top_k and -best[-1][0] > scores[-1]):
+            return [row for _, row in best], [-score for score, _ in best]
         return None
 
     def _ask(self, queries: Any, count: int) -> list[Ranking]:
@@ -81,4 +76,4 @@ class Search:
         if getattr(self.model, "effective_metric_", "cosine") != "cosine":
             # Such distances have no upper limit, and none that means "nothing in common".
             scores, rows = 1 / (1 + distances), np.where(vectors.overlap(queries, self.features, rows), rows, -1)
-        return list(zip(rows.tolist(), np.nan_to_num(scores, posinf=0, neginf=0).tolist(), strict=True))
+        return list(zip(rows.tolist(), scores.round(_DECIMALS).tolist(), strict=True))

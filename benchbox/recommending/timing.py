@@ -75,9 +75,9 @@ def _median(recommender: Recommender, rows: Rows) -> float:
 
 
 def _times(recommender: Recommender, rows: Rows) -> Iterator[float]:
-    """Milliseconds for each row's headline, after an untimed query for another that loads any compiled code."""
-    recommender.recommend_rows([int(rows[-1])])
+    """Milliseconds for each row's headline, after untimed queries for others that load any compiled code."""
+    repr(recommender.recommend_rows(rows[-3:].tolist()))
     for headline in filter(str.strip, map(recommender.catalogue.title, rows)):
         started = time.perf_counter()
-        recommender.recommend(headline)
+        _ = [hit.shared_terms for hit in recommender.recommend(headline)]
         yield (time.perf_counter() - started) * 1000

@@ -11,6 +11,8 @@ Ranking = tuple[list[int], list[float]]
 Neighbours = tuple[NDArray[np.float64], NDArray[np.int64]]
 """Distances and rows, as scikit-learn gives them, with a line for each query."""
 Vectors = NDArray[np.float32]
+DECIMALS = 6
+"""Scores that agree this far are tied: the rest is rounding error."""
 
 
 class Ranker:
@@ -47,9 +49,10 @@ def row_ranking_of(model: Any, features: Any, row: int, count: int) -> Ranking:
 def best(scores: NDArray[Any], count: int, rows: NDArray[Any] | None = None) -> Ranking:
     """The highest positive scores. A tie goes to the one that comes first."""
     lowest = np.partition(scores, -count)[-count] if count < len(scores) else 0
-    contenders = np.flatnonzero(scores >= lowest if lowest > 0 else scores > 0)
-    order = contenders[np.argsort(-scores[contenders], kind="stable")[:count]]
-    return (order if rows is None else rows[order]).tolist(), scores[order].tolist()
+    contenders = np.flatnonzero(scores > max(lowest - 2 * 10**-DECIMALS, 0))
+    rounded = scores[contenders].astype(np.float64).round(DECIMALS)
+    order = np.argsort(-rounded, kind="stable")[: min(count, np.count_nonzero(rounded))]
+    return (contenders if rows is None else rows[contenders])[order].tolist(), rounded[order].tolist()
 
 
 def length(features: Any) -> int:

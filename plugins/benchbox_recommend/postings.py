@@ -7,17 +7,20 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from benchbox_recommend.neighbours import Ranking, Vectors
+from benchbox_recommend.neighbours import DECIMALS, Ranking, Vectors
 
 Indices = NDArray[np.unsignedinteger]
+_STEPS = 10.0**DECIMALS
 _BLOCK = 8192
-"""Rows are scored this many at a time, so that their totals stay in the processor's fastest cache."""
+"""Rows are scored this many at a time, so that their totals stay in the processor's cache."""
 
 
 class InvertedIndex:
     def __init__(self, documents: Any, queries: Any) -> None:
         """Two float32 CSR matrices: each row's weights as a document, and when it is itself the query."""
-        self._postings, self._queries = (documents.shape[0], *_arrays(documents.tocsc())), _arrays(queries)
+        largest = float(np.abs(documents.data).max(initial=0))
+        self._postings = documents.shape[0], largest, *_arrays(documents.tocsc())
+        self._queries = _arrays(queries)
 
     def search(self, queries: Any, count: int) -> Iterator[Ranking]:
         arrays = _arrays(queries)
@@ -27,7 +30,7 @@ class InvertedIndex:
         return self._search(self._queries, row, count)
 
     def _search(self, queries: tuple[Indices, Indices, Vectors], line: int, count: int) -> Ranking:
-        rows, scores = np.empty(count, np.int64), np.empty(count, np.float32)
+        rows, scores = np.empty(count, np.int64), np.empty(count)
         found = _top(*self._postings, *queries, line, rows, scores)
         return rows.tolist()[:found], scores.tolist()[:found]
 
@@ -40,6 +43,7 @@ def _arrays(matrix: Any) -> tuple[Indices, Indices, Vectors]:
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _top(
     size: int,
+    largest: float,
     starts: Indices,
     rows: Indices,
     values: Vectors,
@@ -48,36 +52,39 @@ def _top(
     query_weights: Vectors,
     line: int,
     best_rows: NDArray[np.int64],
-    best_scores: Vectors,
+    best_scores: NDArray[np.float64],
 ) -> int:
-    """Add up each block's postings, noting the rows that reach the lowest score kept so far; then judge only those."""
+    """Add up each block's postings, noting the rows that reach the lowest score kept so far; then judge only those.
+
+    The totals are never cleared. Each block counts from a base so far above the last that old totals are plain to see.
+    """
     entries = slice(query_starts[line], query_starts[line + 1])
     terms, weights = query_terms[entries], query_weights[entries]
-    cursors, stops = starts[terms], starts[1:][terms]
-    totals, noted = np.empty(_BLOCK, np.float32), np.empty(int((stops - cursors).sum()), np.uint16)
-    found, lowest = 0, np.float32(1e-30)
-    for first in range(0, size, _BLOCK):
-        totals.fill(0)
-        notes, end = 0, np.uint32(first + _BLOCK)
+    cursors, stops, reach = starts[terms], starts[1:][terms], 2 * largest * np.abs(weights).sum()
+    totals, noted = np.zeros(_BLOCK), np.empty(int((stops - cursors).sum()), np.uint16)
+    found, lowest = 0, 0.6 / _STEPS
+    for block, first in enumerate(range(0, size, _BLOCK)):
+        base, notes, end = 2 * reach * block, 0, np.uint32(first + _BLOCK)
         for term in range(len(terms)):
             posting, stop, weight = cursors[term], stops[term], weights[term]
             while posting < stop and rows[posting] < end:
                 place = np.uint16(rows[posting] & (_BLOCK - 1))
-                totals[place] = total = totals[place] + weight * values[posting]
+                so_far = totals[place] if totals[place] > base - reach else base
+                totals[place] = total = so_far + weight * values[posting]
                 posting += np.uint64(1)
-                if total >= lowest:
+                if total >= base + lowest:
                     noted[notes], notes = place, notes + 1
             cursors[term] = posting
         for place in noted[:notes]:
-            if totals[place] >= lowest:
-                found = _insert(best_rows, best_scores, found, first + place, totals[place])
-                lowest = best_scores[-1] if found == len(best_rows) else lowest
-                totals[place] = 0  # It may have been noted twice.
+            score, totals[place] = totals[place] - base, base  # It may have been noted twice.
+            if score >= lowest:
+                found = _insert(best_rows, best_scores, found, first + place, np.rint(score * _STEPS) / _STEPS)
+                lowest = max(lowest, best_scores[-1] - 1 / _STEPS) if found == len(best_rows) else lowest
     return found
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _insert(rows: NDArray[np.int64], scores: Vectors, found: int, row: int, score: float) -> int:
+def _insert(rows: NDArray[np.int64], scores: NDArray[np.float64], found: int, row: int, score: float) -> int:
     """Keep the first `found` places sorted, with the lower row first in a tie. Returns how many are now filled."""
     place = found
     while place and (score > scores[place - 1] or (score == scores[place - 1] and row < rows[place - 1])):

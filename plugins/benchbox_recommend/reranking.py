@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import benchbox
-from benchbox_recommend.neighbours import Ranker, Ranking, is_sparse, rankings_of, row_ranking_of, unit_rows
+from benchbox_recommend.neighbours import Ranker, Ranking, best, is_sparse, rankings_of, row_ranking_of, unit_rows
 
 _SAME = 1 - 1e-5
 
@@ -58,7 +58,8 @@ class Diverse(Ranker):
             scores.append(float(merits[pick]))
             if pick < len(shown) and shown[pick]:
                 penalties = np.maximum(penalties, likeness[:, pick])
-        return rows[picks].tolist(), scores
+        order = np.argsort(rows[picks])
+        return best(np.array(scores)[order], count, rows[picks][order])
 
 
 def _cosines(vectors: Any, others: Any) -> NDArray[np.float32]:

@@ -25,9 +25,16 @@ def test_cosine_scores_as_brute_force_does(matrix, kind, count):
     expected, _ = cosine_brute().fit(features).kneighbors(features, count)
     np.testing.assert_allclose(distances, np.minimum(expected, 1), atol=1e-6)
     found, scores = model.row_neighbours(0, count)
-    np.testing.assert_allclose(scores, 1 - distances[0, : len(scores)], atol=1e-6)
+    np.testing.assert_allclose(scores, 1 - distances[0, : len(scores)], atol=2e-6)
     assert len(set(found)) == len(found)
     assert (distances[rows < 0] == 1).all()
+
+
+def test_cosine_is_exact_on_many_rows_with_weights_of_either_sign():
+    generator = np.random.default_rng(0)
+    features = csr_matrix(generator.normal(size=(30_000, 40)) * (generator.random((30_000, 40)) < 0.2))
+    found, expected = (model.fit(features).kneighbors(features[:50], 20)[0] for model in (cosine(), cosine_brute()))
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def test_a_tie_for_the_last_place_goes_to_the_lower_row():
@@ -48,7 +55,7 @@ def test_bm25_follows_its_formula():
     rarity = math.log(1 + (3 - 2 + 0.5) / (2 + 0.5))
     expected = [rarity * 2 / (2 + 1.5), rarity / (1 + 1.5 * (0.5 + 0.5 * 5 / 3)), 0]
     assert rows.tolist() == [[0, 2, -1]]
-    np.testing.assert_allclose(1 - distances[0], expected, rtol=1e-6)
+    np.testing.assert_allclose(1 - distances[0], expected, atol=1e-6)
 
 
 def test_bm25_refuses_negative_features():

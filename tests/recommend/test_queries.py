@@ -50,6 +50,13 @@ def test_an_unknown_headline_offers_the_closest(articles):
     assert pickle.loads(pickle.dumps(caught.value)).closest[0] == "Fog closes airport"
 
 
+def test_hits_are_plain_data(articles):
+    hits = benchbox.recommender(articles).recommend(FERRY, top_k=1)
+    assert pickle.loads(pickle.dumps(hits)) == hits
+    assert len(pickle.dumps(hits)) < 200
+    assert pd.DataFrame(hits).shared_terms.tolist() == [("dense", "fog")]
+
+
 def test_free_text(articles):
     recommender = benchbox.recommender(articles, preprocessor="porter")
     assert [(hit.row, hit.shared_terms) for hit in recommender.recommend_text("Climbing!")] == [(6, ("climb",))]
@@ -110,9 +117,9 @@ def test_the_index_is_reused_until_the_data_changes(articles):
 
 
 def test_a_damaged_index_is_built_again(articles):
-    expected = benchbox.recommender(articles).recommend(FERRY)
+    expected = repr(benchbox.recommender(articles).recommend(FERRY))
     next(benchbox.cache_folder().rglob("arrays")).write_bytes(b"damaged")
-    assert benchbox.recommender(articles).recommend(FERRY) == expected
+    assert repr(benchbox.recommender(articles).recommend(FERRY)) == expected
 
 
 def test_threads_share_one_recommender(topics):
