@@ -58,4 +58,4 @@ def _scrambled(numbers: Hashes) -> Hashes:
     """The finaliser of SplitMix64."""
     numbers = (numbers ^ numbers >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     numbers = (numbers ^ numbers >> 27) * np.uint64(0x94D049BB133111EB)
-    return numbers ^ numbers >> 31
+    return np.asarray(numbers ^ numbers >> 31, np.uint64)

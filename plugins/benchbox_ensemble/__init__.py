@@ -12,7 +12,7 @@ BEST = (
     "blend[model=("
     "pipeline[featuriser=ngrams,model=fast-svm],"
     "pipeline[featuriser=ngrams[views=(style,)],model=naive-bayes[alpha=0.02]],"
-    "pipeline[featuriser=minilm,model=mlp])]"
+    "pipeline[featuriser=union[featuriser=(minilm,habits)],model=mlp])]"
 )
 
 
@@ -36,6 +36,14 @@ def ngrams(views: tuple[View, ...] = ("words", "style", "characters"), max_words
 
     _check(bool(views) and max_words > 0, "ngrams", "there should be at least one view, and max_words above 0")
     return Union([TermWeights(view, max_words) for view in views])
+
+
+def habits(size: int = 384) -> Any:
+    """How a text is written: which of the `size` commonest words, marks, word shapes and lengths its opening has."""
+    from benchbox_ensemble.writing import Habits
+
+    _check(size > 0, "habits", "size should be above 0")
+    return Habits(size)
 
 
 def fast_svm(C: float = 0.5, class_weight: Literal["balanced"] | None = None, tol: float = 0.05, seed: int = 0) -> Any:
@@ -108,10 +116,11 @@ def _check(holds: bool, owner: str, rule: str) -> None:
 
 @benchbox.hookimpl
 def benchbox_featurisers() -> list[benchbox.Featuriser]:
-    parts = {"featuriser": benchbox.Featuriser}
+    parts, counting = {"featuriser": benchbox.Featuriser}, ("numpy", "regex", "scikit-learn", "scipy")
     return [
         benchbox.Featuriser("union", union, produces="matrix", selectors=parts, requires=("numpy", "scipy"), cost=2),
-        benchbox.Featuriser("ngrams", ngrams, requires=("numpy", "regex", "scikit-learn", "scipy"), cost=3),
+        benchbox.Featuriser("ngrams", ngrams, requires=counting, cost=3),
+        benchbox.Featuriser("habits", habits, produces="dense", requires=counting, cost=2),
     ]
 
 

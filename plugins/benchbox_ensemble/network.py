@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from scipy.special import softmax
 
 import benchbox
@@ -28,6 +29,10 @@ class Network(Probabilistic):
     seed: int
 
     def fit(self, features: Any, labels: NDArray[Any]) -> Self:
+        if issparse(features):  # A union is only known to be sparse once it is made.
+            raise benchbox.BenchboxError(
+                "mlp takes dense features. Put a sparse featuriser inside lsa, or use fast-svm."
+            )
         inputs, targets = np.asarray(features, np.float32), self._number(labels)
         generator = np.random.default_rng(self.seed)
         spread = inputs.std(axis=0)

@@ -10,7 +10,7 @@ import regex
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 _WORDS = regex.compile(r"\w+").findall
-_WORDS_AND_MARKS = regex.compile(r"\w+|[^\w\s]").findall
+WORDS_AND_MARKS = regex.compile(r"\w+|[^\w\s]").findall
 _COMPACT_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]").search  # A character is a syllable.
 _EDGE = "\n"  # With it no vocabulary is empty, and pairs with it tell how a text starts and ends.
 _MANY_TEXTS = 10_000  # With this many, a term seen in only one costs more memory than it is worth.
@@ -64,7 +64,7 @@ def _counter(analyser: Any, min_df: int = 1) -> CountVectorizer:
 
 
 def _tokens_and_pairs(view: str, text: str) -> list[str]:
-    tokens = [_EDGE, *_WORDS_AND_MARKS(text), _EDGE] if view == "style" else [_EDGE, *_WORDS(text.lower())]
+    tokens = [_EDGE, *WORDS_AND_MARKS(text), _EDGE] if view == "style" else [_EDGE, *_WORDS(text.lower())]
     return tokens + list(map(" ".join, pairwise(tokens)))
 
 

@@ -115,6 +115,12 @@ def test_only_the_style_view_sees_case_and_punctuation(view, differs):
     assert bool((matrix[0] != matrix[1]).nnz) == differs
 
 
+def test_habits_carry_over_to_unseen_words():
+    texts, labels = ["Big Day (PHOTOS)", "a quiet week", "New Look (VIDEO)", "some old soup"], np.array([*"abab"])
+    pipeline = ensemble.pipeline([featuriser(ensemble.habits, "dense")], [model(LinearSVC)]).fit(texts, labels)
+    assert list(pipeline.predict(["Белая Ночь (ФОТО)", "une autre idée"])) == ["a", "b"]
+
+
 def test_a_union_has_unit_rows_and_is_sparse_only_if_a_part_is():
     texts, _ = texts_and_labels()
     words = featuriser(benchbox_text.tfidf)

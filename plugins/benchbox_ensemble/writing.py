@@ -1,0 +1,42 @@
+"""How a text is written, as a short dense vector. Embeddings keep its meaning and lose this."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import regex
+from sklearn.feature_extraction.text import CountVectorizer
+
+from benchbox_ensemble.views import WORDS_AND_MARKS
+
+_OPENING = 1000  # Characters. A long text has every common habit somewhere.
+_SHAPES = [
+    (regex.compile(pattern), shape)
+    for pattern, shape in ((r"[\p{Ll}\p{Lo}\p{M}]+", "a"), (r"\d+", "0"), (r"\p{Lu}{2,}", "AA"), (r"\p{Lu}", "A"))
+]
+
+
+@dataclass
+class Habits:
+    size: int
+
+    def fit(self, texts: list[str], labels: object = None) -> Self:
+        self.fit_transform(texts)
+        return self
+
+    def fit_transform(self, texts: list[str], labels: object = None) -> Any:
+        self.counter_ = CountVectorizer(analyzer=_habits, max_features=self.size, binary=True, dtype=np.float32)
+        return self.counter_.fit_transform(texts).toarray()
+
+    def transform(self, texts: list[str]) -> Any:
+        return self.counter_.transform(texts).toarray()
+
+
+def _habits(text: str) -> list[str]:
+    """Its tokens, its length, and runs of up to three word shapes: "Top 10 (PHOTOS)" has the shape "Aa 0 (AA)"."""
+    outline = text = text[:_OPENING]
+    for pattern, shape in _SHAPES:
+        outline = pattern.sub(shape, outline)
+    shapes = ["^", *outline.split(), "$"]
+    runs = (" ".join(shapes[at : at + size]) for size in (1, 2, 3) for at in range(len(shapes) - size + 1))
+    return [*WORDS_AND_MARKS(text), f"length {len(text) // 6}", f"words {len(shapes)}", *runs]
