@@ -37,6 +37,7 @@ def recommend(
     from benchbox.recommending import recommender
 
     queries = [*(queries or ()), *(line.strip() for line in batch or () if line.strip())]
+    queries = [query.encode(errors="replace").decode() for query in queries]  # Arguments may not be valid UTF-8.
     if not queries:
         raise BenchboxError("Give a HEADLINE, or a file of them with --batch.")
     if text and history:

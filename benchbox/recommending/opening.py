@@ -1,5 +1,6 @@
 """Opens a dataset's recommender, building its index the first time."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -44,6 +45,8 @@ def recommender(
         key = digest("recommender", core_digest("recommending"), facts["content"], [step.key for step in steps], seed)
         entry = Cache().remember(key, lambda folder: _build(folder, table, recipe, seed), facts["expires"])
         opened: Recommender = mapping.load(entry.folder)
+    for note in facts["notes"]:  # Such as lines that were skipped.
+        logging.getLogger("benchbox").warning("%s", note)
     return opened
 
 

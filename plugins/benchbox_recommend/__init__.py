@@ -7,6 +7,11 @@ import benchbox
 Models = list[benchbox.Component[benchbox.Model]]
 Featurisers = list[benchbox.Component[benchbox.Featuriser]]
 
+# A default selector is resolved like a given one, so the factory still receives components.
+_KEYWORDS: Any = "tfidf[lowercase=False,sublinear_tf=True]"
+_MEANING: Any = "minilm"
+_MODEL: Any = "cosine"
+
 
 def cosine() -> Any:
     """Exact cosine similarity: from an inverted index for sparse features, and by a scan for dense ones."""
@@ -42,8 +47,8 @@ def approximate(recall: float = 0.97, seed: int = 0) -> Any:
 
 
 def hybrid(
-    keywords: Featurisers,
-    meaning: Featurisers,
+    keywords: Featurisers = _KEYWORDS,
+    meaning: Featurisers = _MEANING,
     weight: float = 0.4,
     emphasis: float = 0.15,
     feedback: float = 0.5,
@@ -62,7 +67,7 @@ def hybrid(
     return Hybrid(sparse.build(seed), dense.build(seed), cosine(), approximate(seed=seed), weight, emphasis, feedback)
 
 
-def diverse(model: Models, strength: float = 0.5, candidates: int = 50, seed: int = 0) -> Any:
+def diverse(model: Models = _MODEL, strength: float = 0.5, candidates: int = 50, seed: int = 0) -> Any:
     """Re-ranks a model's best `candidates`. Each loses `strength` times its likeness to a hit above it."""
     from benchbox_recommend.reranking import Diverse
 

@@ -38,7 +38,7 @@ def test_a_history_is_one_query(articles):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [([], "Give a HEADLINE"), (["x", "--text", "--history"], "not both"), (["Bred price"], "Bread prices")],
+    [([], "Give a HEADLINE"), (["x", "--text", "--history"], "not both"), (["Bred\udcff price"], "Bread prices")],
 )
 def test_bad_usage(articles, arguments, message):
     with pytest.raises(benchbox.BenchboxError, match=message):

@@ -40,8 +40,9 @@ def test_vectors_are_kept_only_on_request_and_only_for_the_same_texts(minilm):
     np.testing.assert_array_equal(minilm(keep=True).fit_transform(TEXTS), vectors)
 
 
-def test_it_finds_an_article_that_shares_no_word(minilm, articles):
-    recommender = benchbox.recommender(articles, featuriser="minilm", model="approximate")
+@pytest.mark.parametrize("pipeline", [{"featuriser": "minilm", "model": "approximate"}, {"model": "hybrid"}])
+def test_it_finds_an_article_that_shares_no_word(minilm, articles, pipeline):
+    recommender = benchbox.recommender(articles, **pipeline)
     (hit,) = recommender.recommend_text("a loaf costs more", top_k=1)
     assert (hit.title, hit.shared_terms) == ("Bread prices", ())
 
