@@ -62,7 +62,7 @@ def run(
         models=_selectors(registry, Model, models),
         protocol=protocol,
         metric=None if metric is None else _selectors(registry, Metric, metric)[0],
-        seeds=[seed] if isinstance(seed, int) else list(seed),
+        seeds=[int(each) for each in (seed if isinstance(seed, Iterable) else [seed])],
         name=name,
         quick=quick,
         strict=strict,

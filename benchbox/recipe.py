@@ -7,6 +7,8 @@ from benchbox.plugins import libraries
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import FeatureKind, Featuriser, Model, Preprocessor
 
+INCOMPATIBLE = "Incompatible"
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -41,7 +43,7 @@ class Recipe:
         if produced in accepted or self.averages or (produced == "matrix" and {"sparse", "dense"} & set(accepted)):
             return None
         takes = " or ".join(accepted) or "no one kind of"
-        return f"Incompatible: {self.model.name} takes {takes} features, and {self.featuriser.name} gives {produced}."
+        return f"{INCOMPATIBLE}: {self.model.name} takes {takes} features, and {self.featuriser.name} gives {produced}."
 
     def adapt(self, features: Any) -> Any:
         return features.mean_vectors() if self.averages and features is not None else features

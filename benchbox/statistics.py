@@ -36,12 +36,16 @@ class Score:
         return cls(float(value), (left_out.mean() - left_out) * (1 - 1 / len(left_out)))
 
     @classmethod
-    def of_function(cls, function: Callable[..., float], *columns: NDArray[Any]) -> "Score":
-        """Any function of the rows. They are left out in interleaved blocks, which bounds the number of calls."""
-        blocks = np.arange(len(columns[0])) % _BLOCKS
+    def of_function(cls, function: Callable[..., float], *columns: NDArray[Any], units: NDArray[np.int64]) -> "Score":
+        """Any function of the rows. Their units are left out in interleaved blocks, to bound the calls."""
+        blocks = units % _BLOCKS
         kept = (blocks != block for block in range(blocks.max() + 1) if len(blocks) > 1)
         left_out = np.array([float(function(*(column[rows] for column in columns))) for rows in kept] or [0.0])
         return replace(cls.of_jackknife(function(*columns), left_out), fraction=False)
+
+    def by_unit(self, units: NDArray[np.int64]) -> "Score":
+        """For rows that are not independent: those with one unit number err together."""
+        return replace(self, influence=np.bincount(units, self.influence))
 
     @property
     def merit(self) -> float:

@@ -22,7 +22,7 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     from benchbox.statistics import SIGNIFICANCE, p_value
 
     folder = ResultsFolder(out)
-    a, b = folder.find(first), folder.find(second)
+    a, b = folder.find(first, "validation"), folder.find(second, "validation")
     _check_comparable(a, b)
     heading(a.identity.dataset, f"{a.identity.split}, {a.result.columns['n_eval']:,} rows")
     table([""] * 3, [["A", a.id, a.identity.pipeline], ["B", b.id, b.identity.pipeline]])

@@ -10,7 +10,7 @@ from benchbox.errors import BenchboxError
 from benchbox.plugins import libraries
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Buildable
-from benchbox.plugins.loose_files import PREFIX
+from benchbox.plugins.provenance import FILE_PREFIX
 from benchbox.plugins.registry import Registry
 from benchbox.stages.graph import core_digest
 from benchbox.stages.stage import Facts
@@ -30,7 +30,9 @@ class Survey:
     def of(cls, parts: Iterable[Component[Any]], registry: Registry) -> "Survey":
         offers = [registry.offers[part.declaration.kind, part.name] for part in parts]
         requires = (offer.declaration.requires for offer in offers)
-        installed: list[Any] = [each.declaration for each in offers if not (each.module or PREFIX).startswith(PREFIX)]
+        installed: list[Any] = [
+            each.declaration for each in offers if not (each.module or FILE_PREFIX).startswith(FILE_PREFIX)
+        ]
         return cls(
             frozenset(None if names is None else tuple(names) for names in requires),
             frozenset((type(declaration), declaration.name) for declaration in installed),

@@ -12,7 +12,11 @@ from benchbox.digests import digest, digest_files
 from benchbox.errors import BenchboxError, describe
 from benchbox.plugins import libraries
 from benchbox.plugins.declarations import Declaration
-from benchbox.plugins.loose_files import PREFIX
+
+FILE_PREFIX = "benchbox_file_"
+_WRITES = re.compile(rb"""open\(.*["'][awx][bt+]*["']|\.(?:write\w*|touch)\(|O_APPEND|FileHandler""")
+# A module stays in memory as it was imported, however its files change after that.
+_FIRST_READ: dict[object, str] = {}
 
 
 @dataclass(frozen=True)
@@ -67,8 +71,12 @@ def _read_module(name: str) -> Code:
     neighbours: dict[str, bytes] = {}
     for path in paths:
         if path.parent.name not in ("site-packages", "dist-packages"):  # There, versions stand for the neighbours.
-            neighbours |= _neighbours(path.parent, b"\n".join(_python_files(path).values()), {path})
-    return Code(digest(digest_files(paths), sorted(neighbours.items())), neighbours if name.startswith(PREFIX) else {})
+            neighbours |= neighbours_of(path.parent, b"\n".join(_python_files(path).values()), {path})
+    now = digest(digest_files(paths), sorted(neighbours.items()))
+    if name.startswith(FILE_PREFIX):  # It has just been run afresh.
+        source = b"\n".join([*_python_files(paths[0]).values(), *neighbours.values()])
+        return Code(digest(now, digest_files(_data_files(paths[0].parent, source))), neighbours)
+    return Code(digest(now, _FIRST_READ.setdefault((name, *paths), now)))
 
 
 def _live(name: str, function: object) -> Code:
@@ -81,11 +89,11 @@ def _live(name: str, function: object) -> Code:
         raise BenchboxError(f"{name} cannot be sent to a worker process. {describe(error)}") from error
     script = getattr(sys.modules["__main__"], "__file__", None)
     folder, seen = (Path(script).absolute().parent, {Path(script).absolute()}) if script else (Path.cwd(), set())
-    neighbours = _neighbours(folder, pickled, seen)
+    neighbours = neighbours_of(folder, pickled, seen)
     return Code(digest(pickled, sorted(neighbours.items())), neighbours)
 
 
-def _neighbours(folder: Path, source: bytes, seen: set[Path]) -> dict[str, bytes]:
+def neighbours_of(folder: Path, source: bytes, seen: set[Path]) -> dict[str, bytes]:
     """The Python files in `folder` that the source names, and those that they name.
 
     Matching on names rather than on import statements also finds what is imported late or dynamically.
@@ -95,8 +103,16 @@ def _neighbours(folder: Path, source: bytes, seen: set[Path]) -> dict[str, bytes
     for path in sorted(folder.glob("*")):
         if path.name.removesuffix(".py") in words and path not in seen and (files := _python_files(path)):
             seen.add(path)
-            found |= files | _neighbours(folder, b"\n".join(files.values()), seen)
+            found |= files | neighbours_of(folder, b"\n".join(files.values()), seen)
     return found
+
+
+def _data_files(folder: Path, source: bytes) -> list[Path]:
+    """The other files in `folder` that the source names. If it writes files, those may be its own logs instead."""
+    if _WRITES.search(source):
+        return []
+    named = {name.decode(errors="replace") for name in re.findall(rb"""[^"'/\n]+(?=["'])""", source)}
+    return [path for path in sorted(folder.glob("*")) if path.name in named and path.suffix != ".py" and path.is_file()]
 
 
 def _python_files(path: Path) -> dict[str, bytes]:

@@ -46,6 +46,10 @@ class Selector:
         inner = alternatives(self.options["model"], ("[]", "()")) if "model" in self.options else []
         return list(dict.fromkeys(Selector.parse(text).name for text in inner))
 
+    def spellings(self) -> set[str]:
+        """What a claim may call it: `svm` also means a search over SVMs."""
+        return {str(self), self.name, *self.wrapped()}
+
     def __str__(self) -> str:
         options = ",".join(f"{key}={value}" for key, value in self.options.items())
         return f"{self.name}[{options}]" if options else self.name

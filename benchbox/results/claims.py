@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from benchbox import statistics
-from benchbox.plugins.selectors import Selector, read_value
-from benchbox.results.leaderboard import Row
+from benchbox import statistics, tasks
+from benchbox.errors import BenchboxError
+from benchbox.plugins.selectors import Selector
+from benchbox.recipe import INCOMPATIBLE
+from benchbox.results.leaderboard import Row, measures
 from benchbox.results.records import Record
 from benchbox.results.study_runs import StudyRun
 from benchbox.statistics import Score
-from benchbox.studies.spec import Claim, Rows
+from benchbox.studies.spec import Claim, Rows, chosen_settings
 from benchbox.tasks.classify import Predictions
 
 COLUMNS = ("study", "claim", "published", "measured", "verdict", "note")
@@ -43,9 +45,7 @@ def _verdict(claim: Claim, study: StudyRun, records: list[Record]) -> Row:
     row = {"study": study.name, "claim": claim.claim, "published": claim.published or _published(claim)}
     try:
         if not study.as_published:
-            raise _NotRun("The study ran with another protocol, or on several datasets.")
-        if study.on_sample:
-            raise _NotRun("The study ran on the sample.")
+            raise _NotRun("Flags changed the study's method or data.")
         figure = _figure(claim.of, study, records)
         agrees, measured = _judge(claim, figure, study, records)
     except _NotRun as reason:
@@ -71,7 +71,7 @@ def _published(claim: Claim) -> Any:
 def _judge(claim: Claim, figure: _Figure, study: StudyRun, records: list[Record]) -> tuple[bool | None, Any]:
     """Whether it agrees, None if noise could explain it either way; and what was measured."""
     if isinstance(claim.equals, str):
-        return _settings(claim.equals).items() <= _settings(str(figure.value)).items(), figure.value
+        return _has_settings(str(figure.value), claim.equals), figure.value
     if isinstance(figure.value, str):
         raise _NotRun(f"{claim.of.metric} is not a number.")
     if claim.equals is not None:
@@ -81,26 +81,39 @@ def _judge(claim: Claim, figure: _Figure, study: StudyRun, records: list[Record]
     rival = _figure(
         claim.exceeds.model_copy(update={"metric": claim.exceeds.metric or claim.of.metric}), study, records
     )
+    if isinstance(rival.value, str):
+        raise _NotRun(f"{claim.exceeds.metric} is not a number.")
     measured = f"{figure.value:.4g} against {rival.value:.4g}"
     if not (figure.score and rival.score):
         return figure.value > claim.times * rival.value, measured
     if len({record.scored_rows for record in figure.records + rival.records}) > 1:
         raise _NotRun("The two sides were scored on different rows.")
+    if figure.score.influence.shape != rival.score.influence.shape:
+        raise _NotRun("A metric plugin cannot be tested against a built-in score.")
     p = statistics.p_value(figure.score, rival.score, figure.candidates + rival.candidates)
     shown = f"{figure.value:.4f} against {rival.value:.4f} ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})"
     return (figure.value > rival.value if p < statistics.SIGNIFICANCE else None), shown
 
 
-def _settings(chosen: str) -> dict[str, Any]:
-    options = Selector.parse(f"chosen[{chosen}]").options if "=" in chosen else {"": chosen}
-    return {name: read_value(value) for name, value in options.items()}
+def _has_settings(chosen: str, claimed: str) -> bool:
+    try:
+        return chosen_settings(claimed).items() <= chosen_settings(chosen).items()
+    except BenchboxError:
+        raise _NotRun(f"{chosen} is not one choice of settings.") from None
 
 
 def _figure(rows: Rows, study: StudyRun, records: list[Record]) -> _Figure:
-    matching = [record for record in records if _matches(rows, record, study)]
+    corpora = [study.corpora[name] for name in rows.dataset or study.corpora if name in study.corpora]
+    if any(name in study.datasets and study.datasets[name].standing == "sample" for name in corpora):
+        raise _NotRun("The study ran on the sample.")
+    possible = (record for record in records if not (record.error or "").startswith(INCOMPATIBLE))
+    matching = [record for record in possible if _matches(rows, record, study)]
     if not matching or any(record.status != "ok" for record in matching):
         raise _NotRun("A row that it needs did not finish." if matching else "No row matches it.")
-    values = [_measure(rows.metric or record.metric, record, study) for record in matching]
+    values = [
+        _measure(rows.metric or study.metric or tasks.named(each.identity.task).METRICS[0], each, study)
+        for each in matching
+    ]
     if isinstance(values[0], str):
         return _Figure(values[0], None, matching[:1])
     if rows.take != "mean":
@@ -122,8 +135,8 @@ def _measure(metric: str, record: Record, study: StudyRun) -> Any:
     if metric.startswith("f1:") and metric[3:] in record.result.details.get("class_counts", ()):
         predictions = Predictions.of(record.result)
         return predictions.f1([predictions.classes.index(metric[3:])])
-    value = record.result.columns.get(metric, study.datasets[record.identity.dataset].audit.get(metric))
-    if value is None:
+    value = (study.datasets[record.identity.dataset].audit | measures(record)).get(metric)
+    if not isinstance(value, int | float | str):
         raise _NotRun(f"Its rows have no {metric}.")
     return value
 
@@ -135,12 +148,6 @@ def _matches(rows: Rows, record: Record, study: StudyRun) -> bool:
             wanted = [study.corpora.get(name, name) for name in wanted]
         # A corpus is one setting of a dataset, so its name alone must not match the others.
         exact = axis == "dataset" and bool(study.corpora)
-        if wanted and not set(wanted) & ({selector} if exact else _spellings(selector)):
+        if wanted and not set(wanted) & ({selector} if exact else Selector.parse(selector).spellings()):
             return False
     return True
-
-
-def _spellings(selector: str) -> set[str]:
-    """The selector, its name, and the name of the model that it wraps: `svm` matches a search over SVMs."""
-    parsed = Selector.parse(selector)
-    return {selector, parsed.name, *parsed.wrapped()}

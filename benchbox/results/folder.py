@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -88,11 +89,13 @@ class ResultsFolder:
             raise BenchboxError(f"There are no results in {self.path}. Make some with `benchbox run`, or pass --out.")
         return records
 
-    def find(self, row: str) -> Record:
-        """By its id, the start of its id, or a model that only one row of the latest runs has."""
+    def find(self, row: str, split: str = "test") -> Record:
+        """By its id, the start of its id, or its model. Of a winner's two rows, a model means that of `split`."""
         matches = [record for record in self.records() if row and record.id.startswith(row) and len(row) >= 4]
         latest = [] if matches else self.latest_records()
         matches += [record for record in latest if row in (record.identity.model, record.identity.model.split("[")[0])]
+        if len({replace(record.identity, split=split) for record in matches}) == 1:
+            matches = [record for record in matches if record.identity.split == split] or matches
         if not matches:
             raise unknown("row", row, [record.id for record in latest][:20])
         if len(matches) > 1:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from benchbox.results.records import Record
+from benchbox.results.subsets import on_subsets
 from benchbox.statistics import Score, p_value
-from benchbox.tasks.classify import Predictions
+from benchbox.studies.spec import SPLITS
+from benchbox.tasks import classify
 
 FORMAT = 1
 Row = dict[str, Any]
@@ -22,7 +24,6 @@ LEADING = (
     *("latency_mean_ms", "latency_min_ms", "latency_max_ms", "fit_s", "predict_s", "peak_mb", "chosen"),
 )
 TRAILING = ("protocol", "shots", "data_fingerprint", "latest", "warning", "log", "error", "format")
-SPLITS = ("validation", "cv", "test", "all")
 
 
 def columns(rows: Iterable[Row]) -> list[str]:
@@ -57,45 +58,34 @@ def contest(record: Record) -> tuple[Any, ...]:
 
 
 def _against_best(records: list[Record]) -> dict[str, float]:
-    contests: dict[object, list[tuple[str, Score]]] = defaultdict(list)
+    contests: dict[object, list[tuple[Record, Score]]] = defaultdict(list)
     for record in records:
         if record.score:
-            contests[contest(record), record.ranked_by].append((record.id, record.score))
+            contests[contest(record), record.ranked_by].append((record, record.score))
     p_values: dict[str, float] = {}
     for entrants in contests.values():
         (_, best), *others = sorted(entrants, key=lambda entrant: -entrant[1].merit)
-        p_values |= {row_id: p_value(best, score, len(entrants)) for row_id, score in others}
+        # A pipeline that gives the same result for every seed, or in two studies, had only one chance to be lucky.
+        contenders = max(len({(record.identity.pipeline, score.value) for record, score in entrants}), 2)
+        p_values |= {record.id: p_value(best, score, contenders) for record, score in others}
     return p_values
 
 
-def _row(record: Record) -> Row:
-    row = dict(record.result.columns)
+def measures(record: Record) -> Row:
+    """The columns that come from its result alone."""
+    row, metric = dict(record.result.columns), record.ranked_by
     for name, score in record.scores.items():
-        row |= {name: score.value, f"{name}_low": score.interval[0], f"{name}_high": score.interval[1]}
-    if record.score:
-        row |= {"metric": record.ranked_by, "ci_low": record.score.interval[0], "ci_high": record.score.interval[1]}
-    if record.score and record.identity.task == "classify":
-        row |= _on_subsets(record)
+        row |= {name: score.value} | dict(zip((f"{name}_low", f"{name}_high"), score.interval, strict=True))
+    if metric:
+        row |= {"metric": metric, "ci_low": row[f"{metric}_low"], "ci_high": row[f"{metric}_high"]}
+    if metric in classify.METRICS:
+        row |= on_subsets(record.result, row[metric], lambda part: part.score(metric).value)
     if history := record.result.details.get("history"):
         row["epochs"] = max(map(len, history.values()))
+    return row
+
+
+def _row(record: Record) -> Row:
     lower = " ".join(name for name, score in record.scores.items() if score.lower_is_better)
     facts = {"id": record.id, "status": record.status, "protocol": record.protocol, "error": record.error}
-    return row | asdict(record.identity) | facts | {"lower_is_better": lower, "format": FORMAT}
-
-
-def _on_subsets(record: Record) -> Row:
-    """The score on the rows that training never saw, and its spread over folds."""
-    arrays, metric = record.result.arrays, record.ranked_by
-    if metric in record.plugin_scores or metric is None or record.score is None:
-        return {"overlap": int(arrays["overlap"].sum())}
-
-    def score_on(rows: Any) -> float:
-        return Predictions.of(record.result, rows).score(metric).value
-
-    unseen = ~arrays["overlap"]
-    row: Row = {"overlap": int((~unseen).sum())}
-    if unseen.any():
-        row["score_without_overlap"] = record.score.value if unseen.all() else score_on(unseen)
-    if "fold" in arrays:
-        row["fold_sd"] = float(np.std([score_on(arrays["fold"] == fold) for fold in np.unique(arrays["fold"])], ddof=1))
-    return row
+    return measures(record) | asdict(record.identity) | facts | {"lower_is_better": lower, "format": FORMAT}

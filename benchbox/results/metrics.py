@@ -9,8 +9,10 @@ import numpy as np
 from benchbox.errors import describe
 from benchbox.plugins.declarations import Metric
 from benchbox.results.records import Record
+from benchbox.results.subsets import on_subsets
 from benchbox.statistics import Score
 from benchbox.tasks import classify
+from benchbox.tasks.classify import Predictions
 
 
 def with_metrics(record: Record, metrics: list[Metric], note: Callable[[str], None]) -> Record:
@@ -21,7 +23,7 @@ def with_metrics(record: Record, metrics: list[Metric], note: Callable[[str], No
         if metric.name in (*classify.METRICS, *record.plugin_scores):
             continue
         try:
-            record = replace(record, plugin_scores=record.plugin_scores | {metric.name: _score(metric, record)})
+            record = _scored(record, metric)
         except (Exception, SystemExit) as error:
             note(problem := f"The metric {metric.name} failed. {describe(error)}")
             if metric.name == record.metric:
@@ -29,10 +31,17 @@ def with_metrics(record: Record, metrics: list[Metric], note: Callable[[str], No
     return record
 
 
-def _score(metric: Metric, record: Record) -> Score:
-    predictions = classify.Predictions.of(record.result)
+def _scored(record: Record, metric: Metric) -> Record:
+    result, predictions = record.result, Predictions.of(record.result)
     names = np.array(predictions.classes)
-    score = Score.of_function(metric.function, names[predictions.true], names[predictions.predicted])
+    labels = names[predictions.true], names[predictions.predicted]
+    score = Score.of_function(metric.function, *labels, units=predictions.units)
     if not math.isfinite(score.value):
         raise ValueError(f"it returned {score.value}")
-    return replace(score, lower_is_better=metric.lower_is_better)
+    if metric.name == record.metric:
+        parts = on_subsets(
+            result, score.value, lambda part: float(metric.function(names[part.true], names[part.predicted]))
+        )
+        result = replace(result, columns=result.columns | parts)
+    scores = record.plugin_scores | {metric.name: replace(score, lower_is_better=metric.lower_is_better)}
+    return replace(record, result=result, plugin_scores=scores)

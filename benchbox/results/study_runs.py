@@ -27,6 +27,8 @@ class StudyRun:
     """Records that bear another run's mark are leftovers."""
     description: str = ""
     publication: str | None = None
+    metric: str | None = None
+    """The study file's own, which its claims are about whatever ranked the rows."""
     as_published: bool = True
     corpora: dict[str, str] = field(default_factory=dict)
     datasets: dict[str, DatasetInfo] = field(default_factory=dict)

@@ -20,6 +20,7 @@ def describe_study(
         run=run,
         description=file.description,
         publication=file.publication,
+        metric=file.metric,
         as_published=plan.as_published,
         corpora=plan.corpora,
         datasets={name: _describe_dataset(plan, entrant, outcomes) for name, entrant in by_dataset.items()},

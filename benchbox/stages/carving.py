@@ -33,11 +33,21 @@ class Carver:
                 return self._latest(rows, share)
             case _:
                 position, last_of_class = self._shuffle(rows)
-                held = (position < share) & ~last_of_class
+                first = position[~last_of_class].min(initial=1)  # Held even if, by its size, it overshoots the share.
+                held = ((position < share) | (position == first)) & ~last_of_class
         return rows[~held], rows[held]
 
     def fold_numbers(self, rows: Rows) -> NDArray[np.int64]:
-        return (self._shuffle(rows)[0] * self.protocol.folds).astype(np.int64)
+        if self.protocol.split == "stratified":
+            return (self._shuffle(rows)[0] * self.protocol.folds).astype(np.int64)
+        # Groups can be of any size, so each goes to the emptiest fold, the largest first.
+        _, unit_of_row, sizes = np.unique(self._units[rows], return_inverse=True, return_counts=True)
+        ties = np.random.default_rng(self.protocol.seed).random(len(sizes))
+        folds, filled = np.zeros(len(sizes), np.int64), np.zeros(self.protocol.folds, np.int64)
+        for unit in np.lexsort((ties, -sizes)):
+            folds[unit] = filled.argmin()
+            filled[folds[unit]] += sizes[unit]
+        return folds[unit_of_row]
 
     def _shuffle(self, rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Each row's place, from 0 to 1, in a shuffle of its class in which a unit's rows all share one place."""

@@ -42,8 +42,9 @@ def retest(folder: Path, recipe: Recipe, fold: str, seed: int, fitted: Entry, **
     model, transformer, texts = fitted.load("model"), trial.transformer, trial.texts.strings(rows=trial.fold.scored)
     started = time.perf_counter()
     features = recipe.adapt(checked(recipe.featuriser, transformer.transform(texts), len(texts)))
+    transform_s = time.perf_counter() - started
     result = classify.predict(model, features, trial)
-    result.columns = fitted.facts["columns"] | result.columns | {"predict_s": time.perf_counter() - started}
+    result.columns = fitted.facts["columns"] | result.columns | {"predict_s": transform_s + result.columns["predict_s"]}
     result.details = fitted.facts["details"] | result.details
     return _store(folder, result)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchbox.digests import digest, digest_files
+from benchbox.errors import BenchboxError
 from benchbox.plugins import libraries
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
@@ -34,7 +35,10 @@ def load_stage(dataset: Component[Dataset], seed: int, base: Path) -> Stage:
     """Only this key depends on where the data lies. Later ones depend on what was loaded."""
     files, seed = dataset.declaration.files, seed if dataset.takes_seed else 0
     with contextlib.chdir(base):
-        content = uuid.uuid4() if files is None else digest_files(files(**dataset.params) if callable(files) else files)
+        paths = files(**dataset.params) if callable(files) else files
+        if absent := [str(path) for path in paths or () if not Path(path).exists()]:
+            raise BenchboxError(f"The dataset {dataset.name} reads {absent[0]!r}, which is not there.")
+        content = uuid.uuid4() if paths is None else digest_files(paths)
         groups = dataset.groups and digest_files([Path(dataset.groups).expanduser()])
     key = digest("load", core_digest("files", "spreadsheet.py"), dataset.key, content, groups, seed)
     arguments = {"dataset": dataset, "seed": seed, "base": base}

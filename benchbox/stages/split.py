@@ -23,12 +23,14 @@ class Fold:
     scored: Rows
     overlap: NDArray[np.bool_]
     """Which scored rows have a text that is also in training."""
+    copies: NDArray[np.int32]
+    """Equal for scored rows that are copies of one text."""
 
 
 def split(folder: Path, table: Entry, protocol: Protocol, seed: int) -> Facts:
     """Save every fold, and one named `everything` that trains on all the labelled rows, for a final export."""
     data = Table(table)
-    texts, nothing = data.ids("texts"), np.arange(0)
+    texts, copies, nothing = data.ids("texts"), data.ids("copies"), np.arange(0)
     if protocol.name == "all":
         folds = {"all": (np.arange(len(data)), nothing)}
     else:
@@ -40,7 +42,7 @@ def split(folder: Path, table: Entry, protocol: Protocol, seed: int) -> Facts:
             _check(data, name, *sides)
         folds["everything"] = labelled, nothing
     for name, (train, scored) in folds.items():
-        save(folder, name, Fold(train, scored, np.isin(texts[scored], texts[train])))
+        save(folder, name, Fold(train, scored, np.isin(texts[scored], texts[train]), copies[scored]))
     return {}
 
 

@@ -16,6 +16,7 @@ from benchbox.plugins.resolving import MAX_CELLS, resolve
 from benchbox.protocols import ALL_ROWS, ProtocolDeclaration
 from benchbox.recipe import Recipe
 from benchbox.studies import defaults
+from benchbox.studies.checking import check_claims
 from benchbox.studies.corpora import SAMPLE, Chooser, obtain
 from benchbox.studies.recipes import cross
 from benchbox.studies.request import NamedStudy, Request, requested_studies
@@ -58,7 +59,10 @@ def make_plan(request: Request, registry: Registry, note: Callable[[str], None],
     for planner in planners:
         planner.check()
     chooser = Chooser(registry, request.strict, download, note)
-    return [planner.plan(chooser) for planner in planners]
+    plans = [planner.plan(chooser) for planner in planners]
+    if request.metric and not any(cell.metric == request.metric for plan in plans for cell in plan.cells):
+        raise BenchboxError(f"The metric {request.metric} is for another task than these models'.")
+    return plans
 
 
 @dataclass(frozen=True)
@@ -69,10 +73,13 @@ class _Planner:
 
     def check(self) -> None:
         """Resolve every name, so that a typing error never waits behind a download."""
+        recipes = []
         for grid in self.study.file.grids:
             axes = self._axes(grid, self.request.quick)
-            cross(self.registry, axes, self.study.file.task, MAX_CELLS)
+            recipes += cross(self.registry, axes, self.study.file.task, MAX_CELLS)
             self._protocols(axes)
+        if self._as_published and not self.request.quick:
+            check_claims(self.study.file, recipes)
         metric = self.request.metric or self.study.file.metric
         if metric and metric not in (known := [*self.registry.names(Metric), *METRICS]):
             raise unknown("metric", metric, known)
@@ -89,8 +96,15 @@ class _Planner:
                         raise BenchboxError(
                             f"{cell.recipe} would run under two protocols, with one id. Use two studies."
                         )
-        as_published = not self.request.protocol and len(self.request.datasets) < 2
-        return StudyPlan(self.study, corpora, list(cells.values()), as_published)
+        return StudyPlan(self.study, corpora, list(cells.values()), self._as_published)
+
+    @property
+    def _as_published(self) -> bool:
+        """Other data can stand in only for a corpus, since only a corpus can be recognised."""
+        request = self.request
+        other_method = request.protocol or request.preprocessors or request.featurisers or request.models
+        other_data = len(request.datasets) > 1 or ((request.datasets or request.quick) and not self.study.file.corpora)
+        return not (other_method or other_data)
 
     @property
     def _base(self) -> Path:

@@ -8,9 +8,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from benchbox.errors import BenchboxError, unknown
 from benchbox.plugins.declarations import TaskName
+from benchbox.plugins.selectors import Selector, read_value
 from benchbox.protocols import Seed
 
 FORMAT = 1
+SPLITS = ("validation", "cv", "test", "all")
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
@@ -81,7 +83,18 @@ class Claim(Section):
     def _one_test(self) -> Self:
         if sum(test is not None for test in (self.equals, self.below, self.above, self.exceeds)) != 1:
             raise ValueError("A claim needs exactly one of equals, below, above and exceeds.")
+        if isinstance(self.equals, str):
+            try:
+                chosen_settings(self.equals)
+            except BenchboxError as error:
+                raise ValueError(str(error)) from error
         return self
+
+
+def chosen_settings(chosen: str) -> dict[str, Any]:
+    """From text such as `alpha=0.1,C=1`."""
+    options = Selector.parse(f"chosen[{chosen}]").options if "=" in chosen else {"": chosen}
+    return {name: read_value(value) for name, value in options.items() if value}
 
 
 class StudyFile(Section):

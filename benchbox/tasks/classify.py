@@ -40,6 +40,7 @@ def predict(model: Any, features: Any, trial: Trial) -> Result:
             "true": trial.table.labels[rows],
             "predicted": class_indices(trial.recipe.model.name, predicted, len(rows), classes),
             "overlap": trial.fold.overlap,
+            "copies": trial.fold.copies,
         }
         | ({"class_scores": by_class} if by_class is not None else {}),
     )
@@ -88,10 +89,18 @@ class Predictions:
     """In the whole dataset."""
     true: NDArray[np.int32]
     predicted: NDArray[np.int32]
+    copies: NDArray[np.int32]
 
     @classmethod
     def of(cls, result: Result, rows: slice | NDArray[np.bool_] = slice(None)) -> "Predictions":
-        return cls(result.details["class_counts"], result.arrays["true"][rows], result.arrays["predicted"][rows])
+        return cls(
+            result.details["class_counts"], *(result.arrays[name][rows] for name in ("true", "predicted", "copies"))
+        )
+
+    @cached_property
+    def units(self) -> NDArray[np.int64]:
+        """Each row's distinct text, numbered from 0. Copies of a text are one piece of evidence, not several."""
+        return np.unique(self.copies, return_inverse=True)[1]
 
     @cached_property
     def classes(self) -> list[str]:
@@ -124,7 +133,7 @@ class Predictions:
     def score(self, metric: str) -> Score:
         """One of `METRICS`. `small_class_f1` is the mean F1 of the two smallest classes that were scored."""
         if metric == "accuracy":
-            return Score.of_mean(self.true == self.predicted)
+            return Score.of_mean(self.true == self.predicted).by_unit(self.units)
         if metric == "macro_f1":
             return self.f1(self.occurring)
         by_size = np.argsort(list(self.class_sizes.values()), kind="stable")
@@ -138,7 +147,7 @@ class Predictions:
         without_hit, without_miss = (weights * (self.class_f1(*fewer) - f1) for fewer in ((1, 2), (0, 1)))
         misses = without_miss[self.true] + without_miss[self.predicted]
         changes = np.where(self.true == self.predicted, without_hit[self.true], misses)
-        return Score.of_jackknife(float(f1[classes].mean()), changes)
+        return Score.of_jackknife(float(f1[classes].mean()), changes).by_unit(self.units)
 
     def _count(self, labels: NDArray[np.int32]) -> NDArray[np.int64]:
         return np.bincount(labels, minlength=len(self.classes))

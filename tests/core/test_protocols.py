@@ -169,6 +169,14 @@ def test_a_split_by_group_keeps_each_group_whole(project, rows_with_copies):
     assert scored == [n for n, row in enumerate(rows_with_copies) if row["author"] in authors]
 
 
+@pytest.mark.parametrize(
+    ("protocol", "split"), [("cv[split=group]", "cv"), ("holdout[split=group,test_size=0.02]", "test")]
+)
+def test_a_few_uneven_groups_can_still_be_split(project, protocol, split):
+    rows = [row | {"group": f"g{min(n // 9, 5)}"} for n, row in enumerate(labelled_rows())]
+    assert scored_rows(project, rows, protocol, split)
+
+
 def test_a_stratified_split_keeps_the_shares_and_trains_on_every_class(project):
     rows = labelled_rows(300) + [{"text": f"alone {n}", "label": f"rare {n}"} for n in range(10)]
     assert Counter(rows[n]["label"] for n in scored_rows(project, rows, "holdout")) == {

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
-from harness import labelled_rows
+import benchbox
+from harness import TOPICS, labelled_rows
 
 PLUGIN = """
     import os, pathlib
@@ -115,6 +117,49 @@ def test_edited_code_fits_again(bench, project, module):
     with (project.folder / "code" / module).open("a") as source:
         source.write("\nCHOICE = 1\n")
     assert bench.fits() == BOTH
+
+
+def test_a_helper_edited_between_two_calls_in_one_process_is_read_again(project, monkeypatch):
+    monkeypatch.setenv("FITS", "fits")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    project.write(
+        "plugin.py",
+        PLUGIN.replace("late_helper.CHOICE", "CHOICE").replace(
+            "import benchbox", "import benchbox\n    from late_helper import CHOICE"
+        ),
+    )
+    rows = [row for n, row in enumerate(labelled_rows(300)) if row["label"] == "food" or n % 6 == 1]
+    for choice, accuracy in [(0, 2 / 3), (1, 1 / 3)]:
+        project.write("late_helper.py", f"CHOICE = {choice}")
+        board = benchbox.run(
+            datasets=project.write_csv(rows=rows), models="silent", plugins="plugin.py", protocol="holdout"
+        )
+        assert board.accuracy[0] == pytest.approx(accuracy)
+    del sys.modules["late_helper"]
+
+
+def test_an_edited_data_file_beside_a_plugin_counts(project):
+    project.write(
+        "code/mute.py",
+        """
+        import pathlib
+        import benchbox
+
+        def mute():
+            words = set((pathlib.Path(__file__).parent / "mute.txt").read_text().split())
+            return lambda texts: [" ".join(word for word in text.split() if word not in words) for text in texts]
+
+        @benchbox.hookimpl
+        def benchbox_preprocessors():
+            return [benchbox.Preprocessor("mute", mute)]
+        """,
+    )
+    data, scores = project.write_csv(), []
+    for words in [], [word for topic in TOPICS.values() for word in topic]:
+        project.write("code/mute.txt", " ".join(words))
+        project("run", "--plugin", "code/mute.py", "-d", data, "-p", "mute", "-m", "word-overlap", "--protocol", "cv")
+        scores.append(float(project.leaderboard()[0]["accuracy"]))
+    assert scores[0] > scores[1]
 
 
 def test_any_module_of_an_installed_package_counts(bench, project):

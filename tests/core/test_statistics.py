@@ -15,7 +15,7 @@ label_pairs = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size
 
 
 def predictions(true, predicted, classes=6):
-    return Predictions({f"class {n}": n + 1 for n in range(classes)}, true, predicted)
+    return Predictions({f"class {n}": n + 1 for n in range(classes)}, true, predicted, np.arange(len(true)))
 
 
 def guesses(generator, true, skill, shares):
@@ -56,7 +56,9 @@ def test_closed_form_jackknives_equal_leaving_each_row_out():
         (clustered["nmi"], metrics.normalized_mutual_info_score),
         (clustered["ari"], metrics.adjusted_rand_score),
     ]:
-        assert ours.influence == pytest.approx(Score.of_function(function, true, predicted).influence, abs=1e-12)
+        assert ours.influence == pytest.approx(
+            Score.of_function(function, true, predicted, units=np.arange(80)).influence, abs=1e-12
+        )
 
 
 @pytest.mark.parametrize(("right", "rows"), [(0, 20), (7, 20), (20, 20), (8128, 21051)])

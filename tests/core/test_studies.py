@@ -13,7 +13,7 @@ STUDY = """
     rows = 600
     class_sizes = [200, 200]
     [[grids]]
-    models = ["majority", "naive-bayes", "naive-bayes[alpha=1.01]", "search[model=svm[C=[1e-9,1e-9]]]"]
+    models = ["majority", "naive-bayes", "naive-bayes[alpha=1.01]", "search[model=svm[C=[0.5,1]]]"]
     [[claims]]
     claim = "near"
     of = { model = "majority" }
@@ -39,15 +39,20 @@ STUDY = """
     of = { model = "majority", metric = "f1:tech" }
     below = 0.01
     [[claims]]
+    claim = "counted"
+    of = { metric = "overlap" }
+    below = 1
+    [[claims]]
     claim = "audited"
     of = { metric = "duplicates" }
     above = 0
     [[claims]]
     claim = "absent"
-    of = { model = "logreg" }
+    of = { model = "svm", split = "validation" }
     equals = 0.5
-""".replace("[1e-9,1e-9]", "[0.5,1]")
+"""
 AGREEING = {"near": True, "far": False, "ahead": True, "behind": False, "one class": True, "audited": False}
+AGREEING["counted"] = True
 
 
 def verdicts(project):
@@ -67,12 +72,36 @@ def test_verdicts_depend_on_the_figures_and_on_whose_corpus_it_is(project, rows,
     assert marks[3] == next(row["id"] for row in project.leaderboard() if row["model"] == "majority")
 
 
+def test_flags_never_bend_a_verdict(project):
+    project.write("mine.toml", STUDY)
+    project.write_csv(rows=labelled_rows(600))
+    project("run", "mine.toml", "--metric", "macro_f1")
+    assert verdicts(project)["near"] == "reproduced"
+    project("run", "mine.toml", "-m", "majority")
+    assert set(verdicts(project).values()) == {"not run"}
+
+
+def test_neither_repeated_seeds_nor_repeated_rows_change_the_evidence(project):
+    project.write("mine.toml", 'protocol = "holdout"\n[[grids]]\nmodels = ["majority", "word-overlap"]')
+    rows = [row | {"split": "test" if n % 4 else "train"} for n, row in enumerate(labelled_rows(80))]
+    repeated = rows + [row for row in rows if row["split"] == "test"] * 9
+    evidence = set()
+    for out, (data, seeds) in enumerate([(rows, [0]), (rows, [0, 1, 2]), (repeated, [0])]):
+        board = benchbox.run(
+            "mine.toml", datasets=project.write_csv(rows=data), seed=seeds, metric="accuracy", out=str(out)
+        )
+        evidence.add(tuple(board[["ci_low", "ci_high", "p_vs_best"]].iloc[-1].astype(float).round(9)))
+    assert len(evidence) == 1
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("[[grids]]\nmodles = 'svm'", "grids.1: Unknown field 'modles'. Did you mean 'models'?"),
         ("[[grids]]\nmodels = 3", "grids.1.models"),
         ("[[grids]]\nmodels = 'svm'", "names no dataset"),
+        ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}\nequals = 'alpha=(0.1'", "claims.1: The brackets"),
+        ("[[grids]]\n[[claims]]\nclaim = 'x'\nof.model = 'majorty'\nabove = 0", "Did you mean 'majority'"),
         ("[[grids", "not valid TOML"),
         ("format = 2\nfuture = true", "later Benchbox"),
         ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}", "exactly one of"),
