@@ -8,11 +8,12 @@ Featurisers = list[benchbox.Component[benchbox.Featuriser]]
 Models = list[benchbox.Component[benchbox.Model]]
 View = Literal["words", "style", "characters"]
 
+# The network comes first: it needs the most memory to train, and the least once trained.
 BEST = (
     "blend[model=("
+    "pipeline[featuriser=union[featuriser=(minilm,habits)],model=mlp],"
     "pipeline[featuriser=ngrams,model=fast-svm],"
-    "pipeline[featuriser=ngrams[views=(style,)],model=naive-bayes[alpha=0.02]],"
-    "pipeline[featuriser=union[featuriser=(minilm,habits)],model=mlp])]"
+    "pipeline[featuriser=ngrams[views=(style,)],model=naive-bayes[alpha=0.02]])]"
 )
 
 
