@@ -1,10 +1,13 @@
 """Loads one dataset in this process, through the cache, for commands that run no study."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from benchbox.execution.cache import Cache
+from benchbox.plugins import objects
 from benchbox.plugins.declarations import Dataset
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.resolving import resolve_one
@@ -14,10 +17,14 @@ from benchbox.studies.corpora import obtain
 
 
 @contextmanager
-def load_table(selector: str, plugins: Iterable[str | Path] = ()) -> Iterator[Table]:
-    """The dataset, downloaded if need be. The cache keeps its files until the block ends."""
-    dataset = resolve_one(Registry.discover(plugins), Dataset, selector)
+def load_table(source: Any, plugins: Iterable[str | Path] = (), keep_blank: bool = False) -> Iterator[Table]:
+    """A selector, a path or a DataFrame, downloaded if need be. The cache keeps its files until the block ends."""
+    registry = Registry.discover(plugins)
+    if not isinstance(source, str | os.PathLike):
+        registry.add(declaration := objects.declare(Dataset, source))
+        source = declaration.name
+    dataset = resolve_one(registry, Dataset, os.fspath(source))
     obtain(dataset)
-    stage, cache = load_stage(dataset, 0, Path.cwd()), Cache()
+    stage, cache = load_stage(dataset, 0, Path.cwd(), keep_blank), Cache()
     with cache.in_use():
         yield Table(cache.remember(stage.key, lambda folder: stage.function(folder, **stage.arguments), stage.expires))

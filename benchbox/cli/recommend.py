@@ -66,7 +66,10 @@ def _print_table(answer: Answer) -> None:
     from benchbox.cli import tables
 
     query, hits = answer
-    tables.heading(query if isinstance(query, str) else " + ".join(query), "" if hits else "No article resembles it.")
+    tables.heading(
+        query if isinstance(query, str) else " + ".join(query),
+        "" if hits else "Nothing resembles it, copies of its headline or text apart.",
+    )
     if hits:
         rows = ([f"{hit.score:.3f}", hit.row, _cut(hit.title), ", ".join(hit.shared_terms[:8])] for hit in hits)
         tables.table(["score", "row", "title", "shared terms"], rows)

@@ -1,9 +1,9 @@
 """Opens a dataset's recommender, building its index the first time."""
 
 import logging
-import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from benchbox.digests import digest
 from benchbox.errors import BenchboxError
@@ -25,7 +25,7 @@ KEYWORDS = "tfidf[max_features=5000,stop_words=english]"
 
 
 def recommender(
-    dataset: str | os.PathLike[str] = "huffpost",
+    dataset: Any = "huffpost",
     *,
     preprocessor: str = "raw",
     featuriser: str | None = None,
@@ -40,7 +40,7 @@ def recommender(
     """
     plugins = list(plugins)
     recipe = _recipe(Registry.discover(plugins), preprocessor, featuriser, model)
-    with load_table(os.fspath(dataset), plugins) as table:
+    with load_table(dataset, plugins, keep_blank=True) as table:  # So that a hit's row is the user's own.
         facts, steps = table.entry.facts, (recipe.preprocessor, recipe.featuriser, recipe.model)
         key = digest("recommender", core_digest("recommending"), facts["content"], [step.key for step in steps], seed)
         entry = Cache().remember(key, lambda folder: _build(folder, table, recipe, seed), facts["expires"])

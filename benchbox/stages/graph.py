@@ -31,7 +31,7 @@ def core_digest(*also: str) -> str:
     return digest(digest_files(sources), libraries.versions(()), platform.python_version_tuple()[:2])
 
 
-def load_stage(dataset: Component[Dataset], seed: int, base: Path) -> Stage:
+def load_stage(dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool = False) -> Stage:
     """Only this key depends on where the data lies. Later ones depend on what was loaded."""
     files, seed = dataset.declaration.files, seed if dataset.takes_seed else 0
     with contextlib.chdir(base):
@@ -40,8 +40,8 @@ def load_stage(dataset: Component[Dataset], seed: int, base: Path) -> Stage:
             raise BenchboxError(f"The dataset {dataset.name} reads {absent[0]!r}, which is not there.")
         content = uuid.uuid4() if paths is None else digest_files(paths)
         groups = dataset.groups and digest_files([Path(dataset.groups).expanduser()])
-    key = digest("load", core_digest("files", "spreadsheet.py"), dataset.key, content, groups, seed)
-    arguments = {"dataset": dataset, "seed": seed, "base": base}
+    key = digest("load", core_digest("files", "spreadsheet.py"), dataset.key, content, groups, seed, keep_blank)
+    arguments = {"dataset": dataset, "seed": seed, "base": base, "keep_blank": keep_blank}
     expires = 0 if files is None else None
     return Stage(f"load {dataset.selector}", key, load.load, arguments=arguments, expires=expires, local=True)
 

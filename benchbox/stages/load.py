@@ -19,7 +19,7 @@ from benchbox.stages.stage import Entry, Facts
 from benchbox.stages.table import UNLABELLED, Table, chunks, write_table
 
 
-def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path) -> Facts:
+def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool) -> Facts:
     import pandas as pd
     import pyarrow as pa
 
@@ -27,6 +27,8 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path) -> Fa
         frame = dataset.build(seed)
     if not isinstance(frame, pd.DataFrame):
         raise PluginError(f"The dataset {dataset.name} returned {type(frame).__name__}, not a DataFrame.")
+    if keep_blank:
+        frame.attrs["empty_texts"] = "keep"
     frame = files.tidy(frame)
     if dataset.groups and "label" in frame:
         frame["label"] = regrouped(frame["label"], base / Path(dataset.groups).expanduser())

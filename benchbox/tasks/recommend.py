@@ -42,7 +42,7 @@ def evaluate(model: Any, trial: Trial) -> Result:
 
 
 def scores(result: Result) -> dict[str, Score]:
-    """A list that is too short loses precision, but its length plays no part in the last two scores."""
+    """An empty place in a list is neither relevant nor explained, but plays no part in its diversity."""
     arrays, found = result.arrays, {}
     if "relevant" in arrays:
         found["precision_at_k"] = Score.of_mean(arrays["relevant"].mean(axis=1))
@@ -50,9 +50,7 @@ def scores(result: Result) -> dict[str, Score]:
     lengths = (arrays["hits"] >= 0).sum(axis=1)
     if (lengths > 1).any():
         found["diversity"] = _ratio(arrays["diversity"], lengths > 1)
-    if lengths.any():
-        found["explained"] = _ratio(arrays["explained"], lengths)
-    return found
+    return found | {"explained": Score.of_mean(arrays["explained"] / K)}
 
 
 def measure_latency(model: Any, trial: Trial) -> Result:

@@ -5,20 +5,19 @@ from typing import Any, Literal
 import benchbox
 
 
-def minilm(precision: Literal["int8", "float32"] = "int8", max_tokens: int = 256, keep: bool = False) -> Any:
+def minilm(precision: Literal["int8", "float32"] = "int8", max_tokens: int = 256) -> Any:
     """Sentence embeddings from all-MiniLM-L6-v2: 384 dimensions, unit length, English. Downloaded on first use.
 
-    A text is cut to `max_tokens` word pieces. `keep` stores the vectors of the fitted texts in the cache's `minilm`
-    folder until you delete them, so that other pipelines on the same texts need not embed them again.
+    A text is cut to `max_tokens` word pieces.
     """
     from benchbox_embed.minilm_featuriser import MiniLM
 
     if not 3 <= max_tokens <= 512:
         raise benchbox.BenchboxError(f"For minilm, max_tokens={max_tokens} should be from 3 to 512.")
-    return MiniLM(precision, max_tokens, keep)
+    return MiniLM(precision, max_tokens)
 
 
 @benchbox.hookimpl
 def benchbox_featurisers() -> list[benchbox.Featuriser]:
     requires = ("huggingface-hub", "onnxruntime", "tokenizers")
-    return [benchbox.Featuriser("minilm", minilm, produces="dense", requires=requires, cost=60)]
+    return [benchbox.Featuriser("minilm", minilm, produces="dense", learns=False, requires=requires, cost=60)]

@@ -15,7 +15,7 @@ def test_a_table_of_explained_hits(articles):
     lines = recommend(articles, "Harbour ferry delayed", "--top-k", "1").strip().splitlines()
     assert len(lines) == 3
     assert lines[-1].endswith("Fog closes airport  dense, fog")
-    assert "No article resembles it" in recommend(articles, "Bread prices")
+    assert "Nothing resembles it" in recommend(articles, "Bread prices")
 
 
 def test_a_title_stays_text(articles):

@@ -28,18 +28,6 @@ def test_it_pickles_without_the_network(minilm):
     np.testing.assert_array_equal(pickle.loads(pickled).transform(TEXTS), vectors)
 
 
-def test_vectors_are_kept_only_on_request_and_only_for_the_same_texts(minilm):
-    folder, vectors = benchbox.cache_folder() / "minilm", minilm().fit_transform(TEXTS)
-    assert not folder.exists()
-    minilm(keep=True).fit_transform(TEXTS)
-    (file,) = folder.glob("*.npy")
-    np.save(file, -vectors)
-    np.testing.assert_array_equal(minilm(keep=True).fit_transform(TEXTS), -vectors)
-    np.testing.assert_array_equal(minilm(keep=True).fit_transform(TEXTS[::-1]), vectors[::-1])
-    file.write_bytes(b"damaged")
-    np.testing.assert_array_equal(minilm(keep=True).fit_transform(TEXTS), vectors)
-
-
 @pytest.mark.parametrize("pipeline", [{"featuriser": "minilm", "model": "approximate"}, {"model": "hybrid"}])
 def test_it_finds_an_article_that_shares_no_word(minilm, articles, pipeline):
     recommender = benchbox.recommender(articles, **pipeline)

@@ -174,3 +174,9 @@ def test_the_same_scores_as_brute_force_on_a_thousand_huffpost_queries():
     assert len(fast) == 209_527
     for found, expected in zip(fast.recommend_rows(queries), brute.recommend_rows(queries), strict=True):
         assert [hit.score for hit in found] == pytest.approx([hit.score for hit in expected], abs=2e-6)
+
+
+def test_a_hits_row_is_its_position_in_the_frame_blank_texts_included():
+    frame = pd.DataFrame({"title": ["A", "B", "C", "D"], "text": ["printer jam", " ", "late parcel", "printer fire"]})
+    (hit,) = benchbox.recommender(frame).recommend("A")
+    assert (hit.row, hit.title) == (3, "D")
