@@ -50,3 +50,9 @@ def pytest_terminal_summary(terminalreporter):
         for peer in (side for side in sides if side != OURS and OURS in sides):
             times = f"{sides[OURS]:.3g} s against {sides[peer]:.3g} s"
             terminalreporter.write_line(f"{sides[peer] / sides[OURS]:8.1f}x  {work}: {peer} ({times})")
+    terminalreporter.section("seconds at each size")
+    for work, sides in SECONDS.items():
+        if OURS not in sides:
+            terminalreporter.write_line(
+                f"{work}: " + ", ".join(f"{took:.2f} for {size}" for size, took in sides.items())
+            )
