@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from benchbox.errors import BenchboxError
 from benchbox.execution.observer import Observer
 from benchbox.own_metrics import METRICS
 from benchbox.plugins import objects
@@ -29,7 +30,7 @@ def run(
     metrics: Any = (),
     metric: Any = None,
     protocol: str | None = None,
-    seed: int | Iterable[int] = (),
+    seed: int | Iterable[int] | None = None,
     name: str | None = None,
     quick: bool = False,
     strict: bool = False,
@@ -62,7 +63,7 @@ def run(
         models=_selectors(registry, Model, models),
         protocol=protocol,
         metric=None if metric is None else _selectors(registry, Metric, metric)[0],
-        seeds=[int(each) for each in (seed if isinstance(seed, Iterable) else [seed])],
+        seeds=[int(each) for each in (seed if isinstance(seed, Iterable) else [seed]) if each is not None],
         name=name,
         quick=quick,
         strict=strict,
@@ -90,6 +91,8 @@ def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[
             continue
         declaration = objects.declare(kind, item, name)
         if declaration.name in taken.union(selectors):
+            if name:
+                raise BenchboxError(f"The name {name!r} already means another {kind.kind} here. Choose another key.")
             declaration = replace(declaration, name=f"{declaration.name}-{len(selectors) + 1}")
         registry.add(declaration)
         selectors.append(declaration.name)

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +16,7 @@ from benchbox.cli.options import RESULTS, Out
 if TYPE_CHECKING:
     from benchbox.exporting.pipeline import Pipeline
 
+_ONLY_FOR_TRAINING = {"label", "test", "split", "date", "date_order", "title", "groups"}
 Destination = Annotated[Path, typer.Argument(metavar="DEST", help="The pipeline's folder.")]
 
 
@@ -69,15 +71,16 @@ def _load(folder: Path) -> "Pipeline":
 
 def _batches(file: str, trained_on: list[str]) -> Iterator[list[str]]:
     """The first is read at once, so that a file that cannot be read leaves no header behind."""
-    from benchbox.files import stream_texts
+    from benchbox.files import read_dataset, stream_texts
     from benchbox.plugins.declarations import Dataset
     from benchbox.plugins.parameters import Parameters
     from benchbox.plugins.selectors import Selector
 
-    selector, parameters = Selector.parse(file), Parameters(Dataset(file, stream_texts))
-    parameters.in_order(["path", *selector.options])
-    options = {name: parameters.read(name, typed) for name, typed in selector.options.items()}
-    batches = stream_texts(selector.name, **options | {"usual": trained_on})
+    selector = Selector.parse(file)
+    parameters = Parameters(Dataset(selector.name, partial(read_dataset, selector.name)))
+    names = parameters.in_order(selector.options.keys() - _ONLY_FOR_TRAINING)
+    options = {name: parameters.read(name, selector.options[name]) for name in names}
+    batches = stream_texts(selector.name, **options, usual=trained_on, note=partial(print, file=sys.stderr))
     return chain([next(batches, [])], batches)
 
 

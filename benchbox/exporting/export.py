@@ -25,10 +25,13 @@ from benchbox.stages.stage import Entry, Stage
 
 def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
     """The tested winner where there is one, else the top row. Of several seeds the first, not the luckiest."""
-    records = [each for each in folder.latest_records() if each.identity.task == "classify" and each.score]
+    latest = {each.id for each in folder.latest_records()}
+    records = [each for each in folder.records() if each.identity.task == "classify" and each.score]
     records = [each for each in records if _is_of(each, dataset) and not each.identity.shots]
+    records = [each for each in records if each.identity.dataset == dataset] or records
+    records.sort(key=lambda each: (each.id not in latest, each.identity.split == "validation", each.identity.seed))
     bests: dict[tuple[str, str], Record] = {}
-    for record in sorted(records, key=lambda each: (each.identity.split == "validation", each.identity.seed)):
+    for record in records:
         bests.setdefault((record.identity.study, record.identity.dataset), record)
     if not bests:
         raise BenchboxError(f"{folder.path} has no finished classifier{f' for {dataset}' if dataset else ''}.")
@@ -41,7 +44,8 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
 
 
 def _is_of(record: Record, dataset: str | None) -> bool:
-    return dataset in (None, record.identity.dataset, Selector.parse(record.identity.dataset).name)
+    spellings = record.identity.dataset, Selector.parse(record.identity.dataset).name
+    return dataset is None or Path(dataset) in map(Path, spellings)
 
 
 def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool, observer: Observer) -> None:

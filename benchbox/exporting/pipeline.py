@@ -5,7 +5,7 @@ import pickle
 import platform
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -104,6 +104,10 @@ def _changed_versions(recorded: dict[str, str]) -> str:
 def _checked(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise BenchboxError("predict takes a list of texts. For one text, pass [text].")
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        raise BenchboxError(
+            'predict takes a list of texts, not a table or a mapping. Pass one column, as in df["text"].'
+        )
     texts = list(texts)
     for position, text in enumerate(texts):
         if not isinstance(text, str):

@@ -76,6 +76,7 @@ def check_destination(destination: Path) -> None:
     """Only an earlier export, with nothing else in its folder, may be replaced."""
     if destination.exists():
         names = {path.name for path in destination.iterdir()} if destination.is_dir() else {destination.name}
+        names -= {".DS_Store", "Thumbs.db", "desktop.ini"}  # A file browser leaves these.
         ours = {DESCRIPTION, HELPERS, "preprocessor.pickle", "transformer.pickle", "model.pickle"}
         if names and not (destination.is_dir() and DESCRIPTION in names and names <= ours):
             raise BenchboxError(f"{destination} exists and holds more than an exported pipeline. Choose another place.")

@@ -1,6 +1,6 @@
 """Users' own files, as people save them. pandas and Arrow are imported only when something is read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,7 +24,7 @@ def read_dataset(
     text: str | tuple[str, ...] | None = None,
     label: str | None = None,
     test: str | Path | None = None,
-    split: str | None = None,
+    split: str | Literal[False] | None = None,
     date: str | None = None,
     title: str | None = None,
     encoding: str | None = None,
@@ -57,14 +57,16 @@ def stream_texts(
     separator: str | None = None,
     header: bool | None = None,
     usual: Sequence[str] = (),
+    note: Callable[[str], object] = lambda _: None,
 ) -> Iterator[list[str]]:
     """A file's texts in batches. Blank texts are kept, so that answers line up with the file's rows.
 
-    Without `text`, the `usual` columns are taken if the file has them all.
+    Without `text`, the `usual` columns are taken if the file has them. `note` is told what was chosen.
     """
     from benchbox.files.reading import read_texts
 
-    return read_texts(path, Options(text, encoding=encoding, sheet=sheet, separator=separator, header=header), usual)
+    options = Options(text, encoding=encoding, sheet=sheet, separator=separator, header=header)
+    return read_texts(path, options, usual, note)
 
 
 def tidy(frame: DataFrame) -> DataFrame:

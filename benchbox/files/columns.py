@@ -1,15 +1,19 @@
 """Which column is the text, which the label, and so on."""
 
 import re
+import shlex
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError, unknown
+from benchbox.files.labels import flaw_as_classes
 from benchbox.files.layout import SPLITS
 from benchbox.files.options import LABEL_NAMES, TEXT_NAMES, Options, fold, listed
 from benchbox.files.strings import is_blank
+from benchbox.plugins.selectors import write_value
 
 _EXTRAS = {
     "split": ("split",),
@@ -36,6 +40,8 @@ def choose_roles(table: pa.Table, source: str, options: Options) -> Roles:
     text, others = text_columns(table, source, options), {}
     for role, usual in _EXTRAS.items():
         asked = getattr(options, role)
+        if asked is False:
+            continue
         found = [find(table, asked, source)] if asked else [each for name in usual for each in _named(table, name)]
         if found and (asked or fold(found[0]) != fold(options.label or "")):
             others[role] = found[0]
@@ -43,6 +49,8 @@ def choose_roles(table: pa.Table, source: str, options: Options) -> Roles:
         return Roles(text, {"label": find(table, options.label, source)} | others)
     candidates = _label_candidates(table.drop_columns(list({*text, *others.values()})))
     if len(candidates) == 1:
+        if flaw := flaw_as_classes(table[candidates[0]]):
+            return Roles(text, others, f"Did not take {listed(candidates)} as the label. {flaw}")
         return Roles(text, {"label": candidates[0]} | others)
     return Roles(text, others, _undecided("label", candidates, table, source))
 
@@ -61,7 +69,7 @@ def find(table: pa.Table, name: str, source: str) -> str:
     """The column that a user means by a name."""
     matches = _named(table, name)
     if not matches:
-        raise unknown(f"column of {source}:", name, table.column_names)
+        raise unknown(f"column of {Path(source).name}:", name, table.column_names)
     return matches[0]
 
 
@@ -108,6 +116,9 @@ def _is_categorical(column: pa.ChunkedArray) -> bool:
 
 def _undecided(role: str, candidates: list[str], table: pa.Table, source: str) -> str:
     found = f"It could be {listed(candidates)}" if candidates else f"Its columns are {listed(table.column_names)}"
-    example = f"{source}[{role}={candidates[0] if candidates else 'COLUMN'}]"
-    joining = f", or join several with text=({','.join(candidates[:2])})" if role == "text" and candidates else ""
-    return f"Cannot tell which column of {source} is the {role}. {found}. Name it, as in {example}{joining}."
+    path = Path(source).relative_to(Path.cwd()) if Path(source).is_relative_to(Path.cwd()) else Path(source)
+    example = shlex.quote(f"{path}[{role}={write_value(candidates[0]) if candidates else 'COLUMN'}]")
+    joining = (
+        f", or join several with text={write_value(tuple(candidates[:2]))}" if role == "text" and candidates else ""
+    )
+    return f"Cannot tell which column of {path.name} is the {role}. {found}. Name it, as in {example}{joining}."

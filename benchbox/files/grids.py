@@ -49,7 +49,8 @@ def first_row(sample: list[Row], options: Options) -> int:
     for index, row in enumerate(sample[: len(known)]):
         if known[index] and (filled(row) > 1 or index >= full) and (index <= full or _follows_gap(sample, index)):
             return index
-    return full
+    below_titles = (index for index in range(full + 1, len(known)) if _starts_a_table(sample, index))
+    return next(below_titles, full)
 
 
 def unique_names(header: Iterable[str]) -> list[str]:
@@ -67,24 +68,45 @@ def _follows_gap(sample: list[Row], index: int) -> bool:
     return not filled(sample[index - 1]) and all(map(filled, sample[index + 1 : index + 2]))
 
 
+def _starts_a_table(sample: list[Row], index: int) -> bool:
+    """Whether a row of names follows a gap, and nothing down to it recurs in the longer table below."""
+    row, below = sample[index], sample[index + 1 :]
+    are_names = filled(row) == len(row) > 1 and not any(map(str.isdigit, "".join(row)))
+    is_placed = _follows_gap(sample, index) and len(below) > index
+    return are_names and is_placed and not any(_recurring(above, below) for above in sample[: index + 1])
+
+
+def _recurring(first: Row, rows: list[Row]) -> set[str]:
+    return {cell for row in rows for cell, top in zip(row, first, strict=False) if cell == top and cell.strip()}
+
+
+def _asks_for_a_class(first: Row, rows: list[Row]) -> bool:
+    """Whether a question stands over a column of a few repeated answers."""
+    questions = (at for at, cell in enumerate(first) if cell.rstrip().endswith("?"))
+    columns = ([row[at] for row in rows if filled(row[at : at + 1])] for at in questions)
+    return any(len(set(column)) < len(column) / 2 for column in columns)
+
+
 def _is_header(rows: list[Row], options: Options) -> bool:
-    """A first row without a known name is data if a cell recurs in its column, as labels do, or is a sentence."""
+    """A first row without a known name is data if a cell recurs in its column, as labels do, or is a sentence or id."""
     if options.header is not None:
         return options.header
     first = rows[0]
     others = [row for row in rows if row != first]
-    recurring = {cell for row in others for cell, top in zip(row, first, strict=False) if cell == top and cell.strip()}
+    recurring = _recurring(first, others)
     if options.count_known(set(first) - recurring):
         return True
     longest_name = 3 if len(first) == 1 else 6
     # A survey's header is a question.
     has_sentence = any(len(cell.split()) > longest_name and not cell.rstrip().endswith(("?", ":")) for cell in first)
-    return not recurring and not has_sentence
+    has_id = first[0].isdigit() and not all(map(str.isdigit, first))  # pandas names unnamed columns 0, 1 and so on.
+    return not recurring and not has_id and (not has_sentence or _asks_for_a_class(first, others))
 
 
 def _fitted(rows: Iterable[Row], header: Row, start: int, source: str, options: Options) -> Iterator[Row]:
     """Rows as wide as the header."""
     width, is_named = len(header), filled(header) > 1
+    short, first_short = 0, 0
     for number, row in enumerate(rows, start):
         if len(row) == width:
             if is_named and row == header:
@@ -99,4 +121,11 @@ def _fitted(rows: Iterable[Row], header: Row, start: int, source: str, options: 
                 'Put "quotes" round a text that contains the separator, or set separator= if it was misjudged.'
             )
         else:
+            if len(row) < width:
+                short, first_short = short + 1, first_short or number
             yield row[:width] + [""] * (width - len(row))
+    if short:
+        options.notes.append(
+            f"Padded {counted(short, 'row')} of {source} with too few cells, first at row {first_short:,}. "
+            'Put "quotes" round a text that contains a line break.'
+        )

@@ -20,7 +20,8 @@ _LIST_SEPARATOR = re.compile(r"\s*[,;|]\s*")
 
 def tidy_labels(labels: pa.ChunkedArray, notes: list[str]) -> pa.ChunkedArray:
     tally = labels.drop_null().value_counts()
-    _refuse_past_limits(tally.field("values"), len(labels) - labels.null_count)
+    if flaw := flaw_as_classes(labels):
+        raise BenchboxError(flaw)
     rows = dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
     classes = _classes(rows, notes)
     tidied = pa.array([classes.get(label) for label in rows], STRING).take(pc.index_in(labels, tally.field("values")))
@@ -31,13 +32,16 @@ def tidy_labels(labels: pa.ChunkedArray, notes: list[str]) -> pa.ChunkedArray:
     return tidied
 
 
-def _refuse_past_limits(distinct: pa.Array, rows: int) -> None:
+def flaw_as_classes(labels: pa.ChunkedArray) -> str | None:
+    """Why a column cannot be the label, if it cannot."""
+    distinct, rows = labels.unique().drop_null(), len(labels) - labels.null_count
     if len(distinct) > MAX_CLASSES:
-        raise BenchboxError(f"There are {len(distinct):,} classes, over the limit of {MAX_CLASSES:,}. {_REMEDY}")
+        return f"There are {len(distinct):,} classes, over the limit of {MAX_CLASSES:,}. {_REMEDY}"
     if rows >= 20 and len(distinct) > 0.9 * rows:
-        raise BenchboxError(f"Nearly every row has its own label ({len(distinct):,} in {rows:,} rows). {_REMEDY}")
+        return f"Nearly every row has its own label ({len(distinct):,} in {rows:,} rows). {_REMEDY}"
     if (longest := pc.max(pc.utf8_length(distinct)).as_py() or 0) > MAX_LABEL_LENGTH:
-        raise BenchboxError(f"A label has {longest:,} characters, over the limit of {MAX_LABEL_LENGTH}. {_REMEDY}")
+        return f"A label has {longest:,} characters, over the limit of {MAX_LABEL_LENGTH}. {_REMEDY}"
+    return None
 
 
 def _classes(rows: dict[str, int], notes: list[str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 TEXT_NAMES = frozenset(
     {"text", "texts", "body", "content", "document", "message", "review", "sentence", "tweet", "comment"}
@@ -16,7 +17,7 @@ LABEL_NAMES = frozenset({"label", "labels", "class", "category", "target", "topi
 class Options:
     text: str | tuple[str, ...] | None = None
     label: str | None = None
-    split: str | None = None
+    split: str | Literal[False] | None = None
     date: str | None = None
     title: str | None = None
     encoding: str | None = None

@@ -1,6 +1,6 @@
 """From a path to a dataset's frame, or to a stream of its texts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import reduce
 from pathlib import Path
@@ -36,32 +36,46 @@ def read_frame(path: str | Path, test: str | Path | None, options: Options) -> p
         if test:
             parts = _with_test(parts, parts_of(archives.enter_context(unpacked(existing(test, beside=path)))))
         tables = [_whole_table(part, options) for _, part in parts]
-    roles = choose_roles(tables[0], Path(path).name, options)
+    roles = choose_roles(tables[0], str(path), options)
     arranged = [_arranged(table, roles, part) for table, part in zip(tables, parts, strict=True)]
     frame = to_frame(pa.concat_tables(arranged, promote_options="default"))
-    dropped = [f"Dropped {counted(rows, 'row')} {reason}." for reason, rows in options.dropped.items() if rows]
-    frame.attrs["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *dropped]
+    frame.attrs["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *_dropped(options)]
     frame.attrs["text_columns"] = list(roles.text)
     if roles.no_label:
         frame.attrs["no_label"] = roles.no_label
     return frame
 
 
-def read_texts(path: str | Path, options: Options, usual: Sequence[str]) -> Iterator[list[str]]:
+def read_texts(
+    path: str | Path, options: Options, usual: Sequence[str], note: Callable[[str], object]
+) -> Iterator[list[str]]:
     with unpacked(existing(path)) as source:
         for _, part in parts_of(source):
             names: tuple[str, ...] = ()
             for table in _tables(part, options):
-                names = names or _usual(table, usual, options) or text_columns(table, part.name, options)
+                if not names:
+                    names = _usual(table, usual, options) or text_columns(table, str(path), options)
+                    note(_choices(Roles(names)))
                 for absent in set(names) - set(table.column_names):  # No JSON record in this batch has the field.
                     table = table.append_column(absent, pa.nulls(len(table), STRING))
                 yield _joined([table[name] for name in names]).fill_null("").to_pylist()
+    for each in (*dict.fromkeys(options.notes), *_dropped(options)):
+        note(each)
+
+
+def _dropped(options: Options) -> list[str]:
+    return [f"Dropped {counted(rows, 'row')} {reason}." for reason, rows in options.dropped.items() if rows]
 
 
 def _usual(table: pa.Table, usual: Sequence[str], options: Options) -> tuple[str, ...]:
     present = {fold(name): name for name in table.column_names}
-    applies = not options.text and all(fold(name) in present for name in usual)
-    return tuple(present[fold(name)] for name in usual) if applies else ()
+    found = () if options.text else tuple(present[fold(name)] for name in usual if fold(name) in present)
+    if 0 < len(found) < len(usual):
+        raise BenchboxError(
+            f"The model was trained on {listed(usual)} joined, but this file has only {listed(found)}. "
+            "Add what is missing, or name the columns to use with text=."
+        )
+    return found
 
 
 def _with_test(train: list[Part], test: list[Part]) -> list[Part]:

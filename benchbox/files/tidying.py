@@ -71,6 +71,6 @@ def _tidy_splits(splits: pa.ChunkedArray) -> pa.ChunkedArray:
         strangers = listed(spelt.filter(positions.is_null()).unique().to_pylist(), most=5)
         raise BenchboxError(
             f"The split column must say train, validation or test, but has {strangers} in "
-            f"{counted(positions.null_count, 'row')}. Correct them, or rename the column if it means something else."
+            f"{counted(positions.null_count, 'row')}. Correct them, or set split=false if it means something else."
         )
     return pa.array(list(SPLITS.values()), STRING).take(positions)

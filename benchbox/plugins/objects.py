@@ -2,12 +2,13 @@
 
 import copy
 import inspect
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from benchbox.digests import digest
-from benchbox.errors import BenchboxError
+from benchbox.errors import BenchboxError, describe
 from benchbox.plugins.declarations import (
     Dataset,
     Declaration,
@@ -26,7 +27,7 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Dec
         return replace(thing, name=name) if name else thing
     name = name or _name_of(thing)
     if kind is Metric and callable(thing):
-        return Metric(name, thing)
+        return Metric(name, thing, lower_is_better=_is_a_loss(name, thing))
     if kind is Dataset and hasattr(thing, "columns"):
         return Dataset(name, partial(_copy, thing))
     if kind is Preprocessor and callable(thing) and _takes_an_argument(thing):
@@ -36,7 +37,11 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Dec
     if kind is Featuriser and callable(thing) and _takes_an_argument(thing):
         return Featuriser(name, partial(_as_transformer, thing), produces="matrix")
     if kind is Model and _is_instance_with(thing, "fit"):
+        if hasattr(thing, "transform") and not any(hasattr(thing, each) for each in ("predict", "fit_predict")):
+            raise BenchboxError(f"{name} transforms but does not predict. Pass it as featurisers=, not models=.")
         return Model(name, partial(_copy, thing), accepts=_accepted(thing), task=_task_of(thing))
+    if kind is Model and callable(thing) and _builds_a_text_model(thing):
+        return Model(name, thing, accepts=("text",))
     if callable(thing) and kind in (Dataset, Preprocessor, Model):
         return kind(name, thing)
     if callable(thing) and kind is Featuriser:
@@ -78,11 +83,41 @@ def _copy(thing: Any) -> Any:
 
 def _for_lists(function: Any) -> Any:
     """People write cleaners of one text as often as of many. Only the first kind turns a string into a string."""
+    one, many = _attempt(function, "A sample text."), _attempt(function, ["A sample text."])
+    takes_only_one = isinstance(many, Exception) and not isinstance(one, Exception)
+    return partial(map, function) if isinstance(one, str) or takes_only_one else function
+
+
+def _attempt(function: Any, argument: Any) -> Any:
     try:
-        one_at_a_time = isinstance(function("A sample text."), str)
-    except Exception:
-        one_at_a_time = False
-    return partial(map, function) if one_at_a_time else function
+        return function(argument)
+    except Exception as error:
+        return error
+
+
+def _is_a_loss(name: str, function: Any) -> bool:
+    """Whether it gives right labels a lower score than wrong ones."""
+    import numpy as np
+
+    truth = np.array(["0", "1", "0", "1"])
+    remedy = f"pass benchbox.Metric({name!r}, function, lower_is_better=True or False)"
+    try:
+        right, wrong = (float(function(truth, predicted)) for predicted in (truth, truth[::-1]))
+    except Exception as error:
+        raise BenchboxError(
+            f"The metric {name} failed on trial labels ({describe(error)}). Labels are strings, so a function such as "
+            f"f1_score needs average= or pos_label=. If it works only on your own labels, {remedy}."
+        ) from error
+    if not (right < wrong or right > wrong):
+        raise BenchboxError(f"Cannot tell whether a higher or a lower {name} is better. To say which, {remedy}.")
+    return right < wrong
+
+
+def _builds_a_text_model(factory: Any) -> bool:
+    with suppress(Exception):  # A factory that fails does so again in its own row, which reports it.
+        seed = {"seed": 0} if "seed" in inspect.signature(factory).parameters else {}
+        return _accepted(factory(**seed)) == ("text",)
+    return False
 
 
 def _as_transformer(function: Any) -> Any:

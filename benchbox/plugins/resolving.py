@@ -29,6 +29,8 @@ def resolve(registry: Registry, kind: type[B], *selectors: str) -> list[Componen
 def _sweep(registry: Registry, kind: type[B], text: str) -> list[Component[B]]:
     selector = Selector.parse(text)
     declaration = _declaration(registry, kind, selector.name)
+    if kind is Dataset:
+        selector = replace(selector, name=declaration.name)
     parameters, code = Parameters(declaration), registry.code_of(declaration)
     if kind is Dataset and "groups" in selector.options and "groups" not in parameters.named:
         return _with_groups(registry, kind, selector)
@@ -94,6 +96,8 @@ def _declaration(registry: Registry, kind: type[B], name: str) -> B:
         path = Path(name).expanduser()
         if path.exists():
             reader = partial(files.read_dataset, str(path.absolute()))
+            if str(Path(name)) not in registry.names(kind):  # `./sample` must stay apart from the plugin `sample`.
+                name = str(Path(name))
             return cast(B, Dataset(name, reader, files=partial(files.dataset_files, str(path.absolute())), requires=()))
         if path.suffix or len(path.parts) > 1:
             raise BenchboxError(f"There is no file or folder {name!r}.")

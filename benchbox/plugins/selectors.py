@@ -36,7 +36,8 @@ class Selector:
             key, equals, value = (part.strip() for part in item.partition("="))
             if not (equals and value) or key in options:
                 raise BenchboxError(
-                    f"In {text!r}, {item!r} should be key=value, with each key once. Sweep with key=[a,b]."
+                    f"In {text!r}, {item!r} should be key=value, with each key once. "
+                    "Give several values together with key=(a,b), or sweep over them with key=[a,b]."
                 )
             options[key] = value
         return cls(text[: opening.start()].strip(), options)

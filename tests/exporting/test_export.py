@@ -145,3 +145,15 @@ def test_predict_reads_the_columns_that_training_read(project):
     project.write("new.csv", "text,body\ngoal match league,soup oven salt\n")
     assert project("predict", "model", "new.csv").stdout.splitlines()[1] == "1,food"
     assert project("predict", "model", "new.csv[text=text]").stdout.splitlines()[1] == "1,sport"
+
+
+def test_an_earlier_runs_dataset_is_exported_and_predicts(project):
+    for name in "first.csv", "second.csv":
+        project("run", "-d", project.write_csv(name), "--protocol", "holdout", *LIGHT)
+    assert "several datasets" in project("export", "model", status=2).stderr
+    project.write("model/.DS_Store", "")
+    project("export", "model", "-d", "./first.csv")
+    assert about(project.folder / "model")["dataset"] == "first.csv"
+    assert "Took text from 'text'" in project("predict", "model", "first.csv[label=label,split=false]").stderr
+    with pytest.raises(benchbox.BenchboxError, match="one column"):
+        benchbox.load(project.folder / "model").predict({"text": ["soup"]})
