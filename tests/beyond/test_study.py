@@ -1,3 +1,5 @@
+from itertools import combinations
+
 from benchbox.spreadsheet import read_rows
 
 
@@ -24,3 +26,15 @@ def test_best_is_skipped_without_its_embeddings(project, monkeypatch):
     (best,) = (row for row in project.leaderboard() if row["model"] == "best")
     assert best["status"] == "skipped"
     assert "minilm" in best["error"]
+
+
+def test_the_default_grid_learns_text_without_spaces(project):
+    topics = {"sport": "足球比赛冠军教练", "tech": "电脑芯片网络软件"}
+    rows = [
+        {"text": f"今天{''.join(drawn)}了", "label": label}
+        for label, characters in topics.items()
+        for drawn in combinations(characters, 4)
+    ]
+    project("run", "-d", project.write_csv(rows=rows), "--jobs", 1)
+    leader = next(row for row in project.leaderboard() if row["model"] == "fast-svm")
+    assert float(leader["accuracy"]) > 0.9
