@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 class Lookup:
     rows: Mapping[str, NDArray[Any]]
     seconds_per_text: float
-    seconds_saved: float = 0
+    used: set[str] = field(default_factory=set)
 
 
 _lookups: dict[str, Lookup] = {}
@@ -31,8 +31,8 @@ def providing(lookups: Mapping[str, Lookup]) -> Iterator[None]:
 
 
 def clock() -> float:
-    """Seconds that count each vector looked up at what it cost to make, so that sharing flatters no timing."""
-    return time.perf_counter() + sum(lookup.seconds_saved for lookup in _lookups.values())
+    """Seconds that count each vector used, once, at what it cost to make, so that sharing flatters no timing."""
+    return time.perf_counter() + sum(len(lookup.used) * lookup.seconds_per_text for lookup in _lookups.values())
 
 
 def looking_up(key: str, transformer: Any) -> Any:
@@ -53,7 +53,7 @@ class _LookingUp:
     def transform(self, texts: list[str]) -> Any:
         if not len(texts) or any(text not in self.lookup.rows for text in texts):
             return self.transformer.transform(texts)
-        self.lookup.seconds_saved += len(texts) * self.lookup.seconds_per_text
+        self.lookup.used.update(texts)
         return np.array([self.lookup.rows[text] for text in texts])
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -92,7 +92,8 @@ class _Planner:
                 for cell in self._cells(grid, corpora, chooser.download, MAX_CELLS - len(cells)):
                     shots = cell.protocol and cell.protocol.params.get("shots")
                     twin = cells.setdefault((*cell.selectors.values(), cell.seed, shots), cell)
-                    if (twin.protocol and twin.protocol.selector) != (cell.protocol and cell.protocol.selector):
+                    protocols = {each.protocol and each.protocol.selector for each in (twin, cell)}
+                    if len(protocols) > 1 and not self.request.datasets:  # One -d can make two grids meet.
                         raise BenchboxError(
                             f"{cell.recipe} would run under two protocols, with one id. Use two studies."
                         )

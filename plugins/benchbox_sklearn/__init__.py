@@ -140,6 +140,5 @@ def benchbox_models() -> list[benchbox.Model]:
             accepts=("sparse", "dense", "sequence", "text"),
             selectors={"model": benchbox.Model},
             requires=LIBRARIES,
-            cost=20,
         ),
     ]
