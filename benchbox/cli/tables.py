@@ -7,6 +7,7 @@ from rich.text import Text
 
 from benchbox.cli.console import out
 
+_WIDEST = 90  # A longer cell pushes its own line out, rather than every line.
 _STYLES = {"best": "bold green", "tie": "green", "reproduced": "green", "consistent": "green", "ok": "green"}
 _STYLES |= dict.fromkeys(["differs", "inconsistent", "failed", "timeout"], "red") | {"unclear": "yellow"}
 
@@ -22,7 +23,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A line for each row, never folded, so that it can be searched and pasted. Empty columns are left out."""
     body = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
     used = [at for at in range(len(header)) if any(row[at] for row in body)]
-    widths = {at: max(cell_len(row[at]) for row in [header, *body]) for at in used}
+    lengths = {at: [cell_len(row[at]) for row in [header, *body]] for at in used}
+    widths = {at: max(length for length in lengths[at] if length <= _WIDEST) for at in used}
     text = Text()
     for row in [header, *body] if any(header) else body:
         cells = [row[at] + " " * (widths[at] - cell_len(row[at])) for at in used]

@@ -125,9 +125,7 @@ class Data:
 
 
 def _cost(component: Component[Any]) -> float:
-    """A search tries its candidates on a part of the rows or the trees, so they count as one."""
-    costs = {each.name: each.declaration.cost for each in component.family() if not each.learns_nothing}
-    return float(sum(costs.values()))
+    return float(sum(each.declaration.cost for each in component.family() if not each.learns_nothing))
 
 
 @cache
