@@ -23,6 +23,8 @@ class Score:
     fraction: bool = True
     """It lies between 0 and 1."""
     lower_is_better: bool = False
+    evidence: float | None = None
+    """How many rows it is worth, if fewer than were scored. It sets the interval when no row moves the score."""
 
     @classmethod
     def of_mean(cls, values: NDArray[Any]) -> "Score":
@@ -63,7 +65,8 @@ class Score:
             margin = _Z * math.sqrt(self.variance)
             return self.value - margin, self.value + margin
         spread = max(self.value * (1 - self.value), 0)
-        pull = _Z**2 * (self.variance / spread if min(spread, self.variance) > 1e-15 else 1 / len(self.influence))
+        rows = min(len(self.influence), self.evidence or math.inf)
+        pull = _Z**2 * (self.variance / spread if min(spread, self.variance) > 1e-15 else 1 / rows)
         centre, margin = self.value + pull / 2, math.sqrt(pull * spread + pull**2 / 4)
         return max((centre - margin) / (1 + pull), 0), min((centre + margin) / (1 + pull), 1)
 

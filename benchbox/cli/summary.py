@@ -85,7 +85,7 @@ def _show_standing(standing: Standing, source: str | None, names: dict[str, str]
         ),
     )
     if standing.outdone and len(lines) > 1:
-        out.print("  Another run did as well or better on these rows, and ties are judged against that.", style="dim")
+        out.print("  Ties are judged against a better row elsewhere in the leaderboard.", style="dim")
     if len(standing.lines) > _MOST_LINES:
         out.print(f"  and {len(standing.lines) - _MOST_LINES:,} more", style="dim")
 

@@ -1,7 +1,6 @@
 """Collected pages on disk. The `guardian` dataset reads them, and knows them by their first two keys."""
 
 import json
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from benchbox.errors import BenchboxError
 from benchbox.folders import data_folder
+from benchbox.storage import locked, write_json
 
 FORMAT = 1
 RETENTION_SECONDS = 24 * 60 * 60
@@ -38,9 +36,9 @@ class Store:
         """Keep other collectors out, since two would exceed the rate between them."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".lock", timeout=0):
+            with locked(self.folder / ".lock", wait=False):
                 yield
-        except Timeout:
+        except BlockingIOError:
             raise BenchboxError(f"Another collector is using {self.folder}. Wait for it to finish.") from None
         except OSError as error:
             raise BenchboxError(f"Cannot write to {self.folder} ({error}). Set BENCHBOX_DATA elsewhere.") from None
@@ -65,7 +63,7 @@ class Store:
     def prune(self, everything: bool = False) -> int:
         """Delete the pages that are past retention or damaged, and count their articles."""
         deleted = 0
-        for file in [*self.folder.glob("[!.]*.json"), *self.folder.glob("*.partial")]:
+        for file in [*self.folder.glob("[!.]*.json"), *self.folder.glob(".*.draft")]:
             page = self.read(file.stem) if file.suffix == ".json" else None
             if everything or page is None or page.expires <= time.time():
                 file.unlink()
@@ -81,10 +79,4 @@ def read_versioned(file: Path) -> dict[str, Any]:
 
 
 def write_versioned(file: Path, values: dict[str, Any]) -> None:
-    """Write all of it or nothing."""
-    partial = file.with_suffix(".partial")
-    with partial.open("w", encoding="ascii") as stream:
-        stream.write(json.dumps({"benchbox_format": FORMAT} | values) + "\n")
-        stream.flush()
-        os.fsync(stream.fileno())
-    partial.replace(file)
+    write_json(file, {"benchbox_format": FORMAT} | values)

@@ -1,6 +1,6 @@
 """Classification: learn from labelled rows, then label others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -147,7 +147,8 @@ class Predictions:
         without_hit, without_miss = (weights * (self.class_f1(*fewer) - f1) for fewer in ((1, 2), (0, 1)))
         misses = without_miss[self.true] + without_miss[self.predicted]
         changes = np.where(self.true == self.predicted, without_hit[self.true], misses)
-        return Score.of_jackknife(float(f1[classes].mean()), changes).by_unit(self.units)
+        score = Score.of_jackknife(float(f1[classes].mean()), changes).by_unit(self.units)
+        return replace(score, evidence=float(1 / (weights**2 / np.maximum(self.support, 1)).sum()))
 
     def _count(self, labels: NDArray[np.int32]) -> NDArray[np.int64]:
         return np.bincount(labels, minlength=len(self.classes))

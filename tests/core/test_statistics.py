@@ -67,6 +67,12 @@ def test_accuracy_gets_wilsons_interval(right, rows):
     assert Score.of_mean(np.arange(rows) < right).interval == pytest.approx(expected, abs=1e-9)
 
 
+def test_a_class_that_is_never_found_is_as_uncertain_as_its_few_rows():
+    true = np.repeat([0, 1], [10, 990])
+    expected = stats.binomtest(0, 10).proportion_ci(method="wilson")
+    assert predictions(true, np.ones_like(true), 2).f1([0]).interval == pytest.approx(expected, abs=1e-9)
+
+
 def test_the_paired_test_of_accuracy_is_mcnemars():
     first, second = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [100, 25, 10, 30], axis=1)
     expected = stats.chi2.sf((25 - 10 - 1) ** 2 / 35, df=1)

@@ -5,9 +5,9 @@ import traceback
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from filelock import FileLock
 
 import benchbox
+from benchbox.storage import locked
 from benchbox_datasets import guardian
 
 KEY = "-".join(["made", "up", "key"])
@@ -193,6 +193,6 @@ def test_a_damaged_page_is_collected_again(api, collect):
 
 
 def test_two_collectors_cannot_run_at_once(api, collect, put):
-    with FileLock(put("guardian/collected/.lock", "")), pytest.raises(benchbox.BenchboxError, match="Another"):
+    with locked(put("guardian/collected/.lock", "")), pytest.raises(benchbox.BenchboxError, match="Another"):
         collect()
     assert not api.calls

@@ -101,13 +101,6 @@ def test_what_cannot_be_opened_says_why(model, damage, message):
         benchbox.load(model)
 
 
-@pytest.mark.filterwarnings("ignore:.*other versions")
-def test_an_export_of_the_first_release_still_opens():
-    """Never write this folder again: it stands for the exports that users have kept."""
-    pipeline = benchbox.load(Path(__file__).with_name("format-1"))
-    assert pipeline.predict(["<b>bread</b> soup", "goal match", "chip cloud"]) == ["food", "sport", "tech"]
-
-
 def test_several_datasets_a_lost_cache_and_a_refit(project):
     first, second = project.write_csv("first.csv"), project.write_csv("second.csv", labelled_rows(90, seed=1))
     project("run", "-d", first, "-d", f"{second}[text=text]", "--protocol", "holdout", *LIGHT)

@@ -1,0 +1,37 @@
+"""What the first release wrote still opens. Never write `format-1` again: it stands for what users have kept."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from benchbox.results.folder import ResultsFolder
+
+
+@pytest.fixture
+def kept(project):
+    shutil.copytree(Path(__file__).with_name("format-1"), project.folder, dirs_exist_ok=True)
+    return project
+
+
+def test_the_records_give_the_stored_leaderboard_and_claims(kept):
+    leaderboard, claims = kept.leaderboard(), kept.claims()
+    for name in "leaderboard.csv", "claims.csv":
+        (kept.folder / "results" / name).unlink()
+    kept("report")
+    assert len(ResultsFolder("results").records()) == len(leaderboard) == 3
+    assert all(old.items() <= new.items() for old, new in zip(leaderboard, kept.leaderboard(), strict=True))
+    assert kept.claims() == claims
+
+
+def test_the_study_file_and_its_groups_still_meet_the_baseline(kept):
+    kept("check", "--baseline", "baseline.csv")
+    kept("run", "study.toml", "--out", "again")
+    kept("check", "--baseline", "baseline.csv", "--out", "again")
+
+
+def test_the_export_predicts(kept):
+    kept.write("new.txt", "<b>bread</b> soup oven\nchip cloud laptop\n")
+    assert kept("predict", "results/models/" + next(kept.folder.glob("results/models/*")).name, "new.txt").stdout == (
+        "row,label\n1,leisure\n2,work\n"
+    )
