@@ -24,7 +24,7 @@ def write_rows(stream: IO[str], columns: Sequence[str], rows: Iterable[Mapping[s
     """Write a header, then each row as it comes. A value that is absent, None or NaN is left empty."""
     stream.write(_line(columns))
     for row in rows:
-        stream.write(_line(row.get(column) for column in columns))
+        stream.write(_line(map(row.get, columns)))
 
 
 def read_rows(path: str | Path) -> list[dict[str, str]]:
@@ -43,9 +43,13 @@ def read_rows(path: str | Path) -> list[dict[str, str]]:
 
 
 def _line(values: Iterable[object]) -> str:
-    cells = (_spelt(value) for value in values)
-    quoted = ('"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells)
-    return (",".join(quoted) or '""') + "\n"
+    # Most cells are plain floats, which need none of the checks.
+    cells = [_decimal(value) if type(value) is float else _quoted(_spelt(value)) for value in values]
+    return (",".join(cells) or '""') + "\n"
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
 def _spelt(value: object) -> str:
