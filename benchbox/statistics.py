@@ -47,7 +47,7 @@ class Score:
 
     def by_unit(self, units: NDArray[np.int64]) -> "Score":
         """For rows that are not independent: those with one unit number err together."""
-        return replace(self, influence=np.bincount(units, self.influence))
+        return replace(self, influence=np.bincount(units, self.influence).astype(np.float64))
 
     @property
     def merit(self) -> float:

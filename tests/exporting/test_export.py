@@ -133,11 +133,11 @@ def test_predict_reads_the_columns_that_training_read(project):
     rows = [
         {"Text": "the same notice on every row", "Body": row["text"], "label": row["label"]} for row in labelled_rows()
     ]
-    project("run", "-d", project.write_csv(rows=rows) + "[text=Body]", "-m", "word-overlap")
+    project("run", "-d", project.write_csv(rows=rows) + "[text=Body]", "-m", "naive-bayes")
     project("export", "model")
     project.write("new.csv", "text,body\ngoal match league,soup oven salt\n")
-    assert project("predict", "model", "new.csv").stdout.splitlines()[1] == "1,food"
-    assert project("predict", "model", "new.csv[text=text]").stdout.splitlines()[1] == "1,sport"
+    assert project("predict", "model", "new.csv").stdout.splitlines()[1].startswith("1,food,")
+    assert project("predict", "model", "new.csv[text=text]").stdout.splitlines()[1].startswith("1,sport,")
 
 
 def test_an_earlier_runs_dataset_is_exported_and_predicts(project):

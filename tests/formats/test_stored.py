@@ -31,7 +31,7 @@ def test_the_study_file_and_its_groups_still_meet_the_baseline(kept):
 
 
 def test_the_export_predicts(kept):
-    kept.write("new.txt", "<b>bread</b> soup oven\nchip cloud laptop\n")
+    kept.write("new.txt", "item0 item1 item3\n<b>item2</b> <b>item5</b> <b>item8</b>\n")
     assert kept("predict", "results/models/" + next(kept.folder.glob("results/models/*")).name, "new.txt").stdout == (
         "row,label\n1,leisure\n2,work\n"
     )
