@@ -36,10 +36,11 @@ def show_plan(plans: list[StudyPlan]) -> None:
 def show_results(finished: Finished, folder: Path) -> None:
     studies = {study.name: study for study in finished.studies}
     tables = standings(finished.rows)
-    for name, of_study in groupby(tables, lambda standing: standing.study):
-        names = shortened(row[axis] for row in finished.rows if row["study"] == name for axis in _AXES)
-        for standing in of_study:
-            _show_standing(standing, studies[name].datasets[standing.dataset].standing, names)
+    for (study, dataset), group in groupby(tables, lambda standing: (standing.study, standing.dataset)):
+        together = list(group)
+        names = shortened(line.first[axis] for standing in together for line in standing.lines for axis in _AXES)
+        for standing in together:
+            _show_standing(standing, studies[study].datasets[dataset].standing, names)
     if any(standing.mark(line) == "tie" for standing in tables for line in standing.lines):
         out.print("\nA tie is not significantly worse than the best, in a paired test at 5%.", style="dim")
     for study, claims in groupby(finished.claims, lambda claim: claim["study"]):

@@ -82,8 +82,9 @@ class Contents:
         shown = [
             row | {"source": _source(row, studies), "names": [names[row[axis]] for axis in AXES]}
             for of_study in grouped(recorded, "study").values()
-            for names in [_short_names(of_study)]
-            for row in of_study
+            for of_dataset in grouped(of_study, "dataset").values()
+            for names in [_short_names(of_dataset)]
+            for row in of_dataset
         ]
         shown.sort(key=lambda row: not row["latest"])
         return cls(shown, grouped(claims, "study"), records, studies, len(rows) - len(shown), with_text)
