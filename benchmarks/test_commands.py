@@ -45,7 +45,7 @@ def folder(tmp_path_factory, corpus):
 
 
 def command(folder, arguments):
-    # One BLAS thread is the peers' best setting: on two cores a second one slows logistic regression.
+    # A second BLAS thread gains the loop nothing, and would oversubscribe benchopt's two jobs.
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     environment |= {"BENCHBOX_CACHE": str(folder / "cache"), "PYTHONPATH": str(folder)}
     return subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
