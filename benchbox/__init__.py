@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from benchbox.errors import BenchboxError, Unavailable
 from benchbox.folders import cache_folder, data_folder
+from benchbox.listeners import progress
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Study
 from benchbox.plugins.hooks import hookimpl
-from benchbox.reporting import progress
 
 if TYPE_CHECKING:
     from benchbox.api import run

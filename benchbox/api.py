@@ -11,6 +11,7 @@ from benchbox.own_metrics import METRICS
 from benchbox.plugins import objects
 from benchbox.plugins.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study
 from benchbox.plugins.registry import Registry
+from benchbox.plugins.selectors import name_of
 from benchbox.results import leaderboard
 from benchbox.running.launch import Settings, launch
 from benchbox.studies.request import Request
@@ -81,9 +82,7 @@ def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[
         list(given.values()) if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
     )
     names = list(given) if isinstance(given, Mapping) else [None] * len(several)
-    taken = {each.partition("[")[0] for each in several if isinstance(each, str)} | set(
-        METRICS if kind is Metric else ()
-    )
+    taken = {name_of(each) for each in several if isinstance(each, str)} | set(METRICS if kind is Metric else ())
     selectors: list[str] = []
     for name, item in zip(names, several, strict=True):
         if isinstance(item, str | Path):

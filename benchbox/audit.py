@@ -1,6 +1,6 @@
 """What is in a dataset, and what in it could flatter or spoil a score."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,12 +66,8 @@ def audit(frame: pd.DataFrame) -> Audit:
     )
 
 
-def stop_word_share(texts: Iterable[str]) -> float:
-    """The share of words that are on scikit-learn's English list, ignoring case and outer punctuation."""
-    return _stop_word_share(from_series(pd.Series(texts)))
-
-
 def _stop_word_share(texts: pa.ChunkedArray) -> float:
+    """Of the words, those on scikit-learn's English list, ignoring case and outer punctuation."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     stop_words, stopped, total = pa.array(list(ENGLISH_STOP_WORDS), STRING), 0, 0

@@ -24,6 +24,12 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> BenchboxError:
     return BenchboxError(f"Unknown {what} {name!r}.{hint} Choices: {', '.join(by_folded.values()) or 'none'}.")
 
 
+def check_format(source: object, found: float, known: int) -> None:
+    """Refuse what a later release stored, rather than misread it."""
+    if found > known:
+        raise BenchboxError(f"{source} has format {found:g}, from a later Benchbox. Upgrade to read it.")
+
+
 def describe(error: BaseException) -> str:
     """An exception on one line."""
     message = " ".join(str(error).split())

@@ -7,6 +7,7 @@ from benchbox.plugins import libraries
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import FeatureKind, Featuriser, Model, Preprocessor
 
+AXES = ("preprocessor", "featuriser", "model")
 INCOMPATIBLE = "Incompatible"
 
 

@@ -42,6 +42,14 @@ def read_rows(path: str | Path) -> list[dict[str, str]]:
     return [{name.strip(): cell for name, cell in zip_longest(header, row, fillvalue="") if name} for row in rows]
 
 
+def number(cell: str) -> float | None:
+    """None unless the cell holds a finite number."""
+    try:
+        return value if math.isfinite(value := float(cell)) else None
+    except ValueError:
+        return None
+
+
 def _line(values: Iterable[object]) -> str:
     # Most cells are plain floats, which need none of the checks.
     cells = [_decimal(value) if type(value) is float else _quoted(_spelt(value)) for value in values]
@@ -61,10 +69,10 @@ def _spelt(value: object) -> str:
     return f"'{text}" if _needs_guard(text) else text
 
 
-def _decimal(number: float) -> str:
-    if math.isnan(number):
+def _decimal(value: float) -> str:
+    if math.isnan(value):
         return ""
-    return f"{number:.6g}" if 0 < abs(number) < 0.001 else f"{number:.6f}"
+    return f"{value:.6g}" if 0 < abs(value) < 0.001 else f"{value:.6f}"
 
 
 def _needs_guard(text: str) -> bool:

@@ -1,12 +1,11 @@
 """Checks that plugins keep the contract."""
 
 import contextlib
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchbox import reporting
+from benchbox import listeners
 from benchbox.authoring import elsewhere
 from benchbox.authoring.examination import Examination, Finding
 from benchbox.authoring.subjects import Subject, subjects
@@ -16,7 +15,7 @@ from benchbox.plugins.declarations import Declaration
 from benchbox.plugins.hooks import KINDS
 from benchbox.plugins.provenance import pack_helpers
 from benchbox.plugins.registry import Registry
-from benchbox.plugins.selectors import Selector
+from benchbox.plugins.selectors import name_of
 
 LOADING = "loading"
 
@@ -42,13 +41,13 @@ def _is_file(name: str) -> bool:
 
 def _named(registry: Registry, name: str) -> Iterator[Subject | Finding]:
     source = Path(name).name if _is_file(name) else name
-    offered = [each.declaration for each in registry.offers.values() if _folded(each.source) == _folded(source)]
-    faults = [fault for owner, each in registry.faults.items() if _folded(owner) == _folded(source) for fault in each]
+    offered = [each.declaration for each in registry.offers.values() if libraries.same(each.source, source)]
+    faults = [fault for owner, each in registry.faults.items() if libraries.same(owner, source) for fault in each]
     yield from (Finding(source, LOADING, "failed", fault) for fault in faults)
     for declaration in offered:
         yield from _by_default(registry, declaration)
     if not offered and not faults:
-        for offer in registry.named(Selector.parse(name).name):
+        for offer in registry.named(name_of(name)):
             yield from subjects(registry, _kind_of(offer.declaration), name)
 
 
@@ -65,9 +64,9 @@ def _examine(chosen: list[Subject], registry: Registry) -> list[Finding]:
     """One new process serves them all, since starting it can take longer than the checks."""
     examinations = [Examination(subject) for subject in chosen]
     for number, examination in enumerate(examinations):
-        reporting.progress(examination.subject.title, number / len(chosen))
+        listeners.progress(examination.subject.title, number / len(chosen))
         examination.begin()
-    reporting.progress("in a new process")
+    listeners.progress("in a new process")
     helpers = pack_helpers(code for subject in chosen for code in subject.code)
     calls = [call for examination in examinations for call in examination.errands.values()]
     answers = iter(elsewhere.call_all(calls, helpers, hidden={file.parent for file in registry.files}))
@@ -76,7 +75,3 @@ def _examine(chosen: list[Subject], registry: Registry) -> list[Finding]:
 
 def _kind_of(declaration: Declaration) -> type[Declaration]:
     return next(kind for kind in KINDS.values() if isinstance(declaration, kind))
-
-
-def _folded(source: str) -> str:
-    return re.sub(r"[-_.]+", "-", source).lower()

@@ -11,7 +11,7 @@ from benchbox.errors import PluginError
 from benchbox.recipe import Recipe
 from benchbox.recommending import vectors
 from benchbox.recommending.search import Search
-from benchbox.stages.features import fit_transform
+from benchbox.stages.featurising import fit_transform
 from benchbox.tasks.classify import class_indices, class_scores
 
 

@@ -15,7 +15,7 @@ from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Preprocessor
 from benchbox.plugins.registry import Registry
 from benchbox.sequences import Sequences
-from benchbox.stages.features import checked, cleaned, fit_transform
+from benchbox.stages.featurising import checked, cleaned, fit_transform
 from benchbox.studies.plan import make_plan
 from benchbox.studies.request import Request
 

@@ -12,6 +12,7 @@ from benchbox.own_metrics import METRICS
 from benchbox.plugins import libraries
 from benchbox.plugins.declarations import Buildable, Dataset, Declaration, Featuriser, Model, Study
 from benchbox.plugins.hooks import KINDS
+from benchbox.plugins.selectors import name_of
 
 if TYPE_CHECKING:
     from benchbox.plugins.registry import Offer
@@ -47,7 +48,7 @@ def show(name: Annotated[str, typer.Argument(help="A plugin or study.")], plugin
     if name in METRICS:
         print(METRICS[name])
         return
-    for offer in Registry.discover(plugins or ()).named(name.partition("[")[0]):
+    for offer in Registry.discover(plugins or ()).named(name_of(name)):
         _show(offer)
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
-from benchbox import reporting
+from benchbox import listeners
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
@@ -19,5 +19,5 @@ def showing_progress() -> Iterator[None]:
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task("", total=1, visible=False)
-        with reporting.listening(lambda text, done: bar.update(task, description=text, completed=done, visible=True)):
+        with listeners.listening(lambda text, done: bar.update(task, description=text, completed=done, visible=True)):
             yield

@@ -8,6 +8,7 @@ import typer
 
 from benchbox.cli.options import Plugins
 from benchbox.errors import BenchboxError
+from benchbox.wording import clipped
 
 if TYPE_CHECKING:
     from benchbox.recommending import Hit, Recommender
@@ -71,9 +72,8 @@ def _print_table(answer: Answer) -> None:
         "" if hits else "Nothing resembles it, copies of its headline or text apart.",
     )
     if hits:
-        rows = ([f"{hit.score:.3f}", hit.row, _cut(hit.title), ", ".join(hit.shared_terms[:8])] for hit in hits)
-        tables.table(["score", "row", "title", "shared terms"], rows)
+        tables.table(["score", "row", "title", "shared terms"], map(_cells, hits))
 
 
-def _cut(title: str) -> str:
-    return title if len(title) <= _TITLE_WIDTH else f"{title[: _TITLE_WIDTH - 3]}..."
+def _cells(hit: "Hit") -> list[object]:
+    return [f"{hit.score:.3f}", hit.row, clipped(hit.title, _TITLE_WIDTH), ", ".join(hit.shared_terms[:8])]

@@ -7,13 +7,14 @@ from typing import Any
 
 from benchbox.cli.console import out
 from benchbox.cli.tables import heading, table
+from benchbox.plugins.selectors import name_of
+from benchbox.recipe import AXES
 from benchbox.results.leaderboard import Row
 from benchbox.results.standings import Line, Standing, shortened, standings
 from benchbox.running.runner import Finished
 from benchbox.studies.plan import StudyPlan
 
 _MOST_LINES = 30
-_AXES = ("preprocessor", "featuriser", "model")
 _ALSO = ("accuracy", "macro_f1", "ndcg_at_k", "diversity", "ari")
 _WARNINGS = {"sample": "invented data: its scores only show that things run", "stand-in": "a stand-in"}
 
@@ -30,7 +31,7 @@ def show_plan(plans: list[StudyPlan]) -> None:
             ]
             for cell in plan.cells
         )
-        table(["dataset", *_AXES, "protocol", "seed", "skipped"], rows)
+        table(["dataset", *AXES, "protocol", "seed", "skipped"], rows)
 
 
 def show_results(finished: Finished, folder: Path) -> None:
@@ -38,9 +39,9 @@ def show_results(finished: Finished, folder: Path) -> None:
     tables = standings(finished.rows)
     for (study, dataset), group in groupby(tables, lambda standing: (standing.study, standing.dataset)):
         together = list(group)
-        names = shortened(line.first[axis] for standing in together for line in standing.lines for axis in _AXES)
+        names = shortened(line.first[axis] for standing in together for line in standing.lines for axis in AXES)
         for standing in together:
-            _show_standing(standing, studies[study].datasets[dataset].standing, names)
+            _show_standing(standing, studies[study].datasets[dataset].source, names)
     if any(standing.mark(line) == "tie" for standing in tables for line in standing.lines):
         out.print("\nA tie is not significantly worse than the best, in a paired test at 5%.", style="dim")
     for study, claims in groupby(finished.claims, lambda claim: claim["study"]):
@@ -70,10 +71,10 @@ def _show_standing(standing: Standing, source: str | None, names: dict[str, str]
     heading(f"{standing.study} on {standing.dataset}", "; ".join(filter(None, facts)))
     also = [name for name in _ALSO if name != metric]
     table(
-        ["", "id", *_AXES, metric, "95% interval", "spread", *also, "fit", "latency", "chosen"],
+        ["", "id", *AXES, metric, "95% interval", "spread", *also, "fit", "latency", "chosen"],
         (
             [
-                *(standing.mark(line), line.first["id"], *(names[line.first[axis]] for axis in _AXES)),
+                *(standing.mark(line), line.first["id"], *(names[line.first[axis]] for axis in AXES)),
                 *(
                     _figure(line.mean(metric)),
                     _interval(line),
@@ -117,7 +118,7 @@ def _show_trouble(rows: list[Row], folder: Path) -> None:
             [
                 "warning" if row["status"] == "ok" else row["status"],
                 row["id"],
-                " · ".join(row[axis].partition("[")[0] for axis in _AXES),
+                " · ".join(name_of(row[axis]) for axis in AXES),
                 (row["error"] or row["warning"]) + (f" See {folder / row['log']}" if row.get("log") else ""),
             ]
             for row in sorted(troubled, key=lambda row: row["status"] not in ("failed", "timeout"))[:_MOST_LINES]

@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from benchbox.cli.console import out
+from benchbox.wording import printable
 
 _WIDEST = 90  # A longer cell pushes its own line out, rather than every line.
 _STYLES = {"best": "bold green", "tie": "green", "reproduced": "green", "consistent": "green", "ok": "green"}
@@ -34,8 +35,3 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
                 line.highlight_regex(rf"(?<=  ){word}(?=  |$)", _STYLES[word])
         text.append_text(line).append("\n")
     out.print(text, end="", soft_wrap=True)
-
-
-def printable(text: str) -> str:
-    """Control characters in a label or an error would otherwise drive the terminal."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)

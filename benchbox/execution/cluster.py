@@ -16,10 +16,10 @@ from benchbox.errors import BenchboxError, describe
 from benchbox.execution import parcels, station, survey
 from benchbox.execution.job import Job, Limits, Report
 from benchbox.execution.roster import Node, Roster
+from benchbox.listeners import Listener
 from benchbox.plugins.component import Component
 from benchbox.plugins.provenance import pack_helpers
 from benchbox.plugins.registry import Registry
-from benchbox.reporting import Listener
 
 _ATTEMPTS = 3
 _CONNECT_SECONDS = 5

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from queue import Empty, SimpleQueue
 
-from benchbox.errors import describe
+from benchbox.errors import BenchboxError, describe
 from benchbox.execution.cache import Cache
 from benchbox.execution.job import Job, Limits, Pool, Report, Status
 from benchbox.execution.observer import Observer
@@ -49,9 +49,13 @@ class Executor:
         self.observer.planned(list(pending.values()))
         yield from (stage for stage in self._schedule(pending) if stage.key in wanted)
 
-    def finish(self, stage: Stage) -> Outcome:
+    def entry(self, stage: Stage) -> Entry:
+        """Run one stage whose failure leaves nothing to go on with."""
         list(self.run([stage]))
-        return self.outcomes[stage.key]
+        outcome = self.outcomes[stage.key]
+        if not outcome.entry:
+            raise BenchboxError(outcome.error)
+        return outcome.entry
 
     def _pending(self, targets: Iterable[Stage]) -> dict[str, Stage]:
         """The stages that must run, each after its inputs. Nothing behind a cached stage is needed."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from benchbox.reporting import Listener
+from benchbox.listeners import Listener
 from benchbox.stages.stage import Entry, Facts
 
 Status = Literal["ok", "failed", "timeout", "skipped"]

@@ -9,7 +9,7 @@ from dataclasses import replace
 from benchbox.execution.job import Job, Report
 from benchbox.execution.machine import memory_budget, usable_cores
 from benchbox.execution.worker import Worker
-from benchbox.reporting import Listener
+from benchbox.listeners import Listener
 
 _BARE_WORKER = 150 << 20
 

@@ -22,7 +22,7 @@ from benchbox.execution.cache import Cache
 from benchbox.execution.job import Job, Report
 from benchbox.execution.machine import memory_budget
 from benchbox.execution.pool import LocalPool
-from benchbox.reporting import Listener
+from benchbox.listeners import Listener
 from benchbox.stages.stage import Entry, Facts
 
 PROGRESS_TOPIC = "benchbox-progress"

@@ -1,6 +1,5 @@
 """What a plan needs to be the same on every machine that works on it."""
 
-import platform
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +38,7 @@ class Survey:
         )
 
     def answers(self, registry: Registry) -> dict[str, str]:
-        found = {"Python": ".".join(platform.python_version_tuple()[:2])}
+        found = {"Python": libraries.python()}
         for requires in self.requirements:
             found |= libraries.versions(requires)
         found["Benchbox's code"] = core_digest("audit.py", "execution", "files", "recommending", "tasks")[:8]

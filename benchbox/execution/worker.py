@@ -9,7 +9,7 @@ from multiprocessing.connection import Pipe
 
 from benchbox.execution.job import Job, Report
 from benchbox.execution.process import GuardedProcess
-from benchbox.reporting import Listener
+from benchbox.listeners import Listener
 from benchbox.sizes import show_size
 
 # One thread each: the cores go to stages side by side, and no result depends on how many there are.

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from benchbox import reporting
+from benchbox import listeners
 from benchbox.errors import BenchboxError, Unavailable, describe
 from benchbox.execution.job import Job, Report, Status
 
@@ -28,7 +28,7 @@ def serve(connection: Connection) -> None:
             connection.send(message)
 
     send(None)
-    with reporting.listening(lambda message, done: send((str(message), None if done is None else float(done)))):
+    with listeners.listening(lambda message, done: send((str(message), None if done is None else float(done)))):
         while True:
             job = connection.recv()
             modules, high_water = len(sys.modules), _high_water()

@@ -14,7 +14,7 @@ from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset, Featuriser, Model, Preprocessor
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.resolving import resolve_one
-from benchbox.plugins.selectors import Selector
+from benchbox.plugins.selectors import name_of
 from benchbox.protocols import ProtocolDeclaration
 from benchbox.recipe import Recipe
 from benchbox.results.folder import ResultsFolder
@@ -44,7 +44,7 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
 
 
 def _is_of(record: Record, dataset: str | None) -> bool:
-    spellings = record.identity.dataset, Selector.parse(record.identity.dataset).name
+    spellings = record.identity.dataset, name_of(record.identity.dataset)
     return dataset is None or Path(dataset) in map(Path, spellings)
 
 
@@ -101,10 +101,7 @@ def _resolved(record: Record, folder: ResultsFolder, base: Path) -> tuple[Regist
 
 def _verify(record: Record, stage: Stage, executor: Executor) -> None:
     """The scores in an export must be those of the code in it. One fold stands for a cross-validated row."""
-    outcome = executor.finish(stage)
-    if not outcome.entry:
-        raise BenchboxError(outcome.error)
-    recorded, again = (_by_row(arrays) for arrays in (record.result.arrays, outcome.entry.load("arrays")))
+    recorded, again = _by_row(record.result.arrays), _by_row(executor.entry(stage).load("arrays"))
     if not again.items() <= recorded.items():
         raise BenchboxError(f"Fitted again, row {record.id} no longer gives its recorded predictions. Rerun it first.")
 
@@ -115,9 +112,7 @@ def _by_row(arrays: dict[str, Any]) -> dict[int, int]:
 
 def _reload(record: Record, dataset: Component[Dataset], base: Path, executor: Executor) -> Data:
     stage = load_stage(dataset, record.identity.seed, base)
-    outcome = executor.finish(stage)
-    if not outcome.entry:
-        raise BenchboxError(outcome.error)
-    if outcome.entry.facts["fingerprint"] != record.result.columns["data_fingerprint"]:
+    facts = executor.entry(stage).facts
+    if facts["fingerprint"] != record.result.columns["data_fingerprint"]:
         raise BenchboxError(f"{dataset.selector} has changed since row {record.id} was scored. Rerun it first.")
-    return Data(stage, outcome.entry.facts)
+    return Data(stage, facts)

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import platform
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
@@ -13,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.errors import BenchboxError, describe
+from benchbox.errors import BenchboxError, check_format, describe
 from benchbox.plugins import libraries
-from benchbox.stages.features import cleaned
+from benchbox.stages.featurising import cleaned
 from benchbox.tasks.classify import class_indices, class_scores
 
 FORMAT = 1
@@ -84,17 +83,12 @@ def read_description(folder: Path) -> dict[str, Any]:
         found = int(about["format"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise BenchboxError(f"{folder} is not a pipeline written by `benchbox export`.") from error
-    if found > FORMAT:
-        raise BenchboxError(f"{folder} has format {found}, from a later Benchbox. Upgrade to read it.")
+    check_format(folder, found, FORMAT)
     return about
 
 
-def python_version() -> dict[str, str]:
-    return {"python": ".".join(platform.python_version_tuple()[:2])}
-
-
 def _changed_versions(recorded: dict[str, str]) -> str:
-    now = libraries.installed() | python_version()
+    now = libraries.installed() | {"python": libraries.python()}
     changes = (
         f"{name} {then} (now {now.get(name, 'absent')})" for name, then in recorded.items() if now.get(name) != then
     )

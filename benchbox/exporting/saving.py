@@ -9,9 +9,11 @@ from pathlib import Path
 
 from benchbox.errors import BenchboxError
 from benchbox.execution.executor import Executor
-from benchbox.exporting.pipeline import DESCRIPTION, FORMAT, HELPERS, python_version, read_description
+from benchbox.exporting.pipeline import DESCRIPTION, FORMAT, HELPERS, PARTS, read_description
+from benchbox.plugins import libraries
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
+from benchbox.stages.graph import parts_of
 from benchbox.stages.stage import Entry, Stage
 from benchbox.storage import locked, write_json
 
@@ -34,17 +36,7 @@ def is_kept(record: Record, folder: ResultsFolder) -> bool:
 
 
 def fitted_parts(fit: Stage, executor: Executor) -> dict[str, Entry]:
-    entries = {}
-    for part, stage in {
-        "preprocessor": fit.inputs["texts"],
-        "transformer": fit.inputs["features"],
-        "model": fit,
-    }.items():
-        outcome = executor.finish(stage)
-        if not outcome.entry:
-            raise BenchboxError(outcome.error)
-        entries[part] = outcome.entry
-    return entries
+    return {part: executor.entry(stage) for part, stage in parts_of(fit).items()}
 
 
 def save(destination: Path, record: Record, entries: Mapping[str, Entry], refit: bool) -> None:
@@ -61,7 +53,7 @@ def save(destination: Path, record: Record, entries: Mapping[str, Entry], refit:
         "score_kind": record.result.details["score_kind"],
         "text_columns": record.origin["text_columns"],
         "averages": record.origin["averages"],
-        "versions": python_version() | record.origin["versions"],
+        "versions": {"python": libraries.python()} | record.origin["versions"],
         "key": None if refit else record.origin["keys"]["model"],
     }
     with replacing_pipeline(destination) as draft:
@@ -77,7 +69,7 @@ def check_destination(destination: Path) -> None:
     if destination.exists():
         names = {path.name for path in destination.iterdir()} if destination.is_dir() else {destination.name}
         names -= {".DS_Store", "Thumbs.db", "desktop.ini"}  # A file browser leaves these.
-        ours = {DESCRIPTION, HELPERS, "preprocessor.pickle", "transformer.pickle", "model.pickle"}
+        ours = {DESCRIPTION, HELPERS, *(f"{part}.pickle" for part in PARTS)}
         if names and not (destination.is_dir() and DESCRIPTION in names and names <= ours):
             raise BenchboxError(f"{destination} exists and holds more than an exported pipeline. Choose another place.")
 

@@ -10,8 +10,9 @@ import pyarrow as pa
 from benchbox.errors import unknown
 from benchbox.files.grids import SAMPLE_ROWS, Row, filled, read_grid, unique_names
 from benchbox.files.opening import explaining, open_bytes
-from benchbox.files.options import Options, fold, listed
+from benchbox.files.options import Options, fold
 from benchbox.files.strings import BATCH_ROWS, from_arrow, spell
+from benchbox.wording import listed
 
 
 def read_parquet(path: Path, _options: Options) -> Iterator[pa.Table]:

@@ -8,8 +8,9 @@ import pyarrow as pa
 from benchbox.errors import BenchboxError
 from benchbox.files.layout import entries, files_under
 from benchbox.files.opening import format_of, open_text
-from benchbox.files.options import Options, listed
+from benchbox.files.options import Options
 from benchbox.files.strings import batched, from_values
+from benchbox.wording import listed
 
 _NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".zip", ".parquet"}
 

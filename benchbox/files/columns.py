@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from benchbox.errors import BenchboxError, unknown
 from benchbox.files.labels import flaw_as_classes
 from benchbox.files.layout import SPLITS
-from benchbox.files.options import LABEL_NAMES, TEXT_NAMES, Options, fold, listed
+from benchbox.files.options import LABEL_NAMES, TEXT_NAMES, Options, fold
 from benchbox.files.strings import is_blank
 from benchbox.plugins.selectors import write_value
+from benchbox.wording import listed
 
 _EXTRAS = {
     "split": ("split",),

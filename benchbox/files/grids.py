@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError
-from benchbox.files.options import Options, counted
+from benchbox.files.options import Options
 from benchbox.files.strings import STRING, batched
+from benchbox.wording import counted
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30

@@ -12,8 +12,9 @@ from benchbox.errors import BenchboxError
 from benchbox.files.grids import read_grid, unique_names
 from benchbox.files.layout import SPLITS
 from benchbox.files.opening import open_text
-from benchbox.files.options import Options, listed
+from benchbox.files.options import Options
 from benchbox.files.strings import batched, from_values, spell
+from benchbox.wording import listed
 
 _decode = json.JSONDecoder(strict=False).decode
 

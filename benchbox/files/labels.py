@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError
-from benchbox.files.options import counted, listed
 from benchbox.files.strings import STRING
+from benchbox.wording import counted, listed
 
 MAX_CLASSES = 10_000
 MAX_LABEL_LENGTH = 500

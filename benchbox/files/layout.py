@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchbox.errors import BenchboxError
 from benchbox.files.opening import explaining, format_of
-from benchbox.files.options import listed
+from benchbox.wording import listed
 
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -41,13 +41,3 @@ class Options:
 def fold(name: str) -> str:
     """A column's name without the differences that people do not mean."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", " ", name).strip().casefold()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Iterable[str], most: int = 12) -> str:
-    """Names for a message, cut short if they are many or long."""
-    shown = [repr(name if len(name) <= 40 else f"{name[:40]}…") for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

@@ -17,8 +17,9 @@ from benchbox.files.delimited import read_delimited, read_lines
 from benchbox.files.json_records import read_json
 from benchbox.files.layout import Part, existing, parts_of, unpacked
 from benchbox.files.opening import format_of
-from benchbox.files.options import Options, counted, fold, listed
+from benchbox.files.options import Options, fold
 from benchbox.files.strings import STRING, count, is_blank, to_frame
+from benchbox.wording import counted, listed
 
 _READERS = {
     "delimited": read_delimited,

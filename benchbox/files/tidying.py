@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from benchbox.errors import BenchboxError
 from benchbox.files.labels import tidy_labels
 from benchbox.files.layout import SPLITS
-from benchbox.files.options import counted, listed
 from benchbox.files.strings import STRING, count, from_series, is_blank, to_frame
+from benchbox.wording import counted, listed
 
 MAX_TEXT_BYTES = 50_000_000
 

@@ -4,6 +4,7 @@ import re
 from xml.etree import ElementTree
 
 from benchbox.gate.findings import Finding, Judgement
+from benchbox.wording import printable
 
 HEADER = ("verdict", "id", "study", "row", "detail")
 _MOST_LINES = 500  # GitHub drops a job summary of over 1 MiB.
@@ -12,7 +13,7 @@ _LONGEST_CELL = 400
 
 def cells(finding: Finding) -> list[str]:
     row = finding.row
-    return [_plain(text) for text in (finding.verdict, row["id"], row["study"], row.title, finding.detail)]
+    return [printable(text) for text in (finding.verdict, row["id"], row["study"], row.title, finding.detail)]
 
 
 def markdown(judgement: Judgement) -> str:
@@ -42,11 +43,6 @@ def _add_case(suite: ElementTree.Element, group: str, name: str, message: str, f
     case = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
     outcome = ElementTree.SubElement(case, "failure" if fails else "system-out", {"message": message} if fails else {})
     outcome.text = message
-
-
-def _plain(text: str) -> str:
-    """On one line, and without the control characters that XML cannot hold."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _code(text: str) -> str:

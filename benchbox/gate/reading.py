@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchbox import spreadsheet
-from benchbox.errors import BenchboxError
+from benchbox.errors import BenchboxError, check_format
 from benchbox.gate.rows import IDENTITY, Row
 from benchbox.results import leaderboard
 
@@ -41,8 +41,7 @@ def _tidied(cells: dict[str, str]) -> Row:
 
 def _check_format(row: Row, path: Path) -> None:
     for column, known in _FORMATS.items():
-        if (row.number(column) or 0) > known:
-            raise BenchboxError(f"{path} has format {row[column]}, from a later Benchbox. Upgrade to read it.")
+        check_format(path, row.number(column) or 0, known)
     if absent := [column for column in _REQUIRED if column not in row.cells]:
         raise BenchboxError(
             f"{path} is not a baseline or a leaderboard: its first line lacks {', '.join(absent)}. Check the path."

@@ -1,12 +1,12 @@
 """A row of a leaderboard, or of a baseline, which is a leaderboard with fewer columns."""
 
-import math
 from dataclasses import dataclass
 
-from benchbox.plugins.selectors import Selector
+from benchbox import spreadsheet
+from benchbox.plugins.selectors import Selector, name_of
+from benchbox.recipe import AXES
 
-PIPELINE = ("preprocessor", "featuriser", "model")
-IDENTITY = ("id", "study", "dataset", *PIPELINE, "seed", "split")
+IDENTITY = ("id", "study", "dataset", *AXES, "seed", "split")
 CONDITIONS = ("data_fingerprint", "protocol", "n_eval")
 """Scores can be compared only while these stay the same."""
 TIMES = {"fit_s": 0.1, "predict_s": 0.1, "latency_mean_ms": 0.5}
@@ -21,7 +21,7 @@ class Row:
         return self.cells.get(column, "")
 
     def number(self, column: str) -> float | None:
-        return finite(self[column])
+        return spreadsheet.number(self[column])
 
     @property
     def ok(self) -> bool:
@@ -48,13 +48,13 @@ class Row:
     @property
     def place(self) -> tuple[str, ...]:
         """What a later run must fill. Under `select`, one test row goes to whichever pipeline wins validation."""
-        if self["split"] == "test" and Selector.parse(self["protocol"]).name == "select":
+        if self["split"] == "test" and name_of(self["protocol"]) == "select":
             return self["study"], self["dataset"], self["protocol"], self["seed"]
         return (self["id"],)
 
     @property
     def pipeline(self) -> str:
-        return " · ".join(self[column] for column in PIPELINE)
+        return " · ".join(self[column] for column in AXES)
 
     @property
     def title(self) -> str:
@@ -62,13 +62,4 @@ class Row:
 
     def uses(self, plugin: str) -> bool:
         """By a whole selector, a name, or the name of a model that a search wraps."""
-        selectors = [Selector.parse(self[column]) for column in PIPELINE]
-        return any(plugin in (str(each), each.name, *each.wrapped()) for each in selectors)
-
-
-def finite(text: str) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
+        return any(plugin in Selector.parse(self[axis]).spellings() for axis in AXES)

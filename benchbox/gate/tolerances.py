@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from benchbox import spreadsheet
 from benchbox.errors import BenchboxError, unknown
-from benchbox.gate.rows import TIMES, Row, finite
+from benchbox.gate.rows import TIMES, Row
+from benchbox.plugins.selectors import name_of
 
 ANY = "*"
 DETERMINISTIC = 0.005
@@ -27,7 +29,7 @@ class Rule:
 
     @classmethod
     def of(cls, plugin: str, metric: str, amount: str, source: str) -> "Rule":
-        number = finite(amount)
+        number = spreadsheet.number(amount)
         if number is None or number < 0:
             raise BenchboxError(f"{source}: a tolerance is a number from 0 up, such as 0.02, not {amount!r}.")
         return cls(plugin.strip() or ANY, metric.strip() or ANY, number)
@@ -38,7 +40,7 @@ class Rule:
         if self.metric not in measures:
             raise BenchboxError(f"{unknown('metric', self.metric, measures)} For a model, write MODEL:*=AMOUNT.")
         if self.plugin != ANY and not any(row.uses(self.plugin) for row in rows):
-            raise unknown("model", self.plugin, {row["model"].partition("[")[0] for row in rows})
+            raise unknown("model", self.plugin, {name_of(row["model"]) for row in rows})
 
     def covers(self, row: Row, measure: str) -> bool:
         named = self.metric == measure or (self.metric == ANY and measure not in TIMES)

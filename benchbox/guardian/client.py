@@ -14,7 +14,7 @@ from urllib.parse import quote, quote_plus, urlencode, urlsplit
 
 from benchbox.errors import BenchboxError
 from benchbox.guardian.allowance import Allowance, Spent
-from benchbox.reporting import progress
+from benchbox.listeners import progress
 
 KEY_VARIABLE = "GUARDIAN_API_KEY"
 URL_VARIABLE = "BENCHBOX_GUARDIAN_URL"

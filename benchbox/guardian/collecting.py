@@ -12,7 +12,7 @@ from benchbox.errors import BenchboxError
 from benchbox.guardian.allowance import Allowance, Spent
 from benchbox.guardian.client import Client, Gone
 from benchbox.guardian.store import RETENTION_SECONDS, Page, Store
-from benchbox.reporting import progress
+from benchbox.listeners import progress
 
 # A page with less time left than this is requested again, so that a collection outlasts a benchmark run.
 MARGIN_SECONDS = 2 * 60 * 60

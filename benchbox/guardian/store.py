@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from benchbox.errors import BenchboxError
+from benchbox.errors import BenchboxError, check_format
 from benchbox.folders import data_folder
 from benchbox.storage import locked, write_json
 
@@ -73,8 +73,7 @@ class Store:
 
 def read_versioned(file: Path) -> dict[str, Any]:
     stored: dict[str, Any] = json.loads(file.read_bytes())
-    if stored["benchbox_format"] != FORMAT:
-        raise BenchboxError(f"{file} was written by a newer Benchbox. Upgrade, or delete it.")
+    check_format(file, stored["benchbox_format"], FORMAT)
     return stored
 
 

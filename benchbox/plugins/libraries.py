@@ -40,6 +40,16 @@ def missing(requires: Iterable[str]) -> list[str]:
     return [name for name in requires if _canonical(name) not in installed() and not _importable(name)]
 
 
+def same(name: str, other: str) -> bool:
+    """As distributions' names are: whatever their case, and whether joined by dots, dashes or underscores."""
+    return _normalised(name) == _normalised(other)
+
+
+def python() -> str:
+    """The part of Python's version that pickles and bytecode depend on."""
+    return f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
 def _matches(name: str, present: dict[str, str]) -> dict[str, str]:
     """The distribution itself, or its builds, such as tensorflow-cpu for tensorflow."""
     if name in present:
@@ -52,7 +62,11 @@ def _importable(name: str) -> bool:
 
 
 def _canonical(requirement: str) -> str:
-    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
+    return _normalised(re.split(r"[^\w.-]", requirement)[0])
+
+
+def _normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 @lru_cache(maxsize=1)

@@ -45,7 +45,7 @@ class Selector:
     def wrapped(self) -> list[str]:
         """The names in its `model` option, as a search has."""
         inner = alternatives(self.options["model"], ("[]", "()")) if "model" in self.options else []
-        return list(dict.fromkeys(Selector.parse(text).name for text in inner))
+        return list(dict.fromkeys(map(name_of, inner)))
 
     def spellings(self) -> set[str]:
         """What a claim may call it: `svm` also means a search over SVMs."""
@@ -54,6 +54,11 @@ class Selector:
     def __str__(self) -> str:
         options = ",".join(f"{key}={value}" for key, value in self.options.items())
         return f"{self.name}[{options}]" if options else self.name
+
+
+def name_of(selector: str) -> str:
+    """Without its options. A file's own brackets, as in `tickets [old].csv`, stay."""
+    return _OPTIONS.split(selector, maxsplit=1)[0].strip()
 
 
 def split_items(bracketed: str) -> Iterator[str]:

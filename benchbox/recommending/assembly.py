@@ -10,7 +10,7 @@ from benchbox.recommending.catalogue import Catalogue
 from benchbox.recommending.explaining import explainer
 from benchbox.recommending.recommenders import Recommender
 from benchbox.recommending.search import Search
-from benchbox.stages.features import cleaned
+from benchbox.stages.featurising import cleaned
 from benchbox.stages.table import Table
 
 

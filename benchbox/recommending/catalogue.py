@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from benchbox.errors import BenchboxError
-from benchbox.recommending.strings import Groups, Strings, fold
+from benchbox.recommending.strings import Groups, Strings
+from benchbox.stages.table import folded
 
 _COMPARED = 200
 """How many characters of a headline count towards a suggestion."""
@@ -74,7 +75,7 @@ class Catalogue:
         """difflib is too slow for a whole corpus, so it sees only the titles with the rarest parts of these words."""
         import pyarrow.compute as pc
 
-        wanted = fold(headline)[:_COMPARED]
+        wanted = folded(headline)[:_COMPARED]
         titles, evidence = (
             pc.utf8_lower(pc.utf8_slice_codeunits(self.titles.arrow(), 0, _COMPARED)),
             np.zeros(len(self)),

@@ -16,7 +16,7 @@ from benchbox.recipe import Recipe
 from benchbox.recommending import mapping, vectors
 from benchbox.recommending.assembly import assemble
 from benchbox.recommending.recommenders import Recommender
-from benchbox.stages.features import checked, cleaned, fit_transform
+from benchbox.stages.featurising import checked, cleaned, fit_transform
 from benchbox.stages.graph import core_digest
 from benchbox.stages.stage import Facts
 from benchbox.stages.table import Table

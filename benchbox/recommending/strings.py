@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.stages.table import chunks
+from benchbox.stages.table import chunks, folded
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,5 @@ class Groups:
         return rows
 
 
-def fold(string: str) -> str:
-    return " ".join(string.casefold().split())
-
-
 def _hash(string: str) -> int:
-    return int.from_bytes(hashlib.blake2b(fold(string).encode(errors="replace"), digest_size=8).digest(), signed=True)
+    return int.from_bytes(hashlib.blake2b(folded(string).encode(errors="replace"), digest_size=8).digest(), signed=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchbox.plugins.registry import Registry
-from benchbox.plugins.selectors import Selector, read_value, write_value
-from benchbox.report.contents import AXES
+from benchbox.plugins.selectors import Selector, name_of, read_value, write_value
+from benchbox.recipe import AXES
 from benchbox.report.privacy import local_path, local_selector
 from benchbox.results.records import Record
 from benchbox.results.study_runs import StudyRun
@@ -39,7 +39,7 @@ class Commands:
         return shlex.join(["benchbox", "run", *(word for flag in flags for word in flag)])
 
     def _can_name(self, kind: str, selector: str, has_plugin_files: bool) -> bool:
-        name = selector.partition("[")[0]
+        name = name_of(selector)
         if offer := self.registry.offers.get((kind, name)):
             return offer.module is not None
         return has_plugin_files or (kind == "dataset" and (name != Path(name).stem or Path(name).exists()))

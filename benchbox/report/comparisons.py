@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from benchbox.report import charts, wording
+from benchbox import wording
+from benchbox.report import charts
 from benchbox.report.charts import Chart
 from benchbox.report.contents import Contest, Section, metric_title, pipeline
 from benchbox.report.drawing import Drawing

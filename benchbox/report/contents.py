@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from benchbox.plugins.selectors import Selector
-from benchbox.report import privacy, wording
+from benchbox import wording
+from benchbox.plugins.selectors import name_of
+from benchbox.recipe import AXES
+from benchbox.report import privacy
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.leaderboard import Row
 from benchbox.results.records import Record
 from benchbox.results.standings import Line, Standing, shortened, standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
 from benchbox.studies.corpora import SAMPLE
-
-AXES = ("preprocessor", "featuriser", "model")
 
 
 @dataclass(frozen=True)
@@ -146,12 +146,12 @@ def _info(row: Row, studies: dict[str, StudyRun]) -> DatasetInfo:
     study = studies.get(row["study"])
     if study and row["dataset"] in study.datasets:
         return study.datasets[row["dataset"]]
-    return DatasetInfo(SAMPLE if Selector.parse(row["dataset"]).name == SAMPLE else None)
+    return DatasetInfo(SAMPLE if name_of(row["dataset"]) == SAMPLE else None)
 
 
 def _source(row: Row, studies: dict[str, StudyRun]) -> str | None:
     """`sample` or `stand-in`, where a reader must know it."""
-    return standing if (standing := _info(row, studies).standing) in wording.SOURCES else None
+    return source if (source := _info(row, studies).source) in wording.SOURCES else None
 
 
 def _shots(standing: Standing) -> int:

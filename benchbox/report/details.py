@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from benchbox.report import privacy, wording
+from benchbox import wording
+from benchbox.recipe import AXES
+from benchbox.report import privacy
 from benchbox.report.commands import Commands
-from benchbox.report.contents import AXES, Contents
+from benchbox.report.contents import Contents
 from benchbox.results.leaderboard import Row
 from benchbox.results.records import Record
 from benchbox.tasks.classify import Predictions

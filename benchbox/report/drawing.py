@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from benchbox.report.scales import Scale
+from benchbox.wording import printable
 
 WIDTH = 440
 LEFT, RIGHT = 12, WIDTH - 12
@@ -59,8 +60,3 @@ class Drawing:
 def elided(text: str, most: int) -> str:
     """The middle goes, since the settings of a sweep differ at their ends."""
     return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
-
-
-def printable(text: str) -> str:
-    """XML has no way to hold a control character."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchbox import wording
 from benchbox.errors import BenchboxError, describe
 from benchbox.loading import load_table
 from benchbox.plugins.registry import Registry
-from benchbox.report import wording
 from benchbox.report.contents import Contents
 from benchbox.report.details import Detail
 from benchbox.results.folder import ResultsFolder

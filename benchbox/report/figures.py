@@ -7,9 +7,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from benchbox.report import wording
+from benchbox import wording
 from benchbox.report.charts import Chart
-from benchbox.report.drawing import WIDTH, printable
+from benchbox.report.drawing import WIDTH
 from benchbox.report.privacy import local_selector
 from benchbox.report.rendering import render
 from benchbox.storage import replacing
@@ -28,7 +28,7 @@ class Figures:
         if source in wording.SOURCES:
             chart.drawing.caption(f"{source.capitalize()}. {wording.SOURCES[source]}", "caution")
         name = self._name(f"{study[:50]} {dataset[:60]} {chart.kind[:40]}")
-        subtitle = wording.clipped(printable(f"{wording.clipped(dataset, 40)}, {chart.setting}"), 70)
+        subtitle = wording.clipped(wording.printable(f"{wording.clipped(dataset, 40)}, {chart.setting}"), 70)
         self._drawn[name] = render("chart.svg", name=name, chart=chart, subtitle=subtitle, width=WIDTH)
         return self._drawn[name]
 

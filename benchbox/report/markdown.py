@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from benchbox.report import wording
-from benchbox.report.contents import AXES, Contents, Contest, Section, metric_title
+from benchbox import wording
+from benchbox.recipe import AXES
+from benchbox.report.contents import Contents, Contest, Section, metric_title
 from benchbox.report.privacy import local_selector, without_folders
 from benchbox.results.standings import Standing
 
@@ -34,7 +35,7 @@ def escaped(text: str) -> str:
 
 def _section(section: Section) -> Iterator[str]:
     yield f"## {escaped(section.study)} on {escaped(local_selector(section.dataset))}"
-    if (source := section.info.standing) in wording.SOURCES:
+    if (source := section.info.source) in wording.SOURCES:
         yield f"**{source.capitalize()}.** {wording.SOURCES[source]}"
     for standing in section.standings:
         yield f"{Contest(standing, []).setting}:"

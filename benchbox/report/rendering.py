@@ -8,7 +8,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from benchbox.report import contents, privacy, wording
+from benchbox import wording
+from benchbox.report import contents, privacy
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

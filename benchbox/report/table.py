@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from benchbox.report import wording
+from benchbox import wording
 from benchbox.report.contents import Contents
 from benchbox.results.leaderboard import Row
 

@@ -6,7 +6,7 @@ from typing import Any
 from benchbox import statistics, tasks
 from benchbox.errors import BenchboxError
 from benchbox.plugins.selectors import Selector
-from benchbox.recipe import INCOMPATIBLE
+from benchbox.recipe import AXES, INCOMPATIBLE
 from benchbox.results.leaderboard import Row, measures
 from benchbox.results.records import Record
 from benchbox.results.study_runs import StudyRun
@@ -51,7 +51,7 @@ def _verdict(claim: Claim, study: StudyRun, records: list[Record]) -> Row:
     except _NotRun as reason:
         return row | {"measured": None, "verdict": "not run", "note": str(reason)}
     datasets = {record.identity.dataset for record in figure.records}
-    stand_ins = sorted(name for name in datasets if study.datasets[name].standing == "stand-in")
+    stand_ins = sorted(name for name in datasets if study.datasets[name].source == "stand-in")
     picked = len(figure.records) == 1 and (figure.candidates > 1 or not claim.of.model) and figure.score
     notes = [
         claim.note,
@@ -104,7 +104,7 @@ def _has_settings(chosen: str, claimed: str) -> bool:
 
 def _figure(rows: Rows, study: StudyRun, records: list[Record]) -> _Figure:
     corpora = [study.corpora[name] for name in rows.dataset or study.corpora if name in study.corpora]
-    if any(name in study.datasets and study.datasets[name].standing == "sample" for name in corpora):
+    if any(name in study.datasets and study.datasets[name].source == "sample" for name in corpora):
         raise _NotRun("The study ran on the sample.")
     possible = (record for record in records if not (record.error or "").startswith(INCOMPATIBLE))
     matching = [record for record in possible if _matches(rows, record, study)]
@@ -142,7 +142,7 @@ def _measure(metric: str, record: Record, study: StudyRun) -> Any:
 
 
 def _matches(rows: Rows, record: Record, study: StudyRun) -> bool:
-    for axis in "dataset", "preprocessor", "featuriser", "model", "split":
+    for axis in "dataset", *AXES, "split":
         wanted, selector = getattr(rows, axis), getattr(record.identity, axis)
         if axis == "dataset":
             wanted = [study.corpora.get(name, name) for name in wanted]

@@ -8,7 +8,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from benchbox import spreadsheet
-from benchbox.errors import BenchboxError, unknown
+from benchbox.errors import BenchboxError, check_format, unknown
+from benchbox.plugins.selectors import name_of
 from benchbox.results import claims, leaderboard
 from benchbox.results.leaderboard import Row
 from benchbox.results.records import Record
@@ -93,7 +94,7 @@ class ResultsFolder:
         """By its id, the start of its id, or its model. Of a winner's two rows, a model means that of `split`."""
         matches = [record for record in self.records() if row and record.id.startswith(row) and len(row) >= 4]
         latest = [] if matches else self.latest_records()
-        matches += [record for record in latest if row in (record.identity.model, record.identity.model.split("[")[0])]
+        matches += [record for record in latest if row in (record.identity.model, name_of(record.identity.model))]
         if len({replace(record.identity, split=split) for record in matches}) == 1:
             matches = [record for record in matches if record.identity.split == split] or matches
         if not matches:
@@ -111,10 +112,8 @@ class ResultsFolder:
         rows: list[Row] = [*spreadsheet.read_rows(self.leaderboard)] if self.leaderboard.exists() else []
         if rows and not {"id", "study", "status"} <= rows[0].keys():
             raise BenchboxError(f"{self.leaderboard} is not a Benchbox leaderboard. Move it, or choose another --out.")
-        if later := [
-            row["format"] for row in rows if row.get("format", "").isdigit() and int(row["format"]) > leaderboard.FORMAT
-        ]:
-            raise BenchboxError(f"{self.leaderboard} has format {later[0]}, from a later Benchbox. Upgrade to read it.")
+        for version in {row.get("format", "") for row in rows}:
+            check_format(self.leaderboard, spreadsheet.number(version) or 0, leaderboard.FORMAT)
         return rows
 
     def publish(self) -> tuple[list[Row], list[Row]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchbox import tasks
 from benchbox.digests import digest
-from benchbox.errors import BenchboxError
+from benchbox.errors import check_format
 from benchbox.stages.trial import Result
 from benchbox.statistics import Score
 from benchbox.storage import replacing, to_json
@@ -105,8 +105,7 @@ class Record:
         """Unless `whole`, the class scores stay on disk: they are large, and few views need them."""
         with np.load(path) as archive:
             header = json.loads(archive["header"].tobytes())
-            if (found := header.pop("format")) > FORMAT:
-                raise BenchboxError(f"{path} has format {found}, from a later Benchbox. Upgrade to read it.")
+            check_format(path, header.pop("format"), FORMAT)
             arrays = {name: archive[name] for name in archive if name != "header" and (whole or name != _BULKY)}
         result = Result(header.pop("columns"), header.pop("details"), arrays)
         stored = {

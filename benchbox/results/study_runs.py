@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchbox.errors import BenchboxError
+from benchbox.errors import check_format
 from benchbox.storage import write_json
 
 FORMAT = 1
@@ -13,7 +13,7 @@ FORMAT = 1
 
 @dataclass
 class DatasetInfo:
-    standing: str | None = None
+    source: str | None = None
     """`own`, `stand-in` or `sample`, where the study reproduces a publication."""
     notes: list[str] = field(default_factory=list)
     card: str | None = None
@@ -38,7 +38,7 @@ class StudyRun:
 
     @property
     def on_sample(self) -> bool:
-        return any(info.standing == "sample" for info in self.datasets.values())
+        return any(info.source == "sample" for info in self.datasets.values())
 
     def write(self, path: Path) -> None:
         write_json(path, {"format": FORMAT} | asdict(self))
@@ -46,6 +46,5 @@ class StudyRun:
     @classmethod
     def read(cls, path: Path) -> "StudyRun":
         content = json.loads(path.read_bytes())
-        if (found := content.pop("format")) > FORMAT:
-            raise BenchboxError(f"{path} has format {found}, from a later Benchbox. Upgrade to read it.")
+        check_format(path, content.pop("format"), FORMAT)
         return cls(**content | {"datasets": {name: DatasetInfo(**each) for name, each in content["datasets"].items()}})

@@ -2,6 +2,7 @@
 
 from benchbox.errors import BenchboxError
 from benchbox.execution.executor import Executor
+from benchbox.plugins.selectors import name_of
 from benchbox.running.entrants import Entrant
 from benchbox.stages.graph import Data, load_stage
 from benchbox.stages.stage import Stage
@@ -35,5 +36,5 @@ def _require(dataset_of: dict[Stage, str], executor: Executor) -> None:
     for stage in executor.run(dataset_of):
         outcome, dataset = executor.outcomes[stage.key], dataset_of[stage]
         if outcome.bad_input:
-            already_named = dataset.partition("[")[0].rpartition("/")[2] in outcome.error
+            already_named = name_of(dataset).rpartition("/")[2] in outcome.error
             raise BenchboxError(outcome.error if already_named else f"{dataset}: {outcome.error}")

@@ -34,9 +34,9 @@ def _describe_dataset(plan: StudyPlan, entrant: Entrant, outcomes: Mapping[str, 
     info = DatasetInfo(notes=facts.get("notes", []))
     corpora = [plan.study.file.corpora[alias] for alias, name in plan.corpora.items() if name == dataset.selector]
     if dataset.name == SAMPLE:
-        info.standing = "sample"
+        info.source = "sample"
     elif corpora and facts:
-        info.standing = "own" if all(is_own(corpus, facts) for corpus in corpora) else "stand-in"
+        info.source = "own" if all(is_own(corpus, facts) for corpus in corpora) else "stand-in"
     if card := dataset.declaration.card:
         info.card = Path(card).read_text(encoding="utf-8")
     if facts and (audited := outcomes.get(entrant.data.audit.key)) and audited.entry:

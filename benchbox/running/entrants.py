@@ -8,7 +8,7 @@ import numpy as np
 from benchbox.execution.executor import Outcome
 from benchbox.protocols import Protocol
 from benchbox.results.records import Identity, Record
-from benchbox.stages.graph import Data
+from benchbox.stages.graph import Data, parts_of
 from benchbox.stages.stage import Entry, Stage
 from benchbox.stages.trial import Result
 from benchbox.studies.plan import Cell
@@ -74,12 +74,10 @@ class Entrant:
 
     def _origin(self) -> dict[str, object]:
         fit, recipe = self.fits[0], self.cell.recipe
-        keys = {"preprocessor": fit.inputs["texts"].key, "transformer": fit.inputs["features"].key, "model": fit.key}
-        split = {"seed": self.protocol.seed, "fold": fit.arguments["fold"]}
         return {
             "versions": recipe.versions(),
-            "keys": keys,
-            "split": split,
+            "keys": {part: stage.key for part, stage in parts_of(fit).items()},
+            "split": {"seed": self.protocol.seed, "fold": fit.arguments["fold"]},
             "averages": recipe.averages,
             "text_columns": self.data.facts["text_columns"],
             "base": str(self.cell.base),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchbox import reporting
+from benchbox import listeners
 from benchbox.errors import BenchboxError
 from benchbox.execution.executor import executing
 from benchbox.execution.job import Limits, Pool
@@ -44,7 +44,7 @@ def launch(request: Request, settings: Settings, registry: Registry, observer: O
     limits = settings.limits()
     for problem in registry.problems:
         observer.note(problem)
-    with reporting.listening(observer.downloading):
+    with listeners.listening(observer.downloading):
         plans = make_plan(request, registry, observer.note, download=True)
     folder = ResultsFolder(settings.out, observer.note)
     folder.prepare()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from benchbox import files
 from benchbox.errors import BenchboxError, unknown
 from benchbox.protocols import Protocol
-from benchbox.stages.table import Rows, Table
+from benchbox.stages.table import Rows, Table, folded
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Carver:
 
         first_rows: dict[str, int] = {}
         values = enumerate(self._column(self.protocol.group))
-        groups = [first_rows.setdefault(value.strip().casefold(), row) for row, value in values]
+        groups = [first_rows.setdefault(folded(value), row) for row, value in values]
         links = coo_array((np.ones(len(copies)), (copies, groups)), shape=(len(copies),) * 2)
         return np.asarray(csgraph.connected_components(links, directed=False)[1][copies])
 
@@ -89,10 +89,10 @@ class Carver:
         return rows[~late], rows[late & ~np.isin(self._units[rows], self._units[rows[~late]])]
 
     def _column(self, name: str) -> list[str]:
-        columns = {column.strip().casefold(): column for column in self.table.columns}
-        if name.strip().casefold() not in columns:
+        columns = {folded(column): column for column in self.table.columns}
+        if folded(name) not in columns:
             raise unknown(f"column for a split by {self.protocol.split}:", name, self.table.columns)
-        values = self.table.strings(columns[name.strip().casefold()])
+        values = self.table.strings(columns[folded(name)])
         if blank := sum(not (value or "").strip() for value in values):
             raise BenchboxError(f"A split by {name!r} needs a value in every row, but {blank:,} have none.")
         return values

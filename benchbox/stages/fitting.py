@@ -9,7 +9,7 @@ from benchbox import tasks
 from benchbox.plugins.provenance import pack_helpers
 from benchbox.plugins.selectors import write_value
 from benchbox.recipe import Recipe
-from benchbox.stages.features import checked
+from benchbox.stages.featurising import checked
 from benchbox.stages.sharing import providing
 from benchbox.stages.stage import Entry, Facts, keep_fitted, save
 from benchbox.stages.table import Table

@@ -16,7 +16,7 @@ from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
 from benchbox.protocols import Protocol
 from benchbox.recipe import Recipe
-from benchbox.stages import features, fitting, load, sharing, split
+from benchbox.stages import featurising, fitting, load, sharing, split
 from benchbox.stages.stage import Facts, Stage
 
 _CORE = Path(__file__).parents[1]
@@ -28,7 +28,7 @@ _TASK_CODE = {"classify": (), "cluster": ("tasks/cluster.py",), "recommend": ("t
 def core_digest(*also: str) -> str:
     """The core's own part in every key: the code that stages run, and what it runs on."""
     sources = [_CORE / name for name in (*_STAGE_CODE, *also)]
-    return digest(digest_files(sources), libraries.versions(()), platform.python_version_tuple()[:2])
+    return digest(digest_files(sources), libraries.versions(()), libraries.python())
 
 
 def load_stage(dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool = False) -> Stage:
@@ -69,7 +69,7 @@ class Data:
         arguments = {"featuriser": featuriser, "fold": fold, "seed": seed}
         made = self._stage(
             label,
-            features.featurise,
+            featurising.featurise,
             depends,
             inputs | self._shards(featuriser, inputs["texts"]),
             arguments,
@@ -107,7 +107,7 @@ class Data:
         preprocessor = recipe.preprocessor
         arguments = {"preprocessor": preprocessor, "seed": seed if preprocessor.takes_seed else 0}
         depends = [self.facts["texts"], preprocessor.key, arguments["seed"]]
-        return self._stage(f"preprocess {preprocessor.name}", features.preprocess, depends, {}, arguments)
+        return self._stage(f"preprocess {preprocessor.name}", featurising.preprocess, depends, {}, arguments)
 
     def _stage(
         self,
@@ -122,6 +122,11 @@ class Data:
         key = digest(function.__name__, core_digest(), depends, upstream)
         inputs, cost = {"table": self.table, **inputs}, cost * self.facts["rows"]
         return Stage(label, key, function, inputs, arguments, cost, self.facts["expires"])
+
+
+def parts_of(fit: Stage) -> dict[str, Stage]:
+    """The stage that keeps each part of a fitted pipeline."""
+    return {"preprocessor": fit.inputs["texts"], "transformer": fit.inputs["features"], "model": fit}
 
 
 def _cost(component: Component[Any]) -> float:

@@ -16,7 +16,7 @@ from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
 from benchbox.stages.relabelling import regrouped
 from benchbox.stages.stage import Entry, Facts
-from benchbox.stages.table import UNLABELLED, Table, chunks, write_table
+from benchbox.stages.table import UNLABELLED, Table, chunks, folded, write_table
 
 
 def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool) -> Facts:
@@ -64,11 +64,11 @@ def _index_labels(folder: Path, frame: Any) -> dict[str, int]:
 
 def _index_texts(folder: Path, column: Any) -> str:
     """Number the distinct texts, and return a digest of them all."""
-    exact, folded = [], []
+    exact, copies = [], []
     for chunk in chunks(column):
         exact += _hashes(chunk)
-        folded += _hashes(" ".join(text.casefold().split()) for text in chunk)
-    for name, hashes in ("texts", exact), ("copies", folded):
+        copies += _hashes(map(folded, chunk))
+    for name, hashes in ("texts", exact), ("copies", copies):
         first_rows: dict[bytes, int] = {}
         ids = [first_rows.setdefault(each, row) for row, each in enumerate(hashes)]
         np.save(folder / f"{name}.npy", np.array(ids, np.int32))

@@ -52,9 +52,14 @@ class Table:
         return np.array(self.classes)[self.labels[rows]]
 
     def ids(self, name: str) -> NDArray[np.int32]:
-        """One of the `labels`, `texts` (equal for equal texts) or `copies` (the same, whatever case and spacing)."""
+        """One of the `labels`, `texts` (equal for equal texts) or `copies` (equal when `folded`)."""
         ids: NDArray[np.int32] = np.load(self.entry.folder / f"{name}.npy")
         return ids
+
+
+def folded(text: str) -> str:
+    """Equal for copies: texts that differ only by case or spacing."""
+    return " ".join(text.casefold().split())
 
 
 def write_table(folder: Path, parts: Iterable[Any], schema: Any) -> None:

@@ -2,14 +2,14 @@
 
 from benchbox.errors import unknown
 from benchbox.plugins.selectors import Selector
-from benchbox.recipe import Recipe
+from benchbox.recipe import AXES, Recipe
 from benchbox.studies.spec import SPLITS, StudyFile
 
 
 def check_claims(file: StudyFile, recipes: list[Recipe]) -> None:
     known = {
         axis: {name for recipe in recipes for name in Selector.parse(getattr(recipe, axis).selector).spellings()}
-        for axis in ("preprocessor", "featuriser", "model")
+        for axis in AXES
     } | {"split": set(SPLITS)}
     if file.corpora:
         known["dataset"] = {*file.corpora, *(name for grid in file.grids for name in grid.datasets)}

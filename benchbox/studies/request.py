@@ -9,7 +9,7 @@ from pathlib import Path
 from benchbox.errors import BenchboxError
 from benchbox.plugins import declarations
 from benchbox.plugins.registry import Registry
-from benchbox.plugins.selectors import Selector
+from benchbox.plugins.selectors import name_of
 from benchbox.studies.spec import Grid, StudyFile, read_study
 
 AD_HOC_NAME = "custom"
@@ -65,7 +65,7 @@ def _study(name: str, registry: Registry) -> NamedStudy:
         if not path.is_file():
             raise BenchboxError(f"There is no study file {name!r}.")
         return NamedStudy(path.stem, read_study(path), path.parent)
-    if name not in registry.names(declarations.Study) and Path(Selector.parse(name).name).expanduser().exists():
+    if name not in registry.names(declarations.Study) and Path(name_of(name)).expanduser().exists():
         raise BenchboxError(f"{name!r} is not a study. To run on it as a dataset, use -d {shlex.quote(name)}.")
     path = Path(registry.find(declarations.Study, name).path).absolute()
     return NamedStudy(name, read_study(path), path.parent)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from benchbox.errors import BenchboxError, unknown
+from benchbox.errors import BenchboxError, check_format, unknown
 from benchbox.plugins.declarations import TaskName
 from benchbox.plugins.selectors import Selector, read_value
 from benchbox.protocols import Seed
@@ -114,8 +114,8 @@ class StudyFile(Section):
 def read_study(path: Path) -> StudyFile:
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if isinstance(found := content.get("format"), int) and found > FORMAT:
-            raise BenchboxError(f"{path.name} has format {found}, from a later Benchbox. Upgrade to read it.")
+        if isinstance(found := content.get("format"), int):
+            check_format(path.name, found, FORMAT)
         return StudyFile.model_validate(content)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise BenchboxError(f"{path.name} is not valid TOML, in UTF-8: {error}") from error

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.listeners import progress
 from benchbox.recommending import Hit, Recommender, timing, vectors
 from benchbox.recommending.assembly import assemble
 from benchbox.recommending.explaining import ByWords
-from benchbox.reporting import progress
 from benchbox.stages.table import UNLABELLED, Rows, Table
 from benchbox.stages.trial import Result, Trial
 from benchbox.statistics import Score

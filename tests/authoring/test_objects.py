@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 
 import benchbox
 from benchbox.plugins.objects import declare
-from benchbox.stages.features import cleaned
+from benchbox.stages.featurising import cleaned
 
 
 def test_a_metrics_direction_is_found():

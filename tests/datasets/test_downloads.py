@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 import benchbox
-from benchbox.reporting import listening
+from benchbox.listeners import listening
 from benchbox_datasets import downloads
 
 CONTENT = b"row\n" * 200_000

@@ -3,7 +3,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from benchbox.audit import Audit, audit, stop_word_share
+from benchbox.audit import Audit, audit
 from benchbox.cli.audit import audit as command
 from benchbox.files import tidy
 
@@ -49,8 +49,8 @@ def test_texts_alone():
 
 
 def test_stop_word_share_ignores_case_and_punctuation():
-    assert stop_word_share(["“The” cat – and, dog", ""]) == 0.5
-    assert stop_word_share([]) == stop_word_share([""]) == 0
+    assert audit(pd.DataFrame({"text": ["“The” cat – and, dog", ""]})).stop_word_share == 0.5
+    assert audit(pd.DataFrame({"text": [""]})).stop_word_share == 0
 
 
 def test_the_command(tmp_path):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from benchbox.errors import PluginError
+from benchbox.listeners import progress
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Featuriser, Preprocessor
 from benchbox.precomputed import clock
-from benchbox.reporting import progress
 from benchbox.sequences import Sequences
 from benchbox.stages.sharing import providing
 from benchbox.stages.split import Fold

@@ -1,0 +1,92 @@
+"""How figures, names and findings are spelt: the same in the terminal, the report and messages."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+_TITLES = {
+    "macro_f1": "macro-F1",
+    "small_class_f1": "small-class F1",
+    "precision_at_k": "precision at k",
+    "ndcg_at_k": "nDCG at k",
+    "nmi": "NMI",
+    "ari": "ARI",
+    "fit_s": "training, s",
+    "predict_s": "prediction, s",
+    "latency_mean_ms": "latency, ms",
+    "peak_mb": "peak MB",
+    "n_eval": "rows scored",
+    "p_vs_best": "p vs best",
+    "loss": "training loss",
+    "val_loss": "held-back loss",
+    "val_accuracy": "held-back accuracy",
+}
+SOURCES = {
+    "sample": "Invented data: these scores only show that things run.",
+    "stand-in": "Not the corpus that the publication used.",
+}
+
+
+def title(column: str) -> str:
+    return _TITLES.get(column, column)
+
+
+def score(value: Any) -> str:
+    return "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+
+
+def amount(value: Any) -> str:
+    """A count in full, and a measurement to about three figures."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return score(value)
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3g}"
+
+
+def p_value(value: float | None) -> str:
+    return "" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"{low:.3f} to {high:.3f}"
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def printable(text: str) -> str:
+    """On one line, without the control characters that would drive a terminal and that XML cannot hold."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message, cut short if they are many or long."""
+    shown = [repr(clipped(name, 41)) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def findings(audit: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """A dataset's audit, as headings with their figures."""
+    rows, splits = audit["rows"], audit["split_counts"]
+    by_split = ", ".join(f"{size:,} {split}" for split, size in splits.items())
+    yield "Rows", f"{rows:,} ({by_split})" if splits else f"{rows:,}"
+    spread = f"median {audit['median_words']:,.1f}, mean {audit['mean_words']:,.1f}"
+    yield "Length in words", f"{audit['min_words']:,} to {audit['max_words']:,}, {spread}"
+    yield "Characters", f"mean {audit['mean_characters']:,.1f}"
+    yield "Stop words", f"{audit['stop_word_share']:.1%} of words (English list)"
+    yield "Empty texts kept", _share(audit["empty_texts"], rows)
+    yield "Duplicates", _share(audit["duplicates"], rows)
+    yield "Conflicting labels", f"{_share(audit['conflicting_rows'], rows)}; texts: {audit['conflicting_texts']:,}"
+    for split, size in audit["overlap"].items():
+        yield "Overlap", f"{_share(size, splits[split])} of {split} rows are also in train"
+    if not audit["overlap"]:
+        yield "Overlap", "the data has no validation or test rows of its own"
+    yield "Unlabelled", _share(audit["unlabelled"], rows)
+    yield "Classes", f"{len(audit['class_counts']):,}"
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} ({part / whole:.1%})"
