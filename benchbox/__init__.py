@@ -48,7 +48,13 @@ _HOMES = {
 }
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("benchbox-text")
     if name not in _HOMES:
         raise AttributeError(f"module 'benchbox' has no attribute {name!r}")
     return getattr(import_module(f"benchbox.{_HOMES[name]}"), name)

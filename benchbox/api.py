@@ -47,7 +47,7 @@ def run(
 
     Each kind of plugin takes one item, a list, or a dict from names to items. An item is a selector, a declaration,
     or a plain object: a DataFrame, a function or an estimator. `metrics` adds columns, and `metric` ranks the rows.
-    A cell that fails is a row that says so; bad input raises `BenchboxError`.
+    A cell that fails is a row that says so; bad input raises `BenchboxError`. The verdicts are in `attrs["claims"]`.
     """
     import pandas as pd
 
@@ -69,22 +69,20 @@ def run(
         quick=quick,
         strict=strict,
     )
-    rows = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, Observer()).rows
-    return pd.DataFrame(
-        [{name: value for name, value in row.items() if value is not None} for row in rows],
-        columns=leaderboard.columns(rows),
-    )
+    finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, Observer())
+    rows = [{name: value for name, value in row.items() if value is not None} for row in finished.rows]
+    board = pd.DataFrame(rows, columns=leaderboard.columns(rows))
+    board.attrs["claims"] = finished.claims
+    return board
 
 
 def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[str]:
     """Register the objects among them, each under a name of its own."""
-    several = (
-        list(given.values()) if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
-    )
-    names = list(given) if isinstance(given, Mapping) else [None] * len(several)
-    taken = {name_of(each) for each in several if isinstance(each, str)} | set(METRICS if kind is Metric else ())
+    several = given if isinstance(given, list | tuple) else [given]
+    items = list(given.items()) if isinstance(given, Mapping) else [(None, item) for item in several]
+    taken = {name_of(item) for _, item in items if isinstance(item, str)} | set(METRICS if kind is Metric else ())
     selectors: list[str] = []
-    for name, item in zip(names, several, strict=True):
+    for name, item in items:
         if isinstance(item, str | Path):
             selectors.append(str(item))
             continue

@@ -1,7 +1,9 @@
 """The errors that Benchbox expects, and reports in a line rather than a traceback."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class BenchboxError(Exception):
@@ -18,10 +20,15 @@ class PluginError(Exception):
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> BenchboxError:
     """The error for a wrong name, with the nearest right one and all the others."""
+    choices = sorted(choices)
+    return BenchboxError(f"Unknown {what} {name!r}.{nearest(name, choices)} Choices: {', '.join(choices) or 'none'}.")
+
+
+def nearest(name: str, choices: Iterable[str]) -> str:
+    """A sentence to append, if any choice is near."""
     by_folded = {choice.casefold(): choice for choice in sorted(choices)}
-    nearest = get_close_matches(name.casefold(), by_folded, n=1)
-    hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
-    return BenchboxError(f"Unknown {what} {name!r}.{hint} Choices: {', '.join(by_folded.values()) or 'none'}.")
+    found = get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[found[0]]!r}?" if found else ""
 
 
 def check_format(source: object, found: float, known: int) -> None:
@@ -34,3 +41,11 @@ def describe(error: BaseException) -> str:
     """An exception on one line."""
     message = " ".join(str(error).split())
     return message if isinstance(error, BenchboxError | PluginError) else f"{type(error).__name__}: {message}"
+
+
+def located(error: BaseException) -> str:
+    """As `describe`, with the line of a plugin that raised it, for errors that leave no log."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith((f"{Path(__file__).parent}/", "<"))]
+    own = [frame for frame in theirs if "site-packages" not in frame.filename] or theirs
+    return describe(error) + (f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else "")

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Buildable
+from benchbox.plugins.selectors import name_of
 
 Method = Literal["stratified", "date", "group", "row-draw", "shuffle"]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -76,6 +77,11 @@ def few_shot(
 def all_rows() -> Protocol:
     """Fit on every text and no label, as recommenders and clusterers do."""
     return Protocol("all")
+
+
+def is_winners_test(split: str, protocol: str) -> bool:
+    """Such a row goes to whichever pipeline wins on validation."""
+    return split == "test" and name_of(protocol) == "select"
 
 
 class ProtocolDeclaration(Buildable):

@@ -26,16 +26,19 @@ class Score:
     evidence: float | None = None
     """How many rows it is worth, if fewer than were scored. It sets the interval when no row moves the score."""
 
+    step: float = 0
+    """What one text can change a mean by."""
+
     @classmethod
     def of_mean(cls, values: NDArray[Any]) -> "Score":
         """The mean of a value, between 0 and 1, for each row."""
         mean = float(values.mean())
-        return cls(mean, (values.astype(np.float64) - mean) / len(values))
+        return cls(mean, (values.astype(np.float64) - mean) / len(values), step=1 / len(values))
 
     @classmethod
     def of_jackknife(cls, value: float, left_out: NDArray[np.float64]) -> "Score":
         """From what the score becomes, or how it changes, as each row is left out in turn."""
-        return cls(float(value), (left_out.mean() - left_out) * (1 - 1 / len(left_out)))
+        return cls(float(value), (left_out.mean() - left_out) * (1 - 1 / len(left_out)), step=1 / len(left_out))
 
     @classmethod
     def of_function(cls, function: Callable[..., float], *columns: NDArray[Any], units: NDArray[np.int64]) -> "Score":
@@ -45,9 +48,9 @@ class Score:
         left_out = np.array([float(function(*(column[rows] for column in columns))) for rows in kept] or [0.0])
         return replace(cls.of_jackknife(function(*columns), left_out), fraction=False)
 
-    def by_unit(self, units: NDArray[np.int64]) -> "Score":
-        """For rows that are not independent: those with one unit number err together."""
-        return replace(self, influence=np.bincount(units, self.influence).astype(np.float64))
+    def by_unit(self, units: NDArray[np.int64], texts: int) -> "Score":
+        """For rows that are not independent: those with one unit number err together. `texts` are the distinct ones."""
+        return replace(self, influence=np.bincount(units, self.influence).astype(np.float64), step=1 / texts)
 
     @property
     def merit(self) -> float:
@@ -86,9 +89,9 @@ def p_value(first: Score, second: Score, contenders: int = 2) -> float:
 
     A best is picked after looking, so any pair of the contenders might have been tested: Bonferroni counts them all.
     """
-    difference, rows = first.minus(second), len(first.influence)
-    variance_if_equal = difference.variance + difference.value**2 / rows
-    gap = abs(difference.value) - (1 / rows if first.fraction else 0)
+    difference, units = first.minus(second), len(first.influence)
+    variance_if_equal = difference.variance + difference.value**2 / units
+    gap = abs(difference.value) - (first.step if first.fraction else 0)
     if gap <= 1e-12:
         return 1.0
     return min(math.erfc(gap / math.sqrt(2 * variance_if_equal)) * math.comb(contenders, 2), 1.0)

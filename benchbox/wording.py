@@ -14,7 +14,6 @@ _TITLES = {
     "predict_s": "prediction, s",
     "latency_mean_ms": "latency, ms",
     "peak_mb": "peak MB",
-    "n_eval": "rows scored",
     "p_vs_best": "p vs best",
     "loss": "training loss",
     "val_loss": "held-back loss",

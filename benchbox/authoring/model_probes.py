@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from benchbox.authoring.probes import ANY_SCRIPT, EMPTY_TEXT, REPEATABILITY, SEED, SHAPE, Answer, Probe, finite
 from benchbox.errors import PluginError
+from benchbox.features import by_row, fit_transform
 from benchbox.recipe import Recipe
-from benchbox.recommending import vectors
 from benchbox.recommending.search import Search
-from benchbox.stages.featurising import fit_transform
 from benchbox.tasks.classify import class_indices, class_scores
 
 
@@ -39,7 +38,7 @@ class ClassifierProbe(ModelProbe):
             return [predicted]
         if len(finite(scores, "class scores")) != len(texts):
             raise PluginError(f"It returned class scores for {len(scores)} rows, not {len(texts)}.")
-        if kind == "probability" and not np.allclose(scores.sum(axis=1), 1, atol=1e-3):
+        if hasattr(model, "predict_proba") and (kind != "probability" or not np.allclose(scores.sum(1), 1, atol=1e-3)):
             raise PluginError("The probabilities from `predict_proba` do not add up to 1.")
         return [predicted, scores]
 
@@ -47,12 +46,12 @@ class ClassifierProbe(ModelProbe):
 class RecommenderProbe(ModelProbe):
     def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
         (transformer, features), model = self._featurised(texts, None), self.recipe.model.build(SEED)
-        model.fit(features := vectors.by_row(features))
+        model.fit(features := by_row(features))
         return transformer, Search(model, features, len(texts))
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
         transformer, search = fitted
-        queries = (vectors.by_row(self.recipe.adapt(transformer.transform([text]))) for text in texts)
+        queries = (by_row(self.recipe.adapt(transformer.transform([text]))) for text in texts)
         return [finite(search.near(query, 3, set()), "distances") for query in queries]
 
 

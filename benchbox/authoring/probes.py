@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from benchbox import files
 from benchbox.authoring.specimens import ORDINARY
 from benchbox.errors import PluginError
+from benchbox.features import fit_transform, is_sparse
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Preprocessor
 from benchbox.plugins.registry import Registry
 from benchbox.sequences import Sequences
-from benchbox.stages.featurising import checked, cleaned, fit_transform
+from benchbox.stages.featurising import checked, cleaned
 from benchbox.studies.plan import make_plan
 from benchbox.studies.request import Request
 
@@ -153,7 +154,7 @@ def _width(features: Any) -> int | None:
 def _as_arrays(features: Any) -> Answer:
     if isinstance(features, Sequences):
         return [features.offsets, finite(features.embeddings[features.ids], "vectors")]
-    if hasattr(features, "tocsr"):
+    if is_sparse(features):
         rows = features.tocsr().sorted_indices()
         return [rows.indptr, rows.indices, finite(rows.data, "features")]
     return [finite(features, "features") if _width(features) else np.array(list(features))]

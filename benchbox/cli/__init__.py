@@ -30,9 +30,9 @@ app.add_typer(cache.app, name="cache")
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from benchbox import __version__
 
-        print(f"benchbox {version('benchbox-text')}")
+        print(f"benchbox {__version__}")
         raise typer.Exit
 
 

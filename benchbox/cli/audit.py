@@ -1,7 +1,6 @@
 """`benchbox data audit`: look at a dataset before trusting scores on it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -18,16 +17,16 @@ def audit(
     plugins: Plugins = None,
 ) -> None:
     """Report class balance, lengths, stop words, empty texts, duplicates, conflicting labels and overlap."""
-    from benchbox.audit import audit as measure
     from benchbox.loading import load_table
+    from benchbox.stages.audit import measure
 
     with showing_progress(), load_table(dataset, plugins or ()) as table:
-        found, facts = measure(table.arrow.to_pandas()), table.entry.facts
+        found, facts = measure(table), table.entry.facts
     for note in filter(None, [*facts["notes"], facts["no_label"]]):
         out.print(printable(note), soft_wrap=True)
-    for name, value in findings(asdict(found)):
+    for name, value in findings(found):
         out.print(f"{name:20}{value}", soft_wrap=True)
-    for line in _balance(found.class_counts):
+    for line in _balance(found["class_counts"]):
         out.print(printable(line), soft_wrap=True)
 
 

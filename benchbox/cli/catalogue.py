@@ -1,8 +1,10 @@
 """`benchbox list` and `benchbox show`."""
 
 import inspect
+from collections.abc import Container
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 
 import typer
 
@@ -15,7 +17,9 @@ from benchbox.plugins.hooks import KINDS
 from benchbox.plugins.selectors import name_of
 
 if TYPE_CHECKING:
-    from benchbox.plugins.registry import Offer
+    from benchbox.plugins.offers import Offer
+
+_LIMITS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
 
 def list_plugins(
@@ -56,9 +60,13 @@ def _show(offer: "Offer") -> None:
     from benchbox.cli.tables import heading, table
 
     declaration = offer.declaration
+    if isinstance(declaration, Study):  # Valid TOML, so that it can be saved and changed.
+        return print(
+            f"# {declaration.name}, a study from {offer.source}",
+            Path(declaration.path).read_text("utf-8-sig"),
+            sep="\n",
+        )
     heading(declaration.name, f"a {declaration.kind} from {offer.source}")
-    if isinstance(declaration, Study):
-        return print(Path(declaration.path).read_text(encoding="utf-8-sig"))
     print(_unavailable(declaration) + declaration.description)
     if isinstance(declaration, Featuriser):
         print(f"\nIt produces {declaration.produces} features.")
@@ -66,16 +74,29 @@ def _show(offer: "Offer") -> None:
         print(f"\nIts task is to {declaration.task}, and it accepts {' or '.join(declaration.accepts)} features.")
     if isinstance(declaration, Buildable) and (parameters := inspect.signature(declaration.factory).parameters):
         heading("Parameters")
-        table(["name", "default", "type"], map(_parameter, parameters.values()))
+        table(["name", "default", "type"], (_parameter(each, declaration.selectors) for each in parameters.values()))
     if isinstance(declaration, Dataset) and declaration.card:
         print("\n" + Path(declaration.card).read_text(encoding="utf-8"))
     return None
 
 
-def _parameter(parameter: inspect.Parameter) -> list[str]:
+def _parameter(parameter: inspect.Parameter, selectors: Container[str]) -> list[str]:
     default = "required" if parameter.default is parameter.empty else repr(parameter.default)
-    annotation = "" if parameter.annotation is parameter.empty else inspect.formatannotation(parameter.annotation)
-    return [parameter.name, default, "selector" if "Component" in annotation else annotation]
+    annotation = "" if parameter.annotation is parameter.empty else _type(parameter.annotation)
+    return [parameter.name, default, "selector" if parameter.name in selectors else annotation]
+
+
+def _type(annotation: Any) -> str:
+    """With its limits, as in `float > 0`."""
+    parts = get_args(annotation)
+    if get_origin(annotation) in (Union, UnionType):
+        return " | ".join(map(_type, parts))
+    if get_origin(annotation) is tuple:
+        return f"tuple[{', '.join('...' if part is ... else _type(part) for part in parts)}]"
+    if get_origin(annotation) is Annotated:
+        limits = ((sign, getattr(each, name, None)) for each in parts[1:] for name, sign in _LIMITS.items())
+        return _type(parts[0]) + ",".join(f" {sign} {value}" for sign, value in limits if value is not None)
+    return "None" if annotation is NoneType else inspect.formatannotation(annotation)
 
 
 def _summary(declaration: Declaration) -> str:

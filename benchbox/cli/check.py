@@ -11,7 +11,7 @@ from benchbox.errors import BenchboxError
 
 if TYPE_CHECKING:
     from benchbox.gate.baseline import Baseline
-    from benchbox.gate.findings import Judgement
+    from benchbox.gate.findings import Finding, Judgement
     from benchbox.gate.results import Results
 
 _TOLERANCE = "The drop allowed: AMOUNT, METRIC=AMOUNT or MODEL:METRIC=AMOUNT, with * for every score. Repeats."
@@ -40,9 +40,9 @@ def check(
     if update:
         updated = Baseline.of(results, standard.tolerances, times)
         updated.write(baseline)
-        print(
-            f"Wrote {baseline}. Rows: {updated.changes_from(stored)}. Leftover rows ignored: {len(results.leftovers)}."
-        )
+        _show_findings([each for each in Gate(standard, results).judge().notable if each.fails])  # What is accepted.
+        changes = updated.changes_from(stored)
+        print(f"Wrote {baseline}. Rows: {changes}. Leftover rows ignored: {len(results.leftovers)}.")
         return
     judgement = Gate(standard, results, times).judge()
     _show(judgement)
@@ -66,13 +66,17 @@ def _with_rules(baseline: "Baseline", typed: list[str], results: "Results") -> "
     return replace(baseline, tolerances=baseline.tolerances.overridden(rules))
 
 
-def _show(judgement: "Judgement") -> None:
+def _show_findings(findings: list["Finding"]) -> None:
     from benchbox.cli.tables import table
     from benchbox.gate.formats import HEADER, cells
 
-    if judgement.notable:
-        table(HEADER, map(cells, judgement.notable))
+    if findings:
+        table(HEADER, map(cells, findings))
         print()
+
+
+def _show(judgement: "Judgement") -> None:
+    _show_findings(judgement.notable)
     print(f"{judgement.headline}. {judgement.summary}")
     if not judgement.passed:
         print("If the change is intended, accept it with --update and commit the baseline.")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from benchbox import wording
 from benchbox.cli.options import RESULTS, Out
 from benchbox.errors import BenchboxError
 
@@ -25,7 +26,7 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     a, b = folder.find(first, "validation"), folder.find(second, "validation")
     _check_comparable(a, b)
     heading(a.identity.dataset, f"{a.identity.split}, {a.result.columns['n_eval']:,} rows")
-    table([""] * 3, [["A", a.id, a.identity.pipeline], ["B", b.id, b.identity.pipeline]])
+    table([""] * 5, [["A", a.id, a.identity.pipeline, *_facts(a)], ["B", b.id, b.identity.pipeline, *_facts(b)]])
     print()
     shared = [name for name in a.scores if name in b.scores]
     table(["score", *_HEADER], ([name, *_difference(a.scores[name], b.scores[name])] for name in shared))
@@ -40,13 +41,21 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
 _HEADER = ("A", "B", "A - B", "95% interval", "p")
 
 
+def _facts(record: "Record") -> list[str]:
+    latency = record.result.columns.get("latency_mean_ms")
+    return [f"seed {record.identity.seed}", f"{wording.amount(latency)} ms a query" if latency else ""]
+
+
 def _check_comparable(a: "Record", b: "Record") -> None:
     for record in a, b:
         if not record.score:
             raise BenchboxError(f"Row {record.id} has no score: {record.error or 'its data has no labels'}")
     sides = [(each.result.columns["data_fingerprint"], each.identity.task, each.scored_rows) for each in (a, b)]
     if sides[0] != sides[1]:
-        raise BenchboxError(f"Rows {a.id} and {b.id} were not scored on the same examples, so they cannot be paired.")
+        raise BenchboxError(
+            f"Rows {a.id} and {b.id} were not scored on the same examples, so they cannot be paired. "
+            "Run both pipelines on one dataset, with one --protocol and --seed."
+        )
 
 
 def _difference(a: "Score", b: "Score") -> list[str]:
@@ -59,7 +68,7 @@ def _difference(a: "Score", b: "Score") -> list[str]:
         f"{b.value:.4f}",
         f"{difference.value:+.4f}",
         f"{low:+.4f} to {high:+.4f}",
-        f"{p_value(a, b):.3g}",
+        wording.p_value(p_value(a, b)),
     ]
 
 
@@ -71,7 +80,7 @@ def _show_classes(a: "Record", b: "Record") -> None:
     gaps = abs(first.class_f1() - second.class_f1())
     widest = sorted((at for at, gap in enumerate(gaps) if gap), key=lambda at: -gaps[at])[:_MOST_CLASSES]
     if widest:
-        heading("Where it comes from", "F1 by class, the widest gaps first")
+        heading("Where it comes from", f"F1 of the {len(widest)} of {len(gaps)} classes with the widest gaps")
         rows = (
             [
                 first.classes[at],

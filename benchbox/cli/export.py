@@ -45,6 +45,9 @@ def export(
 def predict(
     destination: Destination,
     file: Annotated[str, typer.Argument(metavar="FILE", help="The texts. 'FILE[text=Body]' names their column.")],
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column, such as an id, to the output. Repeats.")
+    ] = None,
 ) -> None:
     """Label the texts in a file, and write CSV to standard output."""
     from benchbox.spreadsheet import write_rows
@@ -53,10 +56,18 @@ def predict(
     output = sys.stdout
     with redirect_stdout(sys.stderr):  # What a plugin prints must stay out of the CSV.
         pipeline = _load(destination)
-        batches, kind = _batches(file, pipeline.about["text_columns"]), pipeline.score_kind
-        columns = ["row", "label", *([kind, *(f"{kind}:{name}" for name in pipeline.classes)] if kind else [])]
-        rows = enumerate((row for batch in batches for row in _predictions(pipeline, batch)), 1)
-        write_rows(output, columns, (dict(zip(columns, (number, *row), strict=True)) for number, row in rows))
+        batches = _batches(file, usual=pipeline.about["text_columns"], note=partial(print, file=sys.stderr))
+        kept = [chain.from_iterable(_batches(file, text=name)) for name in keep or ()]
+        predictions = (row for batch in batches for row in _predictions(pipeline, batch))
+        rows = ((number, *cells, *row) for number, (row, *cells) in enumerate(zip(predictions, *kept, strict=True), 1))
+        columns = _columns(pipeline, keep or [])
+        write_rows(output, columns, (dict(zip(columns, row, strict=True)) for row in rows))
+
+
+def _columns(pipeline: "Pipeline", kept: list[str]) -> list[str]:
+    kind = pipeline.score_kind
+    answers = ["label", *([kind, *(f"{kind}:{name}" for name in pipeline.classes)] if kind else [])]
+    return ["row", *(f"{name}.original" if name in ("row", *answers) else name for name in kept), *answers]
 
 
 def _load(folder: Path) -> "Pipeline":
@@ -69,7 +80,7 @@ def _load(folder: Path) -> "Pipeline":
     return pipeline
 
 
-def _batches(file: str, trained_on: list[str]) -> Iterator[list[str]]:
+def _batches(file: str, **reading: Any) -> Iterator[list[str]]:
     """The first is read at once, so that a file that cannot be read leaves no header behind."""
     from benchbox.files import read_dataset, stream_texts
     from benchbox.plugins.declarations import Dataset
@@ -80,7 +91,7 @@ def _batches(file: str, trained_on: list[str]) -> Iterator[list[str]]:
     parameters = Parameters(Dataset(selector.name, partial(read_dataset, selector.name)))
     names = parameters.in_order(selector.options.keys() - _ONLY_FOR_TRAINING)
     options = {name: parameters.read(name, selector.options[name]) for name in names}
-    batches = stream_texts(selector.name, **options, usual=trained_on, note=partial(print, file=sys.stderr))
+    batches = stream_texts(selector.name, **options | reading)
     return chain([next(batches, [])], batches)
 
 

@@ -25,6 +25,7 @@ def groups(row: RowName = None, count: Count = None, against: Against = None, ou
     from benchbox.grouping.finding import Finding
     from benchbox.grouping.saving import save
     from benchbox.grouping.sources import rival_grouping, validation_and_test
+    from benchbox.report import write_report
     from benchbox.results.folder import ResultsFolder
 
     folder = ResultsFolder(out)
@@ -32,7 +33,7 @@ def groups(row: RowName = None, count: Count = None, against: Against = None, ou
     finding = Finding(validation, test, count, rival_grouping(folder, against, test) if against else None)
     save(finding, saved := folder.path / "groups")
     _show(finding)
-    print(f"\nThe curve and the map of the classes are in {saved}.")
+    print(f"\nThe curve is drawn in {write_report(folder)}, and the map of the classes is in {saved}.")
     print(f"To use the groups, give a dataset the option groups={saved / 'groups.csv'}")
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
+from benchbox import wording
 from benchbox.cli.console import out
 from benchbox.cli.tables import heading, table
 from benchbox.plugins.selectors import name_of
@@ -16,7 +16,6 @@ from benchbox.studies.plan import StudyPlan
 
 _MOST_LINES = 30
 _ALSO = ("accuracy", "macro_f1", "ndcg_at_k", "diversity", "ari")
-_WARNINGS = {"sample": "invented data: its scores only show that things run", "stand-in": "a stand-in"}
 
 
 def show_plan(plans: list[StudyPlan]) -> None:
@@ -38,9 +37,9 @@ def show_results(finished: Finished, folder: Path) -> None:
     studies = {study.name: study for study in finished.studies}
     tables = standings(finished.rows)
     for (study, dataset), group in groupby(tables, lambda standing: (standing.study, standing.dataset)):
-        together = list(group)
-        names = shortened(line.first[axis] for standing in together for line in standing.lines for axis in AXES)
-        for standing in together:
+        rows = (row for row in finished.rows if (row["study"], row["dataset"]) == (study, dataset))
+        names = shortened(row[axis] for row in rows for axis in AXES)
+        for standing in group:
             _show_standing(standing, studies[study].datasets[dataset].source, names)
     if any(standing.mark(line) == "tie" for standing in tables for line in standing.lines):
         out.print("\nA tie is not significantly worse than the best, in a paired test at 5%.", style="dim")
@@ -60,40 +59,27 @@ def show_results(finished: Finished, folder: Path) -> None:
 
 
 def _show_standing(standing: Standing, source: str | None, names: dict[str, str]) -> None:
-    lines, metric = standing.lines[:_MOST_LINES], standing.metric or ""
-    first = lines[0].first
-    facts = [
-        f"{standing.split}, {first['n_eval']:,} rows",
-        f"{first['shots']} examples a class" if first["shots"] else "",
-        f"{first['overlap']:,} also in training" if first.get("overlap") else "",
-        _WARNINGS.get(source or "", ""),
-    ]
+    first, metric = standing.lines[0].first, standing.metric or ""
+    overlap = f"{first['overlap']:,} also in training" if first.get("overlap") else ""
+    facts = standing.setting, overlap, wording.SOURCES.get(source or "")
     heading(f"{standing.study} on {standing.dataset}", "; ".join(filter(None, facts)))
     also = [name for name in _ALSO if name != metric]
     table(
         ["", "id", *AXES, metric, "95% interval", "spread", *also, "fit", "latency", "chosen"],
-        (
-            [
-                *(standing.mark(line), line.first["id"], *(names[line.first[axis]] for axis in AXES)),
-                *(
-                    _figure(line.mean(metric)),
-                    _interval(line),
-                    line.spread,
-                    *(_figure(line.mean(name)) for name in also),
-                ),
-                *(f"{line.mean('fit_s'):.1f} s", _latency(line), line.first.get("chosen")),
-            ]
-            for line in lines
-        ),
+        ([standing.mark(line), *_cells(line, names, [metric, *also])] for line in standing.lines[:_MOST_LINES]),
     )
-    if standing.outdone and len(lines) > 1:
-        out.print("  Ties are judged against a better row elsewhere in the leaderboard.", style="dim")
+    if standing.rival and len(standing.lines) > 1:
+        out.print(f"  Ties are judged against {standing.rival}, which another run scored on these rows.", style="dim")
     if len(standing.lines) > _MOST_LINES:
         out.print(f"  and {len(standing.lines) - _MOST_LINES:,} more", style="dim")
 
 
-def _interval(line: Line) -> str:
-    return f"{line.mean('ci_low'):.3f} to {line.mean('ci_high'):.3f}" if line.first.get("metric") else ""
+def _cells(line: Line, names: dict[str, str], scores: list[str]) -> list[object]:
+    ranking, *others = (wording.score(line.mean(name)) for name in scores)
+    plugins = (" / ".join(names[each] for each in line.selectors(axis)) for axis in AXES)
+    certainty = wording.interval(line.mean("ci_low"), line.mean("ci_high")), line.spread
+    costs = f"{line.mean('fit_s'):.1f} s", _latency(line)
+    return [line.first["id"], *plugins, ranking, *certainty, *others, *costs, line.first.get("chosen")]
 
 
 def _latency(line: Line) -> str:
@@ -102,12 +88,14 @@ def _latency(line: Line) -> str:
 
 def _show_claims(study: str, claims: list[Row]) -> None:
     if len({(claim["verdict"], claim["note"]) for claim in claims}) == 1 and claims[0]["verdict"] == "not run":
-        return heading(f"{study}: {len(claims)} claims not run", claims[0]["note"])
+        return heading(f"{study}: {wording.counted(len(claims), 'claim')} not run", claims[0]["note"])
     heading(f"{study}: published against measured")
-    rows = (
-        [claim["verdict"], claim["claim"], _figure(claim["published"]), _figure(claim["measured"])] for claim in claims
-    )
-    return table(["verdict", "claim", "published", "measured"], rows)
+    return table(["verdict", "claim", "published", "measured", "note"], map(_claim_cells, claims))
+
+
+def _claim_cells(claim: Row) -> list[object]:
+    why = claim["note"] if claim["verdict"] == "not run" else ""
+    return [claim["verdict"], claim["claim"], wording.score(claim["published"]), wording.score(claim["measured"]), why]
 
 
 def _show_trouble(rows: list[Row], folder: Path) -> None:
@@ -124,7 +112,3 @@ def _show_trouble(rows: list[Row], folder: Path) -> None:
             for row in sorted(troubled, key=lambda row: row["status"] not in ("failed", "timeout"))[:_MOST_LINES]
         )
         table([""] * 4, lines)
-
-
-def _figure(value: Any) -> Any:
-    return f"{value:.4f}" if isinstance(value, float) else value

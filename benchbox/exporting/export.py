@@ -21,6 +21,7 @@ from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
 from benchbox.stages.graph import Data, load_stage
 from benchbox.stages.stage import Entry, Stage
+from benchbox.statistics import SIGNIFICANCE
 
 
 def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
@@ -31,8 +32,11 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
     records = [each for each in records if each.identity.dataset == dataset] or records
     records.sort(key=lambda each: (each.id not in latest, each.identity.split == "validation", each.identity.seed))
     bests: dict[tuple[str, str], Record] = {}
+    names: dict[tuple[str, str], str] = {}
     for record in records:
-        bests.setdefault((record.identity.study, record.identity.dataset), record)
+        of = record.identity
+        name = names.setdefault((of.study, record.result.columns["data_fingerprint"]), of.dataset)  # By any path.
+        bests.setdefault((of.study, name), record)
     if not bests:
         raise BenchboxError(f"{folder.path} has no finished classifier{f' for {dataset}' if dataset else ''}.")
     if len(bests) > 1:
@@ -55,6 +59,9 @@ def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool
         observer.note("A cross-validated row has a model for each fold, so one is fitted on all the rows.")
         refit = True
     saving.check_destination(destination)
+    row = next((row for row in folder.stored_rows() if row["id"] == record.id), {})
+    if row.get("best_id") and float(row["p_vs_best"]) < SIGNIFICANCE:
+        observer.note(f"Row {row['best_id']} is significantly better on the same rows. --row exports it instead.")
     if not refit and saving.is_kept(record, folder):
         with saving.replacing_pipeline(destination) as draft:
             shutil.copytree(folder.model_path(record.id), draft, dirs_exist_ok=True)

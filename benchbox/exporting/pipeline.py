@@ -16,6 +16,7 @@ from benchbox.errors import BenchboxError, check_format, describe
 from benchbox.plugins import libraries
 from benchbox.stages.featurising import cleaned
 from benchbox.tasks.classify import class_indices, class_scores
+from benchbox.wording import listed
 
 FORMAT = 1
 DESCRIPTION = "pipeline.json"
@@ -89,9 +90,9 @@ def read_description(folder: Path) -> dict[str, Any]:
 
 def _changed_versions(recorded: dict[str, str]) -> str:
     now = libraries.installed() | {"python": libraries.python()}
-    changes = (
-        f"{name} {then} (now {now.get(name, 'absent')})" for name, then in recorded.items() if now.get(name) != then
-    )
+    changes = [f"{name} {then} (now {now[name]})" for name, then in recorded.items() if now.get(name, then) != then]
+    if absent := [name for name in recorded if name not in now]:  # A plugin without `requires` records everything.
+        changes.append(f"{listed(absent, most=3)} (now absent)")
     return ", ".join(changes)
 
 

@@ -13,7 +13,7 @@ from benchbox.files.labels import flaw_as_classes
 from benchbox.files.layout import SPLITS
 from benchbox.files.options import LABEL_NAMES, TEXT_NAMES, Options, fold
 from benchbox.files.strings import is_blank
-from benchbox.plugins.selectors import write_value
+from benchbox.plugins.selectors import Selector, write_value
 from benchbox.wording import listed
 
 _EXTRAS = {
@@ -47,13 +47,15 @@ def choose_roles(table: pa.Table, source: str, options: Options) -> Roles:
         if found and (asked or fold(found[0]) != fold(options.label or "")):
             others[role] = found[0]
     if options.label:
-        return Roles(text, {"label": find(table, options.label, source)} | others)
+        if (label := find(table, options.label, source)) in text:
+            raise BenchboxError(f"The column {label!r} is the label, so it cannot be part of the text too.")
+        return Roles(text, {"label": label} | others)
     candidates = _label_candidates(table.drop_columns(list({*text, *others.values()})))
     if len(candidates) == 1:
         if flaw := flaw_as_classes(table[candidates[0]]):
             return Roles(text, others, f"Did not take {listed(candidates)} as the label. {flaw}")
         return Roles(text, {"label": candidates[0]} | others)
-    return Roles(text, others, _undecided("label", candidates, table, source))
+    return Roles(text, others, _undecided("label", candidates, table, source, options))
 
 
 def text_columns(table: pa.Table, source: str, options: Options) -> tuple[str, ...]:
@@ -62,7 +64,7 @@ def text_columns(table: pa.Table, source: str, options: Options) -> tuple[str, .
     free = [name for name in table.column_names if fold(name) != fold(options.label or "")]
     candidates = _text_candidates(table.select(free).slice(0, _SAMPLE_ROWS))
     if len(candidates) != 1:
-        raise BenchboxError(_undecided("text", candidates, table, source))
+        raise BenchboxError(_undecided("text", candidates, table, source, options))
     return (candidates[0],)
 
 
@@ -89,7 +91,8 @@ def _text_candidates(table: pa.Table) -> list[str]:
 def _label_candidates(table: pa.Table) -> list[str]:
     names = [name for name in table.column_names if not _IDENTIFIER.fullmatch(fold(name))]
     usual = [name for name in names if fold(name) in LABEL_NAMES]
-    return _named(table, "label") or usual or [name for name in names if _is_categorical(table[name])]
+    repeating = [name for name in names if not usual and _is_categorical(table[name])]
+    return _named(table, "label") or usual or sorted(repeating, key=lambda name: len(table[name].unique()))
 
 
 def _present(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -115,11 +118,12 @@ def _is_categorical(column: pa.ChunkedArray) -> bool:
     return 1 < len(values) <= len(present) * 0.7 and len(present) > len(column) / 10 and not is_split
 
 
-def _undecided(role: str, candidates: list[str], table: pa.Table, source: str) -> str:
+def _undecided(role: str, candidates: list[str], table: pa.Table, source: str, options: Options) -> str:
     found = f"It could be {listed(candidates)}" if candidates else f"Its columns are {listed(table.column_names)}"
     path = Path(source).relative_to(Path.cwd()) if Path(source).is_relative_to(Path.cwd()) else Path(source)
-    example = shlex.quote(f"{path}[{role}={write_value(candidates[0]) if candidates else 'COLUMN'}]")
-    joining = (
-        f", or join several with text={write_value(tuple(candidates[:2]))}" if role == "text" and candidates else ""
-    )
+    given = options.given | {role: candidates[0] if candidates else "COLUMN"}
+    typed = str(Selector(str(path), {name: write_value(value) for name, value in given.items()}))
+    example = f'"{typed}"' if "'" in typed and not re.search(r'["$`\\!]', typed) else shlex.quote(typed)
+    joined = write_value(tuple(candidates[:2]))
+    joining = f", or join several with text={joined}" if role == "text" and candidates else ""
     return f"Cannot tell which column of {path.name} is the {role}. {found}. Name it, as in {example}{joining}."

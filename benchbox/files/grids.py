@@ -1,7 +1,8 @@
 """Rows of cells, from a CSV file or a sheet, as tables with named columns."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from statistics import median_high
 
 import pyarrow as pa
@@ -14,6 +15,9 @@ from benchbox.wording import counted
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_AMOUNT = re.compile(r"\W*\d[\d\W]*")
+
 Row = list[str]
 
 
@@ -30,8 +34,9 @@ def read_grid(rows: Iterator[Row], source: str, options: Options) -> Iterator[pa
         header = [""] * len(sample[start])
         options.notes.append(f"{source} has no header, so its columns are numbered. If it has one, set header=true.")
     names = unique_names(header)
-    for batch in batched(_fitted(chain(sample[start:], rows), header, start + 1, source, options)):
-        cells = pa.array(batch, pa.large_list(STRING))
+    batches = batched(_fitted(chain(sample[start:], rows), header, start + 1, source, options))
+    for batch, following in pairwise(chain(batches, [[]])):
+        cells = pa.array(batch if following else _without_totals(batch, options), pa.large_list(STRING))
         yield pa.table([pc.list_element(cells, index) for index in range(len(names))], names)
 
 
@@ -102,6 +107,16 @@ def _is_header(rows: list[Row], options: Options) -> bool:
     has_sentence = any(len(cell.split()) > longest_name and not cell.rstrip().endswith(("?", ":")) for cell in first)
     has_id = first[0].isdigit() and not all(map(str.isdigit, first))  # pandas names unnamed columns 0, 1 and so on.
     return not recurring and not has_id and (not has_sentence or _asks_for_a_class(first, others))
+
+
+def _without_totals(rows: list[Row], options: Options) -> list[Row]:
+    """The last row may be a spreadsheet's: the word, and then nothing but amounts."""
+    last = next((at for at in reversed(range(len(rows))) if filled(rows[at])), 0)
+    first, *others = [cell.strip() for cell in rows[last] if cell.strip()] or [""]
+    if len(rows[last]) > 2 and _TOTAL.fullmatch(first) and others and all(map(_AMOUNT.fullmatch, others)):
+        options.dropped["of totals"] += 1
+        return rows[:last]
+    return rows
 
 
 def _fitted(rows: Iterable[Row], header: Row, start: int, source: str, options: Options) -> Iterator[Row]:

@@ -13,8 +13,10 @@ from benchbox.wording import counted, listed
 
 MAX_CLASSES = 10_000
 MAX_LABEL_LENGTH = 500
+_FEW_ROWS = 10
 _REMEDY = "If that column is an id or a text, name the right one with label=."
 _WHOLE_NUMBER = re.compile(r"[+-]?\d+([.,]00?)?")
+_PLACEHOLDER = re.compile(r"[-?]+|#?n/a|\(blank\)|#[A-Z/0]+[!?]", re.IGNORECASE)
 _LIST_SEPARATOR = re.compile(r"\s*[,;|]\s*")
 
 
@@ -80,6 +82,11 @@ def _remarks(sizes: Counter[str], missing: int) -> list[str]:
         remarks.append(f"Left {counted(missing, 'row')} with no label out of classification.")
     if combined := sum(size for name, size in sizes.items() if len(_parts(name, known)) > 1):
         remarks.append(f"Found several labels in {counted(combined, 'row')}. Each combination is a class of its own.")
-    if single := sorted(name for name, size in sizes.items() if size == 1):
-        remarks.append(f"Classes with one row cannot be both learnt and scored: {listed(single, most=5)}.")
+    if rare := sorted((name for name, size in sizes.items() if size < _FEW_ROWS), key=lambda name: (sizes[name], name)):
+        remarks.append(
+            f"Classes with under {_FEW_ROWS} rows make macro-F1 unsteady: {listed(rare, most=5)}. "
+            "Pool them with groups=, or rank by --metric accuracy."
+        )
+    if placeholders := sorted(filter(_PLACEHOLDER.fullmatch, sizes)):
+        remarks.append(f"Kept {listed(placeholders)} among the classes. To mean no label, leave the cell empty.")
     return remarks

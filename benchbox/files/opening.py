@@ -25,6 +25,8 @@ FORMATS = {
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, tarfile.TarError, RuntimeError)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The library's guesses about language are turned off: they take some short UTF-8 files for Windows-1252.
+_BY_VALIDITY: dict[str, Any] = {"threshold": 100, "steps": 1, "chunk_size": 1, "preemptive_behaviour": False}
 _BLOCK_BYTES = 1 << 18
 
 
@@ -72,12 +74,9 @@ def open_text(path: Path, options: Options) -> Iterator[IO[str]]:
 def _encoding_of(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(_telling_block(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    for name in _ENCODINGS:
-        if name in possible:
-            return name
-    raise _wrong_encoding(path)
+    if not (match := from_bytes(_telling_block(path), cp_isolation=_ENCODINGS, **_BY_VALIDITY).best()):
+        raise _wrong_encoding(path)
+    return match.encoding
 
 
 def _telling_block(path: Path) -> bytes:

@@ -32,6 +32,10 @@ class Options:
     def text_columns(self) -> tuple[str, ...]:
         return (self.text,) if isinstance(self.text, str) else self.text or ()
 
+    @property
+    def given(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, str | tuple | bool)}
+
     def count_known(self, cells: Iterable[str]) -> int:
         """How many of the cells are names that a text or label column is expected to have."""
         asked = {fold(name) for name in (*self.text_columns, self.label) if name}

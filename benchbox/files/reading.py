@@ -76,6 +76,10 @@ def _usual(table: pa.Table, usual: Sequence[str], options: Options) -> tuple[str
             f"The model was trained on {listed(usual)} joined, but this file has only {listed(found)}. "
             "Add what is missing, or name the columns to use with text=."
         )
+    if usual and not found and not options.text and list(usual) != ["text"]:
+        options.notes.append(
+            f"The model was trained on {listed(usual)}, which this file lacks. Check the column taken."
+        )
     return found
 
 

@@ -1,5 +1,6 @@
 """The rules of the gate."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,16 +42,19 @@ class Gate:
         if self.times and not any(row.times for row in self.baseline.rows):
             raise BenchboxError("The baseline holds no times. Add them with --update --times.")
         unclaimed = {row.place: row for row in self.results.latest}
+        in_place = [unclaimed.pop(before.place, None) for before in self.baseline.rows]
         findings = []
-        for before in self.baseline.rows:
-            now = unclaimed.pop(before.place, None) or self._moved(before, unclaimed)
+        for before, found in zip(self.baseline.rows, in_place, strict=True):
+            now = found or self._moved(before, unclaimed)
             findings.append(self._judge(before, now) if now else self._absent(before))
         findings += [_new(row) for row in unclaimed.values() if row["status"] != "skipped"]
         return Judgement(findings, len(self.results.leftovers))
 
     def _moved(self, before: Row, unclaimed: dict[tuple[str, ...], Row]) -> Row | None:
-        """The same id in another place, which happens when the protocol changes."""
-        return unclaimed.pop(self._places.get(before["id"], ()), None)
+        """The same id under another protocol, or the same data under another name."""
+        renamed = (row for row in self._by_content[before.place_by_content] if row["dataset"] != before["dataset"])
+        places = [self._places.get(before["id"], ()), *(row.place for row in renamed)]
+        return next((unclaimed.pop(place) for place in places if place in unclaimed), None)
 
     def _absent(self, before: Row) -> Finding:
         if before["id"] in self._leftover_ids:
@@ -61,9 +65,10 @@ class Gate:
         if not now.ok:
             return Finding(now, now["status"], now["error"])
         if changed := [name for name in CONDITIONS if before[name] != now[name]]:
-            return Finding(now, "data changed", "; ".join(f"{name} {before[name]} to {now[name]}" for name in changed))
+            shown = filter(None, [*changed, before["metric"]])
+            return Finding(now, "data changed", "; ".join(f"{name} {before[name]} to {now[name]}" for name in shown))
         # Another winner's times say nothing about this one's, and its validation row is timed anyway.
-        times = before.times if self.times and now["id"] == before["id"] else []
+        times = before.times if self.times and now.pipeline == before.pipeline else []
         if faulty := [name for name in (*before.scores, *times) if now.number(name) is None]:
             return Finding(now, "not a number", "; ".join(f"{name} is {now[name] or 'empty'}" for name in faulty))
         if not times or now["id"] in self._freshly_timed:
@@ -76,9 +81,10 @@ class Gate:
         changes = [self._change(before, now, measure) for measure in measures]
         verdicts = {change.verdict for change in changes}
         details = [str(change) for change in changes if change.verdict != "ok"]
-        if now["id"] != before["id"]:
+        if now.pipeline != before.pipeline:
             verdicts.add("new winner")
             details.append(f"replaces {before.pipeline} as the winner")
+            details += [str(each) for each in changes if each.measure == before["metric"] and each.verdict == "ok"]
         verdict = next((each for each in ("regressed", "improved", "new winner") if each in verdicts), "ok")
         return Finding(now, verdict, "; ".join(details), len(before.scores))
 
@@ -89,6 +95,13 @@ class Gate:
     @cached_property
     def _places(self) -> dict[str, tuple[str, ...]]:
         return {row["id"]: row.place for row in self.results.latest}
+
+    @cached_property
+    def _by_content(self) -> dict[tuple[str, ...], list[Row]]:
+        rows = defaultdict(list)
+        for row in self.results.latest:
+            rows[row.place_by_content].append(row)
+        return rows
 
     @cached_property
     def _leftover_ids(self) -> set[str]:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from benchbox import spreadsheet
-from benchbox.plugins.selectors import Selector, name_of
+from benchbox.plugins.selectors import Selector
+from benchbox.protocols import is_winners_test
 from benchbox.recipe import AXES
 
 IDENTITY = ("id", "study", "dataset", *AXES, "seed", "split")
@@ -48,9 +49,15 @@ class Row:
     @property
     def place(self) -> tuple[str, ...]:
         """What a later run must fill. Under `select`, one test row goes to whichever pipeline wins validation."""
-        if self["split"] == "test" and name_of(self["protocol"]) == "select":
+        if is_winners_test(self["split"], self["protocol"]):
             return self["study"], self["dataset"], self["protocol"], self["seed"]
         return (self["id"],)
+
+    @property
+    def place_by_content(self) -> tuple[str, ...]:
+        """The same, whatever path or spelling named the data."""
+        pipeline = "" if is_winners_test(self["split"], self["protocol"]) else self.pipeline
+        return self["study"], self["data_fingerprint"], self["protocol"], self["seed"], self["split"], pipeline
 
     @property
     def pipeline(self) -> str:

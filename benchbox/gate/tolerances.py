@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from benchbox import spreadsheet
 from benchbox.errors import BenchboxError, unknown
 from benchbox.gate.rows import TIMES, Row
+from benchbox.own_metrics import METRICS
 from benchbox.plugins.selectors import name_of
 
 ANY = "*"
@@ -32,6 +33,8 @@ class Rule:
         number = spreadsheet.number(amount)
         if number is None or number < 0:
             raise BenchboxError(f"{source}: a tolerance is a number from 0 up, such as 0.02, not {amount!r}.")
+        if number > 1 and metric.strip() in ("", ANY, *METRICS):
+            raise BenchboxError(f"{source}: scores are fractions, so {number:g} points would be {number / 100:g}.")
         return cls(plugin.strip() or ANY, metric.strip() or ANY, number)
 
     def check_applies(self, rows: Sequence[Row]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchbox import spreadsheet
-from benchbox.grouping import plots
+from benchbox.grouping import class_map
 from benchbox.grouping.finding import Finding
 from benchbox.grouping.scoring import Worth
 from benchbox.results.leaderboard import Row
@@ -19,8 +19,7 @@ def save(finding: Finding, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     _write(folder / "groups.csv", list(_mapping(finding)))
     _write(folder / "curve.csv", list(_curve(finding)))
-    plots.save(plots.curve, finding, folder / "curve.svg")
-    plots.save(plots.class_map, finding, folder / "classes.svg")
+    class_map.save(finding, folder / "classes.svg")
 
 
 def _mapping(finding: Finding) -> Iterator[Row]:

@@ -23,8 +23,7 @@ def validation_and_test(folder: ResultsFolder, row: str | None) -> tuple[Record,
         subject = f"Row {row} does not have" if row else f"No pipeline in {folder.path} has"
         raise BenchboxError(f"{subject} both a validation and a test row. {_REMEDY}")
     if len(usable) > 1:
-        identities = (finished[test].identity for _, test in usable)
-        listed = (f"{each.id}  {each.dataset}: {each.pipeline}" for each in identities)
+        listed = (str(finished[test].identity) for _, test in usable)
         raise BenchboxError("\n  ".join(["Several pipelines have validation and test rows. Name one:", *listed]))
     validation, test = (Record.read(folder.record_path(each), whole=True) for each in usable[0])
     return validation, test

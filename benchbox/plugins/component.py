@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from benchbox.digests import digest
 from benchbox.plugins.declarations import Buildable, Featuriser
+from benchbox.plugins.flaws import check_built
 from benchbox.plugins.provenance import Code
 
 B_co = TypeVar("B_co", bound=Buildable, covariant=True)
@@ -41,6 +42,7 @@ class Component(Generic[B_co]):
     def build(self, seed: int = 0, **overrides: Any) -> Any:
         """Call the factory. The seed fills its `seed` parameter, else every unset `random_state` in the result."""
         built = self._call(seed, self.params | overrides)
+        check_built(self.declaration, built)
         if self.learns_nothing and not overrides:
             from benchbox.precomputed import looking_up
 
@@ -52,7 +54,7 @@ class Component(Generic[B_co]):
         if self.takes_seed:
             return factory(**{"seed": seed} | params)
         built = factory(**params)
-        if hasattr(built, "get_params") and hasattr(built, "set_params"):
+        if not isinstance(built, type) and hasattr(built, "get_params") and hasattr(built, "set_params"):
             unset = [name for name, value in built.get_params().items() if value is None]
             built.set_params(**{name: seed for name in unset if name.rpartition("__")[2] == "random_state"})
         return built

@@ -1,12 +1,23 @@
-"""The mistakes that a declaration can hold, found when it is offered rather than in the middle of a run."""
+"""The mistakes that a declaration can hold, named as early as they can be seen."""
 
 import re
 from typing import get_args
 
+from benchbox.errors import PluginError
 from benchbox.own_metrics import METRICS
-from benchbox.plugins.declarations import Buildable, Declaration, FeatureKind, Featuriser, Metric, Model, TaskName
+from benchbox.plugins.declarations import (
+    Buildable,
+    Declaration,
+    FeatureKind,
+    Featuriser,
+    Metric,
+    Model,
+    Preprocessor,
+    TaskName,
+)
 
 _FEATURES, _TASKS = get_args(FeatureKind), get_args(TaskName)
+_METHODS = {"classify": "predict", "recommend": "kneighbors", "cluster": "fit_predict"}
 
 
 def flaw_in(declaration: Declaration) -> str | None:
@@ -28,3 +39,13 @@ def flaw_in(declaration: Declaration) -> str | None:
         case Model(task=task) if task not in _TASKS:
             return f"has task={task!r}, which should be one of {_TASKS}"
     return None
+
+
+def check_built(declaration: Buildable, built: object) -> None:
+    """What a factory returns can be checked only once it has been called."""
+    title = f"The factory of the {declaration.kind} {declaration.name}"
+    if built is None or (isinstance(built, type) and not isinstance(declaration, Preprocessor)):
+        raise PluginError(f"{title} returned {'None' if built is None else 'a class, not an instance of it'}.")
+    tasks = [task for task, method in _METHODS.items() if hasattr(type(built), method)]
+    if isinstance(declaration, Model) and tasks and not hasattr(built, needed := _METHODS[declaration.task]):
+        raise PluginError(f"{title} returned something without `{needed}`. Should it declare task={tasks[0]!r}?")

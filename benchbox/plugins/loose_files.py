@@ -7,7 +7,11 @@ from pathlib import Path
 from types import ModuleType
 
 from benchbox.digests import digest
+from benchbox.errors import BenchboxError
 from benchbox.plugins.provenance import FILE_PREFIX, neighbours_of
+
+_folders: set[Path] = set()
+"""Those that plugin files added to the import path."""
 
 
 def import_file(file: Path) -> ModuleType:
@@ -15,15 +19,38 @@ def import_file(file: Path) -> ModuleType:
     import cloudpickle
 
     source = file.read_bytes()
-    _forget({file.parent / name for name in neighbours_of(file.parent, source, {file})})
+    _forget({folder / name for folder in (file.parent, *_folders) for name in helpers_of(file)})
     module = ModuleType(FILE_PREFIX + digest(source)[:12])
     module.__file__ = str(file)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
+    _put_first(file.parent)
     sys.modules[module.__name__] = module
     exec(compile(source, file, "exec", dont_inherit=True), module.__dict__)
     cloudpickle.register_pickle_by_value(module)
     return module
+
+
+def helpers_of(file: Path) -> dict[str, bytes]:
+    return neighbours_of(file.parent, file.read_bytes(), {file})
+
+
+def check_helpers(files: list[Path]) -> None:
+    """Python has room for one module of each name, so the second plugin would run with the first one's."""
+    owners: dict[str, tuple[Path, bytes]] = {}
+    for file in filter(Path.is_file, files):
+        for name, source in helpers_of(file).items():
+            other, first = owners.setdefault(name, (file, source))
+            if first != source:
+                raise BenchboxError(f"{other} and {file} each have a different {name} beside them. Rename one.")
+
+
+def _put_first(folder: Path) -> None:
+    """On the import path: after all that is installed, and before the folders of earlier plugin files."""
+    others = [each for each in _folders if each != folder]
+    sys.path[:] = [each for each in sys.path if Path(each) not in others]
+    if str(folder) not in sys.path:
+        _folders.add(folder)
+        sys.path.append(str(folder))
+    sys.path.extend(sorted(map(str, others)))
 
 
 def _forget(helpers: set[Path]) -> None:

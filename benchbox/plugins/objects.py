@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,10 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Dec
     if isinstance(thing, kind):
         return replace(thing, name=name) if name else thing
     name = name or _name_of(thing)
+    if kind is Metric and type(thing).__name__.endswith("Scorer"):
+        raise BenchboxError(
+            "A metric is a function of true and predicted labels. Pass that, not a scorer made from it."
+        )
     if kind is Metric and callable(thing):
         return Metric(name, thing, lower_is_better=_is_a_loss(name, thing))
     if kind is Dataset and hasattr(thing, "columns"):
@@ -58,7 +63,9 @@ def _name_of(thing: Any) -> str:
     if hasattr(thing, "__name__"):
         return str(thing.__name__).strip("<>")
     plain, shown = type(thing).__name__, repr(thing)
-    return plain if shown == f"{plain}()" or " at 0x" in shown else f"{plain}-{digest(shown)[:6]}"
+    if shown == f"{plain}()" or " at 0x" in shown:
+        return plain
+    return shown if re.fullmatch(r"[^\[\]/\n]{,80}", shown) else f"{plain}-{digest(shown)[:6]}"
 
 
 def _is_instance_with(thing: Any, method: str) -> bool:

@@ -1,6 +1,7 @@
 """Checks the options in a selector against the factory's signature."""
 
 import inspect
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -34,7 +35,10 @@ class Parameters:
             raise unknown(f"parameter of {self.owner}:", strangers[0], self.named)
         for name, parameter in self.named.items():
             if parameter.default is parameter.empty and name not in given | {"seed"}:
-                raise BenchboxError(f"The {self.owner} needs a value for {name!r}: add [{name}=...] to its name.")
+                remedy = f"add [{name}=...] to its name"
+                if name in ("text", "texts"):
+                    remedy += ", or, if this function does the work, declare a factory that returns it"
+                raise BenchboxError(f"The {self.owner} needs a value for {name!r}: {remedy}.")
         return [name for name in self.named if name in given] + strangers
 
     def read(self, name: str, typed: str) -> Any:
@@ -43,16 +47,22 @@ class Parameters:
         validator = _validator(self.named[name].annotation) if name in self.named else None
         if validator is None:
             return value
-        problems = []
+        problems: list[Any] = []
         for candidate in (value, typed) if isinstance(value, int | float) else (value,):
             try:
                 validator.validate_python(candidate, strict=True)
             except ValidationError as error:
-                problems += [each["msg"].removeprefix("Input should be ") for each in error.errors()]
+                problems += error.errors()
             else:
                 return candidate
-        expected = " or ".join(dict.fromkeys(problems))
-        raise BenchboxError(f"For the {self.owner}, {name}={write_value(value)} should be {expected}.")
+        raise BenchboxError(f"For the {self.owner}, {name}={write_value(value)} should {_expected(problems)}.")
+
+
+def _expected(problems: list[Any]) -> str:
+    """A limit that was broken says more than the other types that would have done."""
+    limits = [each for each in problems if each["type"].startswith(("greater", "less", "too"))]
+    rules = (re.sub(r"^\w+ should | after validation.*", "", each["msg"]) for each in limits or problems)
+    return " or ".join(dict.fromkeys(rules)).replace(" or be ", " or ")
 
 
 @cache

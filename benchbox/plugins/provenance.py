@@ -1,20 +1,21 @@
 """All the code behind a declaration, so that no edit can leave a stale result."""
 
+import inspect
 import io
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchbox.digests import digest, digest_files
 from benchbox.errors import BenchboxError, describe
-from benchbox.plugins import libraries
-from benchbox.plugins.declarations import Declaration
+from benchbox.plugins import data_files, libraries
+from benchbox.plugins.declarations import Buildable, Dataset, Declaration
 
 FILE_PREFIX = "benchbox_file_"
-_WRITES = re.compile(rb"""open\(.*["'][awx][bt+]*["']|\.(?:write\w*|touch)\(|O_APPEND|FileHandler""")
 # A module stays in memory as it was imported, however its files change after that.
 _FIRST_READ: dict[object, str] = {}
 
@@ -32,6 +33,7 @@ class CodeReader:
 
     def __init__(self) -> None:
         self._modules: dict[str, Code] = {}
+        self._home = Path.cwd()  # Where workers will look for a file, whichever folder a study is planned in.
 
     def of(self, declaration: Declaration, hook_module: str | None) -> Code:
         function = getattr(declaration, "factory", None) or getattr(declaration, "function", None)
@@ -43,9 +45,17 @@ class CodeReader:
         helpers = {name: source for part in parts for name, source in part.helpers.items()}
         return Code(digest([part.digest for part in parts], libraries.versions(declaration.requires)), helpers)
 
+    def given(self, code: Code, declaration: Buildable, params: Mapping[str, Any]) -> Code:
+        """With the contents of the files that its parameters name. A dataset declares its own."""
+        if isinstance(declaration, Dataset) or not data_files.given_in(params, "", self._home):
+            return code
+        module = getattr(inspect.getmodule(declaration.factory), "__file__", None)
+        source = Path(module).read_text("utf-8", "replace") if module else ""
+        return replace(code, digest=digest(code.digest, digest_files(data_files.given_in(params, source, self._home))))
+
     def _module(self, name: str) -> Code:
         if name not in self._modules:
-            self._modules[name] = _read_module(name)
+            self._modules[name] = _read_module(name, self._home)
         return self._modules[name]
 
 
@@ -63,7 +73,7 @@ def pack_helpers(codes: Iterable[Code]) -> bytes:
     return buffer.getvalue()
 
 
-def _read_module(name: str) -> Code:
+def _read_module(name: str, home: Path) -> Code:
     """A package's whole folder, or a lone module; and the neighbours of either that it may import."""
     module = sys.modules.get(name)
     places = list(getattr(module, "__path__", ())) or [getattr(module, "__file__", None)]
@@ -74,8 +84,8 @@ def _read_module(name: str) -> Code:
             neighbours |= neighbours_of(path.parent, b"\n".join(_python_files(path).values()), {path})
     now = digest(digest_files(paths), sorted(neighbours.items()))
     if name.startswith(FILE_PREFIX):  # It has just been run afresh.
-        source = b"\n".join([*_python_files(paths[0]).values(), *neighbours.values()])
-        return Code(digest(now, digest_files(_data_files(paths[0].parent, source))), neighbours)
+        source = b"\n".join([paths[0].read_bytes(), *neighbours.values()]).decode(errors="replace")
+        return Code(digest(now, digest_files(data_files.named_in(source, [paths[0].parent, home]))), neighbours)
     return Code(digest(now, _FIRST_READ.setdefault((name, *paths), now)))
 
 
@@ -105,14 +115,6 @@ def neighbours_of(folder: Path, source: bytes, seen: set[Path]) -> dict[str, byt
             seen.add(path)
             found |= files | neighbours_of(folder, b"\n".join(files.values()), seen)
     return found
-
-
-def _data_files(folder: Path, source: bytes) -> list[Path]:
-    """The other files in `folder` that the source names. If it writes files, those may be its own logs instead."""
-    if _WRITES.search(source):
-        return []
-    named = {name.decode(errors="replace") for name in re.findall(rb"""[^"'/\n]+(?=["'])""", source)}
-    return [path for path in sorted(folder.glob("*")) if path.name in named and path.suffix != ".py" and path.is_file()]
 
 
 def _python_files(path: Path) -> dict[str, bytes]:

@@ -1,35 +1,21 @@
 """Finds plugins, and keeps a bad one from harming the rest."""
 
-import contextlib
-import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import TypeVar, cast
 
-import pluggy
-
-from benchbox.errors import BenchboxError, PluginError, describe, unknown
+from benchbox.errors import BenchboxError, PluginError, unknown
 from benchbox.plugins import hooks, libraries, provenance
 from benchbox.plugins.declarations import Declaration
 from benchbox.plugins.flaws import flaw_in
-from benchbox.plugins.loose_files import import_file
+from benchbox.plugins.loose_files import check_helpers
+from benchbox.plugins.offers import Offer, file_offers, offers_of
 
 D = TypeVar("D", bound=Declaration)
 OWN_DISTRIBUTION = "benchbox-text"
-
-
-@dataclass(frozen=True)
-class Offer:
-    """A declaration, and who made it."""
-
-    declaration: Declaration
-    source: str
-    """The distribution or file."""
-    module: str | None = None
 
 
 @dataclass
@@ -43,7 +29,7 @@ class Registry:
     """The same, by the distribution or file that they concern."""
     files: list[Path] = field(default_factory=list)
     _contested: dict[tuple[str, str], str] = field(default_factory=dict)
-    _code: provenance.CodeReader = field(default_factory=provenance.CodeReader)
+    code: provenance.CodeReader = field(default_factory=provenance.CodeReader)
 
     @classmethod
     def discover(cls, files: Iterable[str | Path] = ()) -> "Registry":
@@ -53,8 +39,9 @@ class Registry:
         distinct = {(_owner(point), point.value): point for point in points}
         found = [offer for point in distinct.values() for offer in registry._installed_offers(point)]
         registry._report_shared_entry_points(points)
+        check_helpers(registry.files)
         for file in registry.files:
-            found += _file_offers(file)
+            found += file_offers(file)
         registry._settle(found)
         return registry
 
@@ -93,12 +80,12 @@ class Registry:
 
     def code_of(self, declaration: Declaration) -> provenance.Code:
         offer = self.offers.get((declaration.kind, declaration.name))
-        return self._code.of(declaration, offer.module if offer else None)
+        return self.code.of(declaration, offer.module if offer else None)
 
     def _installed_offers(self, point: EntryPoint) -> list[Offer]:
         source = _owner(point)
         try:
-            return [_needing_its_source(offer) for offer in _offers(point.load, source)]
+            return [_needing_its_source(offer) for offer in offers_of(point.load, source)]
         except PluginError as error:
             self._report(f"The plugin {point.name!r} of {source} failed to load: {error}", [source])
             return []
@@ -149,41 +136,3 @@ def _needing_its_source(offer: Offer) -> Offer:
     if requires is None or offer.source == OWN_DISTRIBUTION:
         return offer
     return replace(offer, declaration=replace(offer.declaration, requires=(*requires, offer.source)))
-
-
-def _file_offers(file: Path) -> list[Offer]:
-    if not file.is_file():
-        raise BenchboxError(f"There is no plugin file {str(file)!r}.")
-    try:
-        offers = _offers(lambda: import_file(file), file.name)
-    except PluginError as error:
-        raise BenchboxError(f"The plugin file {file.name} failed to load: {error}") from error
-    if not offers:
-        raise BenchboxError(f"The plugin file {file.name} offers nothing: mark its hooks with @benchbox.hookimpl.")
-    return offers
-
-
-def _offers(load: Callable[[], ModuleType], source: str) -> list[Offer]:
-    """Import one plugin and call its hooks. Whatever goes wrong, even `sys.exit`, becomes a `PluginError`."""
-    manager = pluggy.PluginManager("benchbox")
-    manager.add_hookspecs(hooks)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            manager.register(module := load())
-            manager.check_pending()
-            return [
-                Offer(_checked(declaration, kind, plural), source, getattr(module, "__name__", None))
-                for plural, kind in hooks.KINDS.items()
-                for answer in getattr(manager.hook, f"benchbox_{plural}")()
-                for declaration in ([answer] if isinstance(answer, Declaration) else answer)
-            ]
-    except (Exception, SystemExit) as error:
-        raise PluginError(describe(error)) from error
-
-
-def _checked(declaration: object, kind: type[Declaration], plural: str) -> Declaration:
-    if not isinstance(declaration, kind):
-        raise PluginError(f"benchbox_{plural} should return benchbox.{kind.__name__} objects, not {declaration!r}")
-    if flaw := flaw_in(declaration):
-        raise PluginError(f"the {declaration.kind} {declaration.name!r} {flaw}")
-    return declaration

@@ -38,20 +38,17 @@ def _sweep(registry: Registry, kind: type[B], text: str) -> list[Component[B]]:
     axes = [list(_settings(registry, declaration, parameters, name, selector.options[name])) for name in names]
     if math.prod(map(len, axes)) > MAX_CELLS:
         raise BenchboxError(f"The sweep of {selector.name} has more than the limit of {MAX_CELLS:,} settings.")
-    nested_by_default = {
+    defaults = {
         name: next(_settings(registry, declaration, parameters, name, default))[1]
         for name in declaration.selectors
         if name not in names and isinstance(default := parameters.named[name].default, str)
     }
-    return [
-        Component(
-            declaration,
-            str(Selector(selector.name, {name: written for name, (written, _) in zip(names, point, strict=True)})),
-            nested_by_default | {name: value for name, (_, value) in zip(names, point, strict=True)},
-            code,
-        )
-        for point in product(*axes)
-    ]
+    components = []
+    for point in product(*axes):
+        written, params = (dict(zip(names, (setting[part] for setting in point), strict=True)) for part in (0, 1))
+        own_code = registry.code.given(code, declaration, params)
+        components.append(Component(declaration, str(Selector(selector.name, written)), defaults | params, own_code))
+    return components
 
 
 def _with_groups(registry: Registry, kind: type[B], selector: Selector) -> list[Component[B]]:

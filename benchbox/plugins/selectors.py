@@ -37,7 +37,8 @@ class Selector:
             if not (equals and value) or key in options:
                 raise BenchboxError(
                     f"In {text!r}, {item!r} should be key=value, with each key once. "
-                    "Give several values together with key=(a,b), or sweep over them with key=[a,b]."
+                    "Give several values together with key=(a,b), or sweep over them with key=[a,b]. "
+                    "Put quotation marks round a value that holds a comma."
                 )
             options[key] = value
         return cls(text[: opening.start()].strip(), options)

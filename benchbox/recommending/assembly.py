@@ -4,8 +4,8 @@ import pickle
 from functools import cached_property
 from typing import Any
 
+from benchbox.features import by_row
 from benchbox.recipe import Recipe
-from benchbox.recommending import vectors
 from benchbox.recommending.catalogue import Catalogue
 from benchbox.recommending.explaining import explainer
 from benchbox.recommending.recommenders import Recommender
@@ -32,7 +32,7 @@ class QueryFeaturiser:
 
     def __call__(self, text: str) -> Any:
         features = self._transformer.transform(cleaned(self._recipe.preprocessor.name, self._clean, [text]))
-        return vectors.by_row(self._recipe.adapt(features))
+        return by_row(self._recipe.adapt(features))
 
     def __getstate__(self) -> dict[str, Any]:
         import cloudpickle

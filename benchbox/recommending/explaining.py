@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from benchbox.recommending import vectors
+from benchbox.features import is_sparse
 
 _WORD = re.compile(r"\w\w+")
 
@@ -23,7 +23,7 @@ class Explainer(Protocol):
 
 
 def explainer(transformer: Any, features: Any, texts: Any) -> Explainer:
-    if not (vectors.is_sparse(features) and hasattr(transformer, "get_feature_names_out")):
+    if not (is_sparse(features) and hasattr(transformer, "get_feature_names_out")):
         return ByWords.of(texts)
     from benchbox.recommending.shared_features import ByFeatures  # Numba is slow to import.
 

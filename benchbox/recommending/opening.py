@@ -8,15 +8,16 @@ from typing import Any
 from benchbox.digests import digest
 from benchbox.errors import BenchboxError
 from benchbox.execution.cache import Cache
+from benchbox.features import by_row, fit_transform
 from benchbox.loading import load_table
 from benchbox.plugins.declarations import Featuriser, Model, Preprocessor
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.resolving import resolve_one
 from benchbox.recipe import Recipe
-from benchbox.recommending import mapping, vectors
+from benchbox.recommending import mapping
 from benchbox.recommending.assembly import assemble
 from benchbox.recommending.recommenders import Recommender
-from benchbox.stages.featurising import checked, cleaned, fit_transform
+from benchbox.stages.featurising import checked, cleaned
 from benchbox.stages.graph import core_digest
 from benchbox.stages.stage import Facts
 from benchbox.stages.table import Table
@@ -67,7 +68,7 @@ def _build(folder: Path, table: Table, recipe: Recipe, seed: int) -> Facts:
     texts = cleaned(recipe.preprocessor.name, recipe.preprocessor.build(seed), table.strings())
     transformer, model = recipe.featuriser.build(seed), recipe.model.build(seed)
     made = checked(recipe.featuriser, fit_transform(transformer, texts, None), len(texts))
-    features = vectors.by_row(recipe.adapt(made))
+    features = by_row(recipe.adapt(made))
     model.fit(features)
     mapping.dump(assemble(table, recipe, seed, transformer, features, model), folder)
     return {}

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
+import numpy as np
+
 from benchbox.errors import BenchboxError
-from benchbox.recommending import vectors
+from benchbox.features import is_sparse, row_count, take
 from benchbox.recommending.catalogue import Catalogue
 from benchbox.recommending.explaining import Explainer
 from benchbox.recommending.hits import Explanations, Hit
@@ -60,7 +62,7 @@ class Recommender:
         rows = sorted(set(self._find_all(headlines)))
         if not rows:
             raise BenchboxError("A reading history needs at least one headline.")
-        query = vectors.blend(vectors.take(self.search.features, rows))
+        query = _as_one(take(self.search.features, rows))
         terms = self.explainer.of_query(" ".join(self.catalogue.texts[row].as_py() for row in rows), query)
         read = {copy for row in rows for copy in self.catalogue.copies(row)}
         return self._hits(self.search.near(query, _checked(top_k), read), terms)
@@ -78,3 +80,10 @@ def _checked(top_k: int) -> int:
     if not hasattr(top_k, "__index__") or top_k < 1:
         raise BenchboxError(f"top_k should be a whole number from 1 up, not {top_k!r}.")
     return int(top_k)
+
+
+def _as_one(features: Any) -> Any:
+    """Several rows as one query: their mean, or if they are texts, all of them in turn."""
+    if is_sparse(features):
+        return type(features)(np.full((1, row_count(features)), 1 / row_count(features))) @ features
+    return [" ".join(features)] if isinstance(features[0], str) else np.mean(features, axis=0, keepdims=True)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchbox.errors import PluginError
-from benchbox.recommending import vectors
+from benchbox.features import is_sparse, row_count, take
 
 Ranking = tuple[list[int], list[float]]
 """Rows and their scores, best first. From a model, row -1 is no row."""
@@ -29,7 +30,7 @@ class Search:
     def near_row(self, row: int, top_k: int, banned: set[int]) -> Ranking:
         """A model's `row_neighbours` settles its own ties and zeros, so only the banned rows remain to be dropped."""
         if not hasattr(self.model, "row_neighbours"):
-            return self.near(vectors.take(self.features, [row]), top_k, banned)
+            return self.near(take(self.features, [row]), top_k, banned)
         rows, scores = map(list, self.model.row_neighbours(row, min(top_k + len(banned), self.size)))
         for unwanted in banned.intersection(rows):
             place = rows.index(unwanted)
@@ -50,7 +51,7 @@ class Search:
         count = min(top_k + 1 + _SPARE, self.size)
         for start in range(0, len(rows), _BATCH):
             batch = rows[start : start + _BATCH]
-            for row, answer in zip(batch, self._ask(vectors.take(self.features, batch), count), strict=True):
+            for row, answer in zip(batch, self._ask(take(self.features, batch), count), strict=True):
                 ranking = self._ranking(answer, count, top_k, copies(row))
                 yield self.near_row(row, top_k, copies(row)) if ranking is None else ranking
 
@@ -66,14 +67,24 @@ class Search:
 
     def _ask(self, queries: Any, count: int) -> list[Ranking]:
         distances, rows = map(np.asarray, self.model.kneighbors(queries, n_neighbors=count))
-        lines = vectors.length(queries)
+        lines = row_count(queries)
         if rows.ndim != 2 or len(rows) != lines or distances.shape != rows.shape or (rows >= self.size).any():
             raise PluginError(
                 f"{type(self.model).__name__}.kneighbors should return distances and row numbers below {self.size:,}, "
                 f"each of shape {(lines, count)}, but returned shapes {distances.shape} and {rows.shape}."
             )
+        if rows.dtype.kind not in "iu" and rows.size:
+            raise PluginError(
+                f"{type(self.model).__name__}.kneighbors should return distances, then whole row numbers."
+            )
         scores = 1 - distances.astype(np.float64)
         if getattr(self.model, "effective_metric_", "cosine") != "cosine":
             # Such distances have no upper limit, and none that means "nothing in common".
-            scores, rows = 1 / (1 + distances), np.where(vectors.overlap(queries, self.features, rows), rows, -1)
+            scores, rows = 1 / (1 + distances), np.where(_overlap(queries, self.features, rows), rows, -1)
         return list(zip(rows.tolist(), scores.round(_DECIMALS).tolist(), strict=True))
+
+
+def _overlap(queries: Any, features: Any, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Whether each query has a positive dot product with each of the rows in its line."""
+    products = (features[line] @ queries[[query]].T for query, line in enumerate(rows))
+    return np.array([(each.toarray() if is_sparse(each) else each).ravel() > 0 for each in products])

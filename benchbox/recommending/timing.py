@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
+from benchbox.features import take
 from benchbox.plugins.declarations import Featuriser
-from benchbox.recommending import vectors
 from benchbox.recommending.catalogue import Catalogue
 from benchbox.recommending.explaining import explainer
 from benchbox.recommending.recommenders import Recommender
@@ -59,7 +59,7 @@ def growth(recommender: Recommender, trial: Trial) -> dict[str, float]:
 
 
 def _part(recommender: Recommender, trial: Trial, rows: Rows) -> Recommender:
-    features, arrow = vectors.take(recommender.search.features, rows.tolist()), trial.table.arrow.take(rows)
+    features, arrow = take(recommender.search.features, rows.tolist()), trial.table.arrow.take(rows)
     model = trial.recipe.model.build(trial.seed)
     model.fit(features)
     return replace(

@@ -81,15 +81,15 @@ def curves(
         drawing.line(f"curve {colour}", *((x(across), y(up)) for across, up in pairs))
         for across, up in pairs if len(pairs) <= _MOST_DOTTED else ():
             drawing.dot(x(across), y(up), colour, f"{label}: {up:.4f} at {across:g}", radius=2.5)
-        drawing.line(f"bar {colour}", (LEFT, drawing.height + 8), (LEFT + 14, drawing.height + 8))
-        drawing.caption(label, "", indent=22)
+        drawing.key(colour, label)
     return drawing
 
 
-def trail(points: list[Point], marked: list[Point], x_title: str, y_title: str) -> Drawing:
-    """A line through points, labelled where there is room, with others marked and named below."""
-    drawing, x, y = _plot(points + marked, x_title, y_title, logarithmic=False)
-    drawing.line("curve strong", *((x(point.x), y(point.y)) for point in points))
+def trail(points: list[Point], marked: list[Point], floor: list[Point], x_title: str, y_title: str) -> Drawing:
+    """A line through points, labelled where there is room, above a floor. The marked ones are named below."""
+    drawing, x, y = _plot(points + marked + floor, x_title, y_title, logarithmic=False)
+    for style, line in ("strong", points), ("plain", floor):
+        drawing.line(f"curve {style}", *((x(point.x), y(point.y)) for point in line))
     labelled = (-math.inf, -math.inf)
     for point in points:
         drawing.dot(*(at := (x(point.x), y(point.y))), "strong", f"{point.label}: {point.y:.4f}", radius=2.5)
@@ -100,6 +100,7 @@ def trail(points: list[Point], marked: list[Point], x_title: str, y_title: str) 
         drawing.dot(x(point.x), y(point.y), f"c{number}", point.label)
         drawing.dot(LEFT + 7, drawing.height + 8, f"c{number}")
         drawing.caption(f"{point.label}, {y_title} {point.y:.4f}", "", indent=22)
+    drawing.key("plain", floor[0].label)
     return drawing
 
 

@@ -37,7 +37,7 @@ def _scores(contest: Contest) -> Chart:
         items.append(charts.Range(pipeline(line.first), value, *ends, f"{mark} {value:.4f}".strip(), _STYLES[mark]))
     drawing = charts.ranges(items, metric_title(standing))
     _say_how_many(drawing, len(items), len(standing.lines))
-    return Chart("scores", "Scores, with 95% intervals", contest.setting, drawing)
+    return Chart("scores", "Scores, with 95% intervals", contest.standing.setting, drawing)
 
 
 def _frontier(contest: Contest) -> Chart:
@@ -49,7 +49,7 @@ def _frontier(contest: Contest) -> Chart:
             frontier.append(points[-1])
     drawing = charts.scatter(points, frontier, "training time, s", metric_title(contest.standing))
     drawing.caption("The line is the frontier: nothing is both faster and better.")
-    return Chart("frontier", "Quality against training time", contest.setting, drawing)
+    return Chart("frontier", "Quality against training time", contest.standing.setting, drawing)
 
 
 def _heat_map(contest: Contest) -> Iterator[Chart]:
@@ -64,7 +64,9 @@ def _heat_map(contest: Contest) -> Iterator[Chart]:
         _say_how_many(drawing, len(shown), len(values))
         if len(values) < len(lines):
             drawing.caption("Each cell has its best featuriser.")
-        yield Chart("heat-map", f"Preprocessor by model: {metric_title(contest.standing)}", contest.setting, drawing)
+        yield Chart(
+            "heat-map", f"Preprocessor by model: {metric_title(contest.standing)}", contest.standing.setting, drawing
+        )
 
 
 def _latency(contest: Contest) -> Iterator[Chart]:

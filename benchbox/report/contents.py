@@ -22,7 +22,7 @@ class Contest:
     """Pipelines that were scored alike. Under `select`, `tested` has the winner's test."""
 
     standing: Standing
-    tested: list[Line]
+    tested: Standing | None
 
     @property
     def best(self) -> Line:
@@ -31,13 +31,6 @@ class Contest:
     @property
     def ties(self) -> list[Line]:
         return [line for line in self.standing.lines if self.standing.mark(line) == "tie"]
-
-    @property
-    def setting(self) -> str:
-        first = self.best.first
-        rows = {"cv": "cross-validated rows", "all": "rows"}.get(first["split"], f"{first['split']} rows")
-        size = first["n_eval"] or first["n_train"]  # Clusters of unlabelled texts score none.
-        return f"{size:,} {rows}" + (f", {first['shots']} examples a class" if first["shots"] else "")
 
 
 @dataclass(frozen=True)
@@ -58,10 +51,7 @@ class Section:
         selected = {each.protocol for each in self.standings if each.split == "validation"}
         tests = {each.protocol: each for each in self.standings if each.split == "test" and each.protocol in selected}
         ranked = [each for each in self.standings if not _shots(each) and each is not tests.get(each.protocol)]
-        return [
-            Contest(each, tests[each.protocol].lines if each.protocol in tests else [])
-            for each in ranked + self.few_shot[-1:]
-        ]
+        return [Contest(each, tests.get(each.protocol)) for each in ranked + self.few_shot[-1:]]
 
 
 @dataclass(frozen=True)
@@ -116,6 +106,11 @@ class Contents:
                 status = "warning" if row["status"] == "ok" else row["status"]
                 found[status, self.message(row["error"] or row.get("warning") or "")].append(row)
         return dict(sorted(found.items(), key=lambda item: item[0][0] not in ("failed", "timeout")))
+
+    @cached_property
+    def versions(self) -> list[str]:
+        used = (self.records[row["id"]].origin.get("versions", {}) for row in self.latest)
+        return [f"{name} {version}" for name, version in sorted({pair for each in used for pair in each.items()})]
 
     def message(self, text: str) -> str:
         return privacy.message(text, self.with_text)

@@ -56,6 +56,11 @@ class Drawing:
         self.text(LEFT + indent, self.height + 12, text, style, RIGHT - LEFT - indent)
         self.height += 18
 
+    def key(self, colour: str, label: str) -> None:
+        """A caption that names the line of that colour."""
+        self.line(f"bar {colour}", (LEFT, self.height + 8), (LEFT + 14, self.height + 8))
+        self.caption(label, "", indent=22)
+
 
 def elided(text: str, most: int) -> str:
     """The middle goes, since the settings of a sweep differ at their ends."""

@@ -28,14 +28,14 @@ def group_curve(folder: ResultsFolder, contents: Contents) -> tuple[Row, Chart] 
 
 
 def _chart(saved: list[dict[str, str]], row: Row) -> Chart:
-    found = [_point(each, each["groups"]) for each in saved if each["grouping"] != "given"]
-    marked = [
-        _point(each, f"{each['grouping']}: {each['groups']} groups") for each in saved if each["grouping"] != "found"
-    ]
-    drawing = charts.trail(found, marked, "information that the labels keep, bits", "accuracy")
+    found, others = ([each for each in saved if (each["grouping"] == "found") is wanted] for wanted in (True, False))
+    points = [_point(each, "accuracy", each["groups"]) for each in found]
+    marked = [_point(each, "accuracy", f"{each['grouping']}: {each['groups']} groups") for each in others]
+    floor = [_point(each, "majority", "always the largest group") for each in found]
+    drawing = charts.trail(points, marked, floor, "information that the labels keep, bits", "accuracy")
     drawing.caption("Numbers along the line count the groups.")
     return Chart("label-groups", "Accuracy against information", f"{row['n_eval']:,} test rows", drawing)
 
 
-def _point(saved: dict[str, str], label: str) -> Point:
-    return Point(label, float(saved["bits"]), float(saved["accuracy"]))
+def _point(saved: dict[str, str], score: str, label: str) -> Point:
+    return Point(label, float(saved["bits"]), float(saved[score]))

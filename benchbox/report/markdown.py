@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from benchbox import wording
 from benchbox.recipe import AXES
-from benchbox.report.contents import Contents, Contest, Section, metric_title
+from benchbox.report.contents import Contents, Section, metric_title
 from benchbox.report.privacy import local_selector, without_folders
 from benchbox.results.standings import Standing
 
@@ -38,15 +38,17 @@ def _section(section: Section) -> Iterator[str]:
     if (source := section.info.source) in wording.SOURCES:
         yield f"**{source.capitalize()}.** {wording.SOURCES[source]}"
     for standing in section.standings:
-        yield f"{Contest(standing, []).setting}:"
+        yield f"{standing.setting}:"
         yield _table(["", *AXES, metric_title(standing), "95% interval", "training, s", "id"], _lines(standing))
+        if standing.rival:
+            yield f"Ties are judged against {standing.rival}, which another run scored on these rows."
 
 
 def _lines(standing: Standing) -> Iterator[list[str]]:
     for line in standing.lines:
         yield [
             standing.mark(line),
-            *(local_selector(line.first[axis]) for axis in AXES),
+            *(" / ".join(map(local_selector, line.selectors(axis))) for axis in AXES),
             f"{wording.score(line.mean(standing.metric or ''))} {line.spread}",
             wording.interval(line.mean("ci_low"), line.mean("ci_high")),
             wording.amount(line.mean("fit_s")),

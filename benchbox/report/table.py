@@ -12,7 +12,7 @@ from benchbox.report.contents import Contents
 from benchbox.results.leaderboard import Row
 
 Spelling = Callable[[Any], str]
-_MEASURES = ("predict_s", "latency_mean_ms", "peak_mb", "n_eval")
+_MEASURES = ("predict_s", "latency_mean_ms", "peak_mb")
 
 
 @dataclass(frozen=True)

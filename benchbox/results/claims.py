@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from benchbox import statistics, tasks
-from benchbox.errors import BenchboxError
+from benchbox import statistics, tasks, wording
+from benchbox.errors import BenchboxError, nearest
 from benchbox.plugins.selectors import Selector
 from benchbox.recipe import AXES, INCOMPATIBLE
 from benchbox.results.leaderboard import Row, measures
@@ -56,6 +56,8 @@ def _verdict(claim: Claim, study: StudyRun, records: list[Record]) -> Row:
     notes = [
         claim.note,
         f"Measured on {figure.records[0].identity.pipeline}." if picked else "",
+        f"The mean of {len(figure.records)} rows." if len(figure.records) > 1 else "",
+        f"It agrees if within {claim.tolerance:g}." if isinstance(claim.equals, float) and claim.tolerance else "",
         f"Stand-in: {', '.join(stand_ins)}." if stand_ins else "",
     ]
     verdict = "unclear" if agrees is None else _VERDICTS["stand-in" if stand_ins else "own", agrees]
@@ -84,14 +86,14 @@ def _judge(claim: Claim, figure: _Figure, study: StudyRun, records: list[Record]
     if isinstance(rival.value, str):
         raise _NotRun(f"{claim.exceeds.metric} is not a number.")
     measured = f"{figure.value:.4g} against {rival.value:.4g}"
-    if not (figure.score and rival.score):
+    if not (figure.score and rival.score) or claim.times != 1:
         return figure.value > claim.times * rival.value, measured
     if len({record.scored_rows for record in figure.records + rival.records}) > 1:
         raise _NotRun("The two sides were scored on different rows.")
     if figure.score.influence.shape != rival.score.influence.shape:
         raise _NotRun("A metric plugin cannot be tested against a built-in score.")
     p = statistics.p_value(figure.score, rival.score, figure.candidates + rival.candidates)
-    shown = f"{figure.value:.4f} against {rival.value:.4f} ({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})"
+    shown = f"{figure.value:.4f} against {rival.value:.4f} (p {'= ' * (p >= 0.001)}{wording.p_value(p)})"
     return (figure.value > rival.value if p < statistics.SIGNIFICANCE else None), shown
 
 
@@ -135,10 +137,12 @@ def _measure(metric: str, record: Record, study: StudyRun) -> Any:
     if metric.startswith("f1:") and metric[3:] in record.result.details.get("class_counts", ()):
         predictions = Predictions.of(record.result)
         return predictions.f1([predictions.classes.index(metric[3:])])
-    value = (study.datasets[record.identity.dataset].audit | measures(record)).get(metric)
-    if not isinstance(value, int | float | str):
-        raise _NotRun(f"Its rows have no {metric}.")
-    return value
+    figures = study.datasets[record.identity.dataset].audit | measures(record)
+    if not isinstance(figures.get(metric), int | float | str):
+        by_class = [f"f1:{name}" for name in record.result.details.get("class_counts", ())]
+        hint = nearest(metric, by_class if metric.startswith("f1:") else figures.keys() - {metric})
+        raise _NotRun(f"Its rows have no {metric}.{hint}")
+    return figures[metric]
 
 
 def _matches(rows: Rows, record: Record, study: StudyRun) -> bool:

@@ -98,12 +98,10 @@ class ResultsFolder:
         if len({replace(record.identity, split=split) for record in matches}) == 1:
             matches = [record for record in matches if record.identity.split == split] or matches
         if not matches:
-            raise unknown("row", row, [record.id for record in latest][:20])
+            models = unknown("row", row, {name_of(each.identity.model) for each in latest})
+            raise BenchboxError(f"{models} Those are the latest runs' models: name any other row by its id.")
         if len(matches) > 1:
-            listed = (
-                f"{each.id}  {each.identity.dataset}, {each.identity.split}: {each.identity.pipeline}"
-                for each in matches[:20]
-            )
+            listed = (str(each.identity) for each in matches[:20])
             raise BenchboxError("\n  ".join([f"{row!r} matches several rows. Use an id:", *listed]))
         return matches[0]
 

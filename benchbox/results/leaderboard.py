@@ -23,7 +23,7 @@ LEADING = (
     *("overlap", "score_without_overlap", "precision_at_k", "nmi"),
     *("latency_mean_ms", "latency_min_ms", "latency_max_ms", "fit_s", "predict_s", "peak_mb", "chosen"),
 )
-TRAILING = ("protocol", "shots", "data_fingerprint", "latest", "warning", "log", "error", "format")
+TRAILING = ("best_id", "protocol", "shots", "data_fingerprint", "latest", "warning", "log", "error", "format")
 
 
 def columns(rows: Iterable[Row]) -> list[str]:
@@ -34,9 +34,9 @@ def columns(rows: Iterable[Row]) -> list[str]:
 def leaderboard(records: Iterable[Record], latest_runs: Mapping[str, str]) -> list[Row]:
     """Best first within each study, dataset and split."""
     ordered = sorted(records, key=standing_order)
-    p_values = _against_best(ordered)
+    tests = _against_best(sorted(ordered, key=lambda record: not is_latest(record, latest_runs)))
     return [
-        _row(record) | {"p_vs_best": p_values.get(record.id), "latest": is_latest(record, latest_runs)}
+        _row(record) | {"p_vs_best": None, "latest": is_latest(record, latest_runs)} | tests.get(record.id, {})
         for record in ordered
     ]
 
@@ -51,24 +51,22 @@ def standing_order(record: Record) -> tuple[Any, ...]:
     return of.study, of.task, of.dataset, SPLITS.index(of.split), of.shots or 0, -merit, of.pipeline, of.seed
 
 
-def contest(record: Record) -> tuple[Any, ...]:
-    """Equal for rows that can be compared: the same data, task, split and scored rows."""
-    of = record.identity
-    return record.result.columns["data_fingerprint"], of.task, of.split, of.shots, record.scored_rows
-
-
-def _against_best(records: list[Record]) -> dict[str, float]:
+def _against_best(records: list[Record]) -> dict[str, Row]:
+    """Each seed has its own contest, since the luckiest of several seeds is no pipeline's true score."""
     contests: dict[object, list[tuple[Record, Score]]] = defaultdict(list)
     for record in records:
         if record.score:
-            contests[contest(record), record.ranked_by].append((record, record.score))
-    p_values: dict[str, float] = {}
+            of, data = record.identity, record.result.columns["data_fingerprint"]
+            contest = data, of.task, of.split, of.shots, of.seed, record.scored_rows, record.ranked_by
+            contests[contest].append((record, record.score))
+    tests: dict[str, Row] = {}
     for entrants in contests.values():
-        (_, best), *others = sorted(entrants, key=lambda entrant: -entrant[1].merit)
-        # A pipeline that gives the same result for every seed, or in two studies, had only one chance to be lucky.
+        (winner, best), *others = sorted(entrants, key=lambda entrant: -entrant[1].merit)
+        # A pipeline that gives the same result in two studies had only one chance to be lucky.
         contenders = max(len({(record.identity.pipeline, score.value) for record, score in entrants}), 2)
-        p_values |= {record.id: p_value(best, score, contenders) for record, score in others}
-    return p_values
+        for record, score in others:
+            tests[record.id] = {"p_vs_best": p_value(best, score, contenders), "best_id": winner.id}
+    return tests
 
 
 def measures(record: Record) -> Row:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchbox.errors import describe
+from benchbox.errors import PluginError, located
 from benchbox.plugins.declarations import Metric
 from benchbox.results.records import Record
 from benchbox.results.subsets import on_subsets
@@ -25,7 +25,7 @@ def with_metrics(record: Record, metrics: list[Metric], note: Callable[[str], No
         try:
             record = _scored(record, metric)
         except (Exception, SystemExit) as error:
-            note(problem := f"The metric {metric.name} failed. {describe(error)}")
+            note(problem := f"The metric {metric.name} failed. {located(error)}")
             if metric.name == record.metric:
                 return replace(record, status="failed", error=problem)
     return record
@@ -35,13 +35,15 @@ def _scored(record: Record, metric: Metric) -> Record:
     result, predictions = record.result, Predictions.of(record.result)
     names = np.array(predictions.classes)
     labels = names[predictions.true], names[predictions.predicted]
-    score = Score.of_function(metric.function, *labels, units=predictions.units)
+    score = Score.of_function(metric.function, *labels, units=predictions.unit_numbers)
     if not math.isfinite(score.value):
         raise ValueError(f"it returned {score.value}")
+    score = replace(score, lower_is_better=metric.lower_is_better)
     if metric.name == record.metric:
+        if score.merit > replace(score, value=float(metric.function(labels[0], labels[0]))).merit + 1e-9:
+            raise PluginError("It prefers these predictions to the true labels. Correct its `lower_is_better`.")
         parts = on_subsets(
             result, score.value, lambda part: float(metric.function(names[part.true], names[part.predicted]))
         )
         result = replace(result, columns=result.columns | parts)
-    scores = record.plugin_scores | {metric.name: replace(score, lower_is_better=metric.lower_is_better)}
-    return replace(record, result=result, plugin_scores=scores)
+    return replace(record, result=result, plugin_scores=record.plugin_scores | {metric.name: score})

@@ -39,6 +39,9 @@ class Identity:
         parts = self.study, self.dataset, self.preprocessor, self.featuriser, self.model, self.seed, self.split
         return "r" + digest(*parts, self.shots)[:11]
 
+    def __str__(self) -> str:
+        return f"{self.id}  {self.dataset}, {self.split}, seed {self.seed}: {self.pipeline}"
+
     @property
     def pipeline(self) -> str:
         return f"{self.preprocessor} · {self.featuriser} · {self.model}"
@@ -79,7 +82,8 @@ class Record:
 
     @cached_property
     def scored_rows(self) -> str:
-        return digest(self.result.arrays["rows"].tobytes())
+        """Equal for records that can be paired: the same rows, in the same independent units."""
+        return digest([self.result.arrays[name].tobytes() for name in ("rows", "units") if name in self.result.arrays])
 
     def write(self, path: Path) -> None:
         header = {

@@ -6,19 +6,26 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from benchbox.plugins.selectors import Selector
+from benchbox.protocols import is_winners_test
+from benchbox.recipe import AXES
 from benchbox.results.leaderboard import Row
 from benchbox.statistics import SIGNIFICANCE
+
+_SHORT = 30
 
 
 @dataclass(frozen=True)
 class Line:
-    """One pipeline, with a row for each seed."""
+    """One pipeline, with a row for each seed. On the test rows of `select`, it is whichever won for that seed."""
 
     rows: list[Row]
 
     @property
     def first(self) -> Row:
         return self.rows[0]
+
+    def selectors(self, axis: str) -> list[str]:
+        return list(dict.fromkeys(row[axis] for row in self.rows))
 
     def mean(self, column: str) -> float | None:
         values = [row[column] for row in self.rows if row.get(column) is not None]
@@ -57,14 +64,23 @@ class Standing:
         return self.lines[0].first.get("metric")
 
     @property
-    def outdone(self) -> bool:
-        """Only the best of all comparable rows has no p-value, and it is not among these."""
-        return all(row["p_vs_best"] is not None for line in self.lines for row in line.rows)
+    def setting(self) -> str:
+        first = self.lines[0].first
+        rows = {"cv": "cross-validated rows", "all": "rows"}.get(self.split, f"{self.split} rows")
+        size = first["n_eval"] or first["n_train"]  # Clusters of unlabelled texts score none.
+        shots = f", {first['shots']} examples a class" if first["shots"] else ""
+        return f"{size:,} {'queries' if first['task'] == 'recommend' else rows}{shots}"
+
+    @property
+    def rival(self) -> str | None:
+        """The id of the row that ties are judged against, if it is from another run or study."""
+        rivals = [row.get("best_id") for line in self.lines for row in line.rows]
+        return rivals[0] if all(rivals) else None
 
     def mark(self, line: Line) -> str:
         if len(self.lines) == 1 or not self.metric:
             return ""
-        return "best" if line is self.lines[0] else "" if line.beaten else "tie"
+        return "" if line.beaten else "best" if line is self.lines[0] else "tie"
 
 
 def standings(rows: list[Row]) -> list[Standing]:
@@ -73,7 +89,7 @@ def standings(rows: list[Row]) -> list[Standing]:
     for row in rows:
         if row["status"] == "ok":
             table = tables[row["study"], row["dataset"], row["split"], row["protocol"], row["task"]]
-            table[row["preprocessor"], row["featuriser"], row["model"]].append(row)
+            table[() if is_winners_test(row["split"], row["protocol"]) else tuple(map(row.get, AXES))].append(row)
     return [
         Standing(study, dataset, split, protocol, sorted(map(Line, table.values()), key=lambda line: -line.merit))
         for (study, dataset, split, protocol, _), table in tables.items()
@@ -81,7 +97,7 @@ def standings(rows: list[Row]) -> list[Standing]:
 
 
 def shortened(selectors: Iterable[str]) -> dict[str, str]:
-    """Each selector with only the options that tell it from the others of its name."""
+    """Each long selector with only the options that tell it from the others of its name."""
     namesakes: dict[str, dict[str, Selector]] = defaultdict(dict)
     for text in set(selectors):
         selector = Selector.parse(text)
@@ -93,9 +109,10 @@ def shortened(selectors: Iterable[str]) -> dict[str, str]:
         told_by_model = len({tuple(each.wrapped()) for each in group.values()}) == len(group)
         for text, each in group.items():
             options = {key: value for key, value in each.options.items() if key in varying}
-            short[text] = (
-                f"{name}({', '.join(each.wrapped())})"
-                if told_by_model and each.wrapped()
-                else str(Selector(name, options))
-            )
+            if len(text) <= _SHORT:
+                short[text] = text
+            elif told_by_model and each.wrapped():
+                short[text] = f"{name}({', '.join(each.wrapped())})"
+            else:
+                short[text] = str(Selector(name, options))
     return short

@@ -40,6 +40,10 @@ class StudyRun:
     def on_sample(self) -> bool:
         return any(info.source == "sample" for info in self.datasets.values())
 
+    @property
+    def tests_claims(self) -> bool:
+        return bool(self.claims) and self.as_published and not (self.corpora and self.on_sample)
+
     def write(self, path: Path) -> None:
         write_json(path, {"format": FORMAT} | asdict(self))
 

@@ -28,7 +28,7 @@ def _data(load: Stage, name: str, executor: Executor) -> Data:
     """With no facts if its plugin failed, which costs only its own rows."""
     entry = executor.outcomes[load.key].entry
     for note in entry.facts["notes"] if entry else ():
-        executor.observer.note(f"{name}: {note}")
+        executor.observer.note(f"{name_of(name)}: {note}")
     return Data(load, entry.facts if entry else {})
 
 

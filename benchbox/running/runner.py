@@ -52,7 +52,11 @@ class Runner:
 
     def run(self, plans: list[StudyPlan]) -> Finished:
         entrants = admit([cell for plan in plans for cell in plan.cells], self.executor)
-        self._describe(plans, entrants)
+        earlier = self.folder.studies()
+        for study in self._describe(plans, entrants):
+            if study.name in earlier and earlier[study.name].tests_claims and not study.tests_claims:
+                remedy = "Run it as before to restore them, and give variations their own --out."
+                self.executor.observer.note(f"This run replaces the verdicts of {study.name} with `not run`. {remedy}")
         self._publish()
         try:
             self._record(entrants, also={each.data.audit for each in entrants if each.data.facts})

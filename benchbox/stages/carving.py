@@ -41,7 +41,7 @@ class Carver:
         if self.protocol.split == "stratified":
             return (self._shuffle(rows)[0] * self.protocol.folds).astype(np.int64)
         # Groups can be of any size, so each goes to the emptiest fold, the largest first.
-        _, unit_of_row, sizes = np.unique(self._units[rows], return_inverse=True, return_counts=True)
+        _, unit_of_row, sizes = np.unique(self.units[rows], return_inverse=True, return_counts=True)
         ties = np.random.default_rng(self.protocol.seed).random(len(sizes))
         folds, filled = np.zeros(len(sizes), np.int64), np.zeros(self.protocol.folds, np.int64)
         for unit in np.lexsort((ties, -sizes)):
@@ -51,7 +51,7 @@ class Carver:
 
     def _shuffle(self, rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Each row's place, from 0 to 1, in a shuffle of its class in which a unit's rows all share one place."""
-        _, first, unit_of_row, sizes = np.unique(self._units[rows], True, True, True)
+        _, first, unit_of_row, sizes = np.unique(self.units[rows], True, True, True)
         by_class = self.protocol.split == "stratified"
         classes = self.table.labels[rows[first]] if by_class else np.zeros(len(first), dtype=np.int32)
         generator = np.random.default_rng(self.protocol.seed)
@@ -65,7 +65,7 @@ class Carver:
         return places[rank_of_row], (ends == totals[classes])[rank_of_row]
 
     @cached_property
-    def _units(self) -> NDArray[Any]:
+    def units(self) -> NDArray[Any]:
         """What must stay together: copies of a text, and with them whole groups."""
         copies = self.table.ids("copies")
         if self.protocol.split != "group":
@@ -86,12 +86,13 @@ class Carver:
         if len(distinct) < 2:
             raise BenchboxError("A split by date needs more dates: the rows to be split all have the same one.")
         late = dates >= distinct[1 + np.abs(from_here_on[1:] - share * len(rows)).argmin()]
-        return rows[~late], rows[late & ~np.isin(self._units[rows], self._units[rows[~late]])]
+        return rows[~late], rows[late & ~np.isin(self.units[rows], self.units[rows[~late]])]
 
     def _column(self, name: str) -> list[str]:
         columns = {folded(column): column for column in self.table.columns}
         if folded(name) not in columns:
-            raise unknown(f"column for a split by {self.protocol.split}:", name, self.table.columns)
+            wrong = unknown(f"column for a split by {self.protocol.split}:", name, self.table.columns)
+            raise BenchboxError(f"{wrong} Name it with the dataset's date= option.") if name == "date" else wrong
         values = self.table.strings(columns[folded(name)])
         if blank := sum(not (value or "").strip() for value in values):
             raise BenchboxError(f"A split by {name!r} needs a value in every row, but {blank:,} have none.")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchbox.errors import PluginError
+from benchbox.features import fit_transform, is_sparse, row_count
 from benchbox.listeners import progress
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Featuriser, Preprocessor
@@ -38,7 +39,13 @@ def preprocess(folder: Path, table: Entry, preprocessor: Component[Preprocessor]
 
 def cleaned(name: str, function: Callable[[list[str]], Any], texts: list[str]) -> list[str]:
     """A preprocessor's output, checked."""
-    expected, output = len(texts), function(texts)
+    expected = len(texts)
+    try:
+        output = function(texts)
+    except AttributeError as error:
+        if error.obj is texts:
+            raise PluginError(f"The preprocessor {name} treats its list of texts as one text: {error}.") from error
+        raise
     if isinstance(output, str) or not isinstance(output, Iterable):
         raise PluginError(f"The preprocessor {name} returned {type(output).__name__}, not a list of strings.")
     strings = list(output)
@@ -84,34 +91,24 @@ def _featurise(
     return {"fit_s": fit_s, "transform_s": transform_s}
 
 
-def fit_transform(transformer: Any, texts: list[str], labels: Any) -> Any:
-    if hasattr(transformer, "fit_transform"):
-        return transformer.fit_transform(texts, labels)
-    transformer.fit(texts, labels)
-    return transformer.transform(texts)
-
-
 def checked(featuriser: Component[Featuriser], features: Any, expected: int) -> Any:
     """A featuriser's output, if it has a row for each text and is of the kind declared."""
     declared = featuriser.declaration.produces
     kind = "sequence" if declared == "sequence" else _kind_of(features)
     if kind not in (("sparse", "dense") if declared == "matrix" else (declared,)):
         raise PluginError(f"The featuriser {featuriser.name} declares produces={declared!r} but returned {kind}.")
-    found = features.shape[0] if hasattr(features, "shape") else len(features)
+    found = row_count(features)
     if found != expected:
         raise PluginError(f"The featuriser {featuriser.name} returned {found:,} rows for {expected:,} texts.")
     return np.asarray(features) if kind == "dense" else features
 
 
 def _kind_of(features: Any) -> str:
-    if hasattr(features, "tocsr"):
+    if is_sparse(features):
         return "sparse"
     if isinstance(features, Sequences):
         return "sequence"
-    if (
-        isinstance(features, Iterable)
-        and isinstance(next(iter(features), None), str)
-        and not hasattr(features, "columns")
-    ):
+    is_series = isinstance(features, Iterable) and not hasattr(features, "columns")
+    if is_series and isinstance(next(iter(features), None), str):
         return "text"
     return "dense" if np.ndim(features) == 2 else type(features).__name__

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchbox import tasks
+from benchbox.errors import PluginError
 from benchbox.plugins.provenance import pack_helpers
 from benchbox.plugins.selectors import write_value
 from benchbox.recipe import Recipe
@@ -29,7 +30,7 @@ def fit(folder: Path, recipe: Recipe, fold: str, seed: int, **entries: Entry) ->
     if "predict_s" in result.columns:
         result.columns["predict_s"] += trial.features.facts["transform_s"]
     result.columns |= {"featurise_s": trial.features.facts["fit_s"], "model_bytes": size, "chosen": _chosen(model)}
-    result.columns = _floats(getattr(model, "measures_", {})) | result.columns
+    result.columns = _measures(model) | result.columns
     result.details["history"] = {name: list(map(float, values)) for name, values in _history(model).items()}
     return _store(folder, result)
 
@@ -76,5 +77,8 @@ def _history(model: Any) -> Mapping[str, Any]:
     return history if isinstance(history, Mapping) else {}
 
 
-def _floats(values: Mapping[str, Any]) -> Facts:
-    return {str(name): float(value) for name, value in values.items()}
+def _measures(model: Any) -> Facts:
+    try:
+        return {str(name): float(value) for name, value in getattr(model, "measures_", {}).items()}
+    except (TypeError, ValueError) as error:
+        raise PluginError(f"A model's `measures_` must all be numbers: {error}.") from error

@@ -16,11 +16,14 @@ from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
 from benchbox.protocols import Protocol
 from benchbox.recipe import Recipe
-from benchbox.stages import featurising, fitting, load, sharing, split
+from benchbox.stages import audit, featurising, fitting, load, sharing, split
 from benchbox.stages.stage import Facts, Stage
 
 _CORE = Path(__file__).parents[1]
-_STAGE_CODE = ("stages", "tasks/classify.py", "plugins/component.py", "precomputed.py", "recipe.py", "sequences.py")
+_STAGE_CODE = (
+    *("stages", "tasks/classify.py", "plugins/component.py"),
+    *("features.py", "precomputed.py", "recipe.py", "sequences.py"),
+)
 _TASK_CODE = {"classify": (), "cluster": ("tasks/cluster.py",), "recommend": ("tasks/recommend.py", "recommending")}
 
 
@@ -55,7 +58,7 @@ class Data:
 
     @cached_property
     def audit(self) -> Stage:
-        return self._stage("audit", load.audit, [self.facts["content"], core_digest("audit.py")], {}, {}, cost=0.1)
+        return self._stage("audit", audit.audit, [self.facts["content"]], {}, {}, cost=0.1)
 
     def split(self, protocol: Protocol, seed: int) -> Stage:
         arguments = {"protocol": protocol, "seed": seed if protocol.shots else 0}

@@ -2,8 +2,8 @@
 
 import contextlib
 import hashlib
+import re
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,10 @@ from benchbox.errors import PluginError
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
 from benchbox.stages.relabelling import regrouped
-from benchbox.stages.stage import Entry, Facts
-from benchbox.stages.table import UNLABELLED, Table, chunks, folded, write_table
+from benchbox.stages.stage import Facts
+from benchbox.stages.table import UNLABELLED, chunks, folded, write_table
+
+_REPLY = re.compile(r"\A(?:(?:re|fwd?|aw|wg) ?: ?)+(?=.)")
 
 
 def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool) -> Facts:
@@ -50,12 +52,6 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
     }
 
 
-def audit(folder: Path, table: Entry) -> Facts:
-    from benchbox.audit import audit
-
-    return {"audit": asdict(audit(Table(table).arrow.to_pandas()))}
-
-
 def _index_labels(folder: Path, frame: Any) -> dict[str, int]:
     codes, classes = frame["label"].factorize(sort=True) if "label" in frame else (np.full(len(frame), UNLABELLED), ())
     np.save(folder / "labels.npy", codes.astype(np.int32))
@@ -63,11 +59,14 @@ def _index_labels(folder: Path, frame: Any) -> dict[str, int]:
 
 
 def _index_texts(folder: Path, column: Any) -> str:
-    """Number the distinct texts, and return a digest of them all."""
+    """Number the distinct texts, and return a digest of them all.
+
+    Copies differ only by case, spacing, or the mark of a reply or a forward.
+    """
     exact, copies = [], []
     for chunk in chunks(column):
         exact += _hashes(chunk)
-        copies += _hashes(map(folded, chunk))
+        copies += _hashes(_REPLY.sub("", folded(text)) for text in chunk)
     for name, hashes in ("texts", exact), ("copies", copies):
         first_rows: dict[bytes, int] = {}
         ids = [first_rows.setdefault(each, row) for row, each in enumerate(hashes)]

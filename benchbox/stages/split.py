@@ -25,24 +25,27 @@ class Fold:
     """Which scored rows have a text that is also in training."""
     copies: NDArray[np.int32]
     """Equal for scored rows that are copies of one text."""
+    units: NDArray[np.int32]
+    """Equal for scored rows that are not independent: copies, and the rows of a group in a split by group."""
 
 
 def split(folder: Path, table: Entry, protocol: Protocol, seed: int) -> Facts:
     """Save every fold, and one named `everything` that trains on all the labelled rows, for a final export."""
     data = Table(table)
-    texts, copies, nothing = data.ids("texts"), data.ids("copies"), np.arange(0)
+    carver, texts, copies, nothing = Carver(data, protocol), data.ids("texts"), data.ids("copies"), np.arange(0)
     if protocol.name == "all":
         folds = {"all": (np.arange(len(data)), nothing)}
     else:
         labelled = _labelled(data)
-        folds = _folds(data, labelled, protocol)
+        folds = _folds(carver, labelled)
         if protocol.shots:
             folds = {name: (_few(data, train, protocol.shots, seed), scored) for name, (train, scored) in folds.items()}
         for name, sides in folds.items():
             _check(data, name, *sides)
         folds["everything"] = labelled, nothing
     for name, (train, scored) in folds.items():
-        save(folder, name, Fold(train, scored, np.isin(texts[scored], texts[train]), copies[scored]))
+        overlap = np.isin(texts[scored], texts[train])
+        save(folder, name, Fold(train, scored, overlap, copies[scored], carver.units[scored]))
     return {}
 
 
@@ -52,12 +55,12 @@ def _labelled(table: Table) -> Rows:
     return np.flatnonzero(table.labels != UNLABELLED)
 
 
-def _folds(table: Table, rows: Rows, protocol: Protocol) -> dict[str, Sides]:
+def _folds(carver: Carver, rows: Rows) -> dict[str, Sides]:
+    table, protocol = carver.table, carver.protocol
     given = np.array(table.strings("split", rows) if "split" in table.columns else ["train"] * len(rows))
     train, validation, test = (rows[given == side] for side in ("train", "validation", "test"))
     if not len(train):
         raise BenchboxError("Its `split` column marks no labelled row as `train`.")
-    carver = Carver(table, protocol)
     if protocol.name == "cv":
         rows = rows[given != "test"]
         numbers = carver.fold_numbers(rows)

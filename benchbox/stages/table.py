@@ -52,13 +52,13 @@ class Table:
         return np.array(self.classes)[self.labels[rows]]
 
     def ids(self, name: str) -> NDArray[np.int32]:
-        """One of the `labels`, `texts` (equal for equal texts) or `copies` (equal when `folded`)."""
+        """One of the `labels`, `texts` (equal for equal texts) or `copies` (equal for copies)."""
         ids: NDArray[np.int32] = np.load(self.entry.folder / f"{name}.npy")
         return ids
 
 
 def folded(text: str) -> str:
-    """Equal for copies: texts that differ only by case or spacing."""
+    """Without differences of case and spacing."""
     return " ".join(text.casefold().split())
 
 
@@ -70,8 +70,11 @@ def write_table(folder: Path, parts: Iterable[Any], schema: Any) -> None:
             writer.write(part)
 
 
-def chunks(texts: Any) -> Iterator[list[str]]:
-    """An Arrow column as lists of a modest size, so that a large corpus is never all Python strings at once."""
+def slices(texts: Any) -> Iterator[Any]:
+    """An Arrow column in parts of a modest size, so that work on a large corpus needs little memory beside it."""
     step = max(1, len(texts) * _CHUNK_BYTES // max(texts.nbytes, 1))
-    for start in range(0, len(texts), step):
-        yield texts.slice(start, step).to_pylist()
+    return (texts.slice(start, step) for start in range(0, len(texts), step))
+
+
+def chunks(texts: Any) -> Iterator[list[str]]:
+    return (part.to_pylist() for part in slices(texts))

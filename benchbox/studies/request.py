@@ -67,6 +67,8 @@ def _study(name: str, registry: Registry) -> NamedStudy:
         return NamedStudy(path.stem, read_study(path), path.parent)
     if name not in registry.names(declarations.Study) and Path(name_of(name)).expanduser().exists():
         raise BenchboxError(f"{name!r} is not a study. To run on it as a dataset, use -d {shlex.quote(name)}.")
+    if name.isdigit():
+        raise BenchboxError(f"{name} is not a study. For several seeds, repeat the flag: --seed 0 --seed {name}.")
     path = Path(registry.find(declarations.Study, name).path).absolute()
     return NamedStudy(name, read_study(path), path.parent)
 

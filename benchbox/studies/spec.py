@@ -22,9 +22,11 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_fields(cls, given: Any) -> Any:
-        for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                raise ValueError(str(unknown("field", name, cls.model_fields)))
+        if not isinstance(given, dict | Section):
+            raise ValueError(f"It should be a table, in braces, with some of: {', '.join(cls.model_fields)}.")
+        for name in sorted(given.keys() - cls.model_fields.keys()) if isinstance(given, dict) else ():
+            misplaced = f"`{name}` belongs at the top of the file, above the first [[table]]."
+            raise ValueError(misplaced if name in StudyFile.model_fields else unknown("field", name, cls.model_fields))
         return given
 
 
@@ -83,7 +85,12 @@ class Claim(Section):
     def _one_test(self) -> Self:
         if sum(test is not None for test in (self.equals, self.below, self.above, self.exceeds)) != 1:
             raise ValueError("A claim needs exactly one of equals, below, above and exceeds.")
+        for option, test in ("tolerance", "equals"), ("times", "exceeds"):
+            if option in self.model_fields_set and getattr(self, test) is None:
+                raise ValueError(f"`{option}` goes only with `{test}`.")
         if isinstance(self.equals, str):
+            if isinstance(read_value(self.equals or "''"), int | float):
+                raise ValueError("Write a number without quotation marks.")
             try:
                 chosen_settings(self.equals)
             except BenchboxError as error:
@@ -125,4 +132,6 @@ def read_study(path: Path) -> StudyFile:
 
 def _explain(problem: Any) -> str:
     place = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
+    if problem["type"] == "list_type" and isinstance(problem["input"], dict):
+        return f"Write [[{place}]], with double brackets."
     return f"{place + ': ' if place else ''}{problem['msg'].removeprefix('Value error, ')}"

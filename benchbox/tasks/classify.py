@@ -41,6 +41,7 @@ def predict(model: Any, features: Any, trial: Trial) -> Result:
             "predicted": class_indices(trial.recipe.model.name, predicted, len(rows), classes),
             "overlap": trial.fold.overlap,
             "copies": trial.fold.copies,
+            "units": trial.fold.units,
         }
         | ({"class_scores": by_class} if by_class is not None else {}),
     )
@@ -61,8 +62,7 @@ def class_indices(model_name: str, predicted: Any, expected: int, classes: list[
 
 def class_scores(model: Any, features: Any, classes: list[str]) -> tuple[str | None, NDArray[np.float32] | None]:
     """Probabilities if the model has them, else margins, with a column for every class. NaN marks one never seen."""
-    kinds = {"predict_proba": "probability", "decision_function": "margin"}
-    method = next((name for name in kinds if hasattr(model, name)), None)
+    method = next((name for name in ("predict_proba", "decision_function") if hasattr(model, name)), None)
     known = [str(name) for name in getattr(model, "classes_", ())]
     if method is None or not known or not set(known) <= set(classes):
         return None, None
@@ -71,9 +71,10 @@ def class_scores(model: Any, features: Any, classes: list[str]) -> tuple[str | N
         values = np.column_stack([-values, values])
     if values.shape[1] != len(known):  # One margin for each pair of classes, say.
         return None, None
+    is_probability = method == "predict_proba" and not ((values < -1e-6) | (values > 1 + 1e-6)).any()
     by_class = np.full((len(values), len(classes)), np.nan, dtype=np.float32)
     by_class[:, np.searchsorted(np.array(classes), known)] = values
-    return kinds[method], by_class
+    return "probability" if is_probability else "margin", by_class
 
 
 def scores(result: Result) -> dict[str, Score]:
@@ -90,17 +91,21 @@ class Predictions:
     true: NDArray[np.int32]
     predicted: NDArray[np.int32]
     copies: NDArray[np.int32]
+    units: NDArray[np.int32]
 
     @classmethod
     def of(cls, result: Result, rows: slice | NDArray[np.bool_] = slice(None)) -> "Predictions":
-        return cls(
-            result.details["class_counts"], *(result.arrays[name][rows] for name in ("true", "predicted", "copies"))
-        )
+        arrays = (result.arrays[name][rows] for name in ("true", "predicted", "copies", "units"))
+        return cls(result.details["class_counts"], *arrays)
 
     @cached_property
-    def units(self) -> NDArray[np.int64]:
-        """Each row's distinct text, numbered from 0. Copies of a text are one piece of evidence, not several."""
-        return np.unique(self.copies, return_inverse=True)[1]
+    def unit_numbers(self) -> NDArray[np.int64]:
+        """From 0. A unit is one piece of evidence, however many rows it has."""
+        return np.unique(self.units, return_inverse=True)[1]
+
+    @cached_property
+    def texts(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.copies)))
 
     @cached_property
     def classes(self) -> list[str]:
@@ -133,21 +138,29 @@ class Predictions:
     def score(self, metric: str) -> Score:
         """One of `METRICS`. `small_class_f1` is the mean F1 of the two smallest classes that were scored."""
         if metric == "accuracy":
-            return Score.of_mean(self.true == self.predicted).by_unit(self.units)
+            return Score.of_mean(self.true == self.predicted).by_unit(self.unit_numbers, self.texts)
         if metric == "macro_f1":
-            return self.f1(self.occurring)
+            return self.f1(self.occurring, fixed=False)
         by_size = np.argsort(list(self.class_sizes.values()), kind="stable")
         return self.f1(by_size[self.support[by_size] > 0][:2])
 
-    def f1(self, classes: NDArray[np.int64] | list[int]) -> Score:
-        """The mean F1 of some classes. Leaving a row out changes only its true and its predicted class."""
+    def f1(self, classes: NDArray[np.int64] | list[int], fixed: bool = True) -> Score:
+        """The mean F1 of some classes. Leaving a row out changes only its true and its predicted class.
+
+        Unless the classes are `fixed`, one leaves the mean with the last row that mentions it.
+        """
         weights = np.zeros(len(self.classes))
         weights[classes] = 1 / len(classes)
         f1 = self.class_f1()
         without_hit, without_miss = (weights * (self.class_f1(*fewer) - f1) for fewer in ((1, 2), (0, 1)))
         misses = without_miss[self.true] + without_miss[self.predicted]
         changes = np.where(self.true == self.predicted, without_hit[self.true], misses)
-        score = Score.of_jackknife(float(f1[classes].mean()), changes).by_unit(self.units)
+        value = float(f1[classes].mean())
+        if not fixed:
+            alone = self.support + self.calls - self.hits == 1
+            gone = alone[self.true].astype(int) + (alone[self.predicted] & (self.true != self.predicted))
+            changes = changes + (value + changes) * gone / np.maximum(len(classes) - gone, 1)
+        score = Score.of_jackknife(value, changes).by_unit(self.unit_numbers, self.texts)
         return replace(score, evidence=float(1 / (weights**2 / np.maximum(self.support, 1)).sum()))
 
     def _count(self, labels: NDArray[np.int32]) -> NDArray[np.int64]:

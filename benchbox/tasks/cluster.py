@@ -1,5 +1,6 @@
 """Clustering: group all the texts without their labels, then see how well the groups match them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ def scores(result: Result) -> dict[str, Score]:
             sums.append(term(counts).sum(keepdims=True))
             sums_without.append(sums[-1] + (term(counts - 1) - term(counts))[members])
         score = Score.of_jackknife(formula(len(true), *sums)[0], formula(len(true) - 1, *sums_without))
-        found[name] = Score(score.value, score.influence, fraction=name == "nmi")
+        found[name] = replace(score, fraction=name == "nmi")
     return found
 
 

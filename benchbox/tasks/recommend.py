@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.features import by_row
 from benchbox.listeners import progress
-from benchbox.recommending import Hit, Recommender, timing, vectors
+from benchbox.recommending import Hit, Recommender, timing
 from benchbox.recommending.assembly import assemble
 from benchbox.recommending.explaining import ByWords
 from benchbox.stages.table import UNLABELLED, Rows, Table
@@ -22,7 +23,7 @@ _STEP = 256
 
 
 def evaluate(model: Any, trial: Trial) -> Result:
-    features = vectors.by_row(trial.train_features())
+    features = by_row(trial.train_features())
     started = time.perf_counter()
     model.fit(features)
     fit_s = time.perf_counter() - started
@@ -54,7 +55,7 @@ def scores(result: Result) -> dict[str, Score]:
 
 
 def measure_latency(model: Any, trial: Trial) -> Result:
-    recommender = _recommender(model, vectors.by_row(trial.train_features()), trial)
+    recommender = _recommender(model, by_row(trial.train_features()), trial)
     return Result(timing.latencies(recommender) | timing.growth(recommender, trial))
 
 

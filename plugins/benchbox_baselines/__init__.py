@@ -1,6 +1,8 @@
 """The scores that any real model has to beat."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import Gt
 
 import benchbox
 
@@ -19,15 +21,13 @@ def majority() -> Any:
     return Majority()
 
 
-def word_overlap(bigrams: bool = False, bloom_bytes: int | None = None) -> Any:
+def word_overlap(bigrams: bool = False, bloom_bytes: Annotated[int, Gt(0)] | None = None) -> Any:
     """Picks the class in which a text's words occurred most often, ignoring words that every class has.
 
     `bigrams` counts pairs of words too. `bloom_bytes` swaps the table of words for a Bloom filter of that size.
     """
     from benchbox_baselines.overlap import BloomOverlap, WordOverlap
 
-    if bloom_bytes is not None and bloom_bytes < 1:
-        raise benchbox.BenchboxError(f"For word-overlap, bloom_bytes={bloom_bytes} should be 1 or more.")
     return BloomOverlap(bigrams, bloom_bytes) if bloom_bytes else WordOverlap(bigrams)
 
 

@@ -5,6 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.features import row_count
+
 
 class LabelShares:
     """Learns how common each class is."""
@@ -17,7 +19,7 @@ class LabelShares:
 
 class Majority(LabelShares):
     def predict(self, features: Any) -> NDArray[Any]:
-        return np.full(_row_count(features), self.classes_[self.shares_.argmax()])
+        return np.full(row_count(features), self.classes_[self.shares_.argmax()])
 
 
 class RandomGuess(LabelShares):
@@ -25,8 +27,4 @@ class RandomGuess(LabelShares):
         self.seed = seed
 
     def predict(self, features: Any) -> NDArray[Any]:
-        return np.random.default_rng(self.seed).choice(self.classes_, _row_count(features), p=self.shares_)
-
-
-def _row_count(features: Any) -> int:
-    return int(features.shape[0]) if hasattr(features, "shape") else len(features)
+        return np.random.default_rng(self.seed).choice(self.classes_, row_count(features), p=self.shares_)

@@ -1,19 +1,21 @@
 """Pretrained sentence embeddings, on ONNX Runtime."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
 
 import benchbox
 
 
-def minilm(precision: Literal["int8", "float32"] = "int8", max_tokens: int = 256) -> Any:
+def minilm(
+    precision: Literal["int8", "float32"] = "int8", max_tokens: Annotated[int, Interval(ge=3, le=512)] = 256
+) -> Any:
     """Sentence embeddings from all-MiniLM-L6-v2: 384 dimensions, unit length, English. Downloaded on first use.
 
     A text is cut to `max_tokens` word pieces.
     """
     from benchbox_embed.minilm_featuriser import MiniLM
 
-    if not 3 <= max_tokens <= 512:
-        raise benchbox.BenchboxError(f"For minilm, max_tokens={max_tokens} should be from 3 to 512.")
     return MiniLM(precision, max_tokens)
 
 

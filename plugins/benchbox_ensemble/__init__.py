@@ -1,9 +1,13 @@
 """Combined featurisers, blended models, and the fast learners that make them affordable."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from annotated_types import Gt, Interval, MinLen
 
 import benchbox
 
+Count = Annotated[int, Gt(0)]
+Positive = Annotated[float, Gt(0)]
 Featurisers = list[benchbox.Component[benchbox.Featuriser]]
 Models = list[benchbox.Component[benchbox.Model]]
 View = Literal["words", "style", "characters"]
@@ -27,7 +31,9 @@ def union(featuriser: Featurisers, seed: int = 0) -> Any:
     return Union([each.build(seed) for each in featuriser])
 
 
-def ngrams(views: tuple[View, ...] = ("words", "style", "characters"), max_words: int = 400) -> Any:
+def ngrams(
+    views: Annotated[tuple[View, ...], MinLen(1)] = ("words", "style", "characters"), max_words: Count = 400
+) -> Any:
     """TF-IDF of words and pairs, of the same with case and punctuation kept, and of characters. For any language.
 
     It reads the first `max_words` words of a text.
@@ -35,35 +41,41 @@ def ngrams(views: tuple[View, ...] = ("words", "style", "characters"), max_words
     from benchbox_ensemble.joining import Union
     from benchbox_ensemble.views import TermWeights
 
-    _check(bool(views) and max_words > 0, "ngrams", "there should be at least one view, and max_words above 0")
     return Union([TermWeights(view, max_words) for view in views])
 
 
-def habits(size: int = 384) -> Any:
+def habits(size: Count = 384) -> Any:
     """How a text is written: which of the `size` commonest words, marks, word shapes and lengths its opening has."""
     from benchbox_ensemble.writing import Habits
 
-    _check(size > 0, "habits", "size should be above 0")
     return Habits(size)
 
 
-def fast_svm(C: float = 0.5, class_weight: Literal["balanced"] | None = None, tol: float = 0.05, seed: int = 0) -> Any:
+def fast_svm(
+    C: Positive = 0.5,
+    class_weight: Literal["balanced"] | None = None,
+    tol: Annotated[float, Interval(gt=0, lt=1)] = 0.05,
+    seed: int = 0,
+) -> Any:
     """A linear SVM that trains every class in the same pass over the rows, so that many classes cost little.
 
     It stops when a pass moves `tol` times as far as the first did. `balanced` weighs a row by its class's rarity.
     """
     from benchbox_ensemble.svm import FastSVM
 
-    _check(C > 0 and 0 < tol < 1, "fast-svm", "C should be above 0, and tol between 0 and 1")
     return FastSVM(C, class_weight == "balanced", tol, seed)
 
 
-def mlp(units: int = 512, epochs: int = 8, dropout: float = 0.3, learning_rate: float = 0.003, seed: int = 0) -> Any:
+def mlp(
+    units: Count = 512,
+    epochs: Count = 8,
+    dropout: Annotated[float, Interval(ge=0, lt=1)] = 0.3,
+    learning_rate: Positive = 0.003,
+    seed: int = 0,
+) -> Any:
     """A network with one hidden layer, for embeddings. On few rows it trains for more epochs, to make 300 steps."""
     from benchbox_ensemble.network import Network
 
-    _check(min(units, epochs, learning_rate) > 0, "mlp", "units, epochs and learning_rate should be above 0")
-    _check(0 <= dropout < 1, "mlp", "dropout should be at least 0 and below 1")
     return Network(units, epochs, dropout, learning_rate, seed)
 
 
@@ -74,9 +86,7 @@ def pipeline(featuriser: Featurisers, model: Models, seed: int = 0) -> Any:
     features, learner = _only(featuriser, "pipeline"), _only(model, "pipeline")
     produces, accepts = features.declaration.produces, learner.declaration.accepts
     kinds = {"sparse", "dense"} if produces == "matrix" else {produces}
-    _check(
-        not kinds.isdisjoint(accepts), "pipeline", f"{learner.name} cannot take {features.name}'s {produces} features"
-    )
+    _check(bool(kinds & set(accepts)), "pipeline", f"{learner.name} cannot take {features.name}'s {produces} features")
     return Pipeline(features.build(seed), _classifier(learner, "pipeline").build(seed))
 
 

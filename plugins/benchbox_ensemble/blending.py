@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 import benchbox
+from benchbox.features import copy_numbers, take
 from benchbox_ensemble.pooling import Pool
 from benchbox_ensemble.scoring import Floats, Integers, Probabilistic
 
@@ -53,8 +53,8 @@ class Blend(Probabilistic):
 
     def _unseen_scores(self, features: Any, labels: NDArray[Any], held: Integers) -> Floats:
         rest = np.setdiff1d(np.arange(len(labels)), held)
-        models = self._trained(_take(features, rest), labels[rest])
-        return np.array([self._scores_of(model, _take(features, held)) for model in models])
+        models = self._trained(take(features, rest), labels[rest])
+        return np.array([self._scores_of(model, take(features, held)) for model in models])
 
     def _scores_of(self, model: Any, features: Any) -> Floats:
         """Margins if it has them, else log-probabilities, else a vote."""
@@ -70,7 +70,7 @@ class Blend(Probabilistic):
 
 def _held_out(features: Any, targets: Integers, seed: int) -> Iterator[Integers]:
     """Folds, until they have enough rows. Copies stay together, and each class's first row always trains."""
-    copies = _copy_numbers(features)
+    copies = copy_numbers(features)
     fold_of = np.random.default_rng(seed).permutation(copies.max() + 1) % _FOLDS
     fold_of[copies[np.unique(targets, return_index=True)[1]]] = -1
     held = 0
@@ -79,19 +79,3 @@ def _held_out(features: Any, targets: Integers, seed: int) -> Iterator[Integers]
         if len(rows) and held < _ENOUGH_ROWS:
             yield rows
         held += len(rows)
-
-
-def _copy_numbers(features: Any) -> Integers:
-    """Equal for equal rows. Sparse ones are told apart by where they fall along one random direction."""
-    if issparse(features):
-        keys = (features @ np.random.default_rng(0).random(features.shape[1], np.float32)).tolist()
-    else:
-        keys = [row if isinstance(row, str) else row.tobytes() for row in features]
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-
-
-def _take(features: Any, rows: Integers) -> Any:
-    if isinstance(features, list):
-        return [features[row] for row in rows]
-    return features.tocsr()[rows] if issparse(features) else features[rows]

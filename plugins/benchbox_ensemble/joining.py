@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from benchbox.features import fit_transform
+
 _LEARNT = ("classes_", "chosen_", "history_", "measures_")
 _SCORERS = ("predict", "predict_proba", "decision_function")
 
@@ -24,7 +26,7 @@ class Union:
         return self
 
     def fit_transform(self, texts: list[str], labels: Any = None) -> Any:
-        return _joined([_fit_transform(part, texts, labels) for part in self.parts])
+        return _joined([fit_transform(part, texts, labels) for part in self.parts])
 
     def transform(self, texts: list[str]) -> Any:
         return _joined([part.transform(texts) for part in self.parts])
@@ -36,7 +38,7 @@ class Pipeline:
     model: Any
 
     def fit(self, texts: list[str], labels: NDArray[Any]) -> Self:
-        self.model.fit(_fit_transform(self.featuriser, texts, labels), labels)
+        self.model.fit(fit_transform(self.featuriser, texts, labels), labels)
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -45,13 +47,6 @@ class Pipeline:
             raise AttributeError(name)
         found = getattr(self.model, name)
         return found if name in _LEARNT else lambda texts: found(self.featuriser.transform(texts))
-
-
-def _fit_transform(featuriser: Any, texts: list[str], labels: Any) -> Any:
-    if hasattr(featuriser, "fit_transform"):
-        return featuriser.fit_transform(texts, labels)
-    featuriser.fit(texts, labels)
-    return featuriser.transform(texts)
 
 
 def _joined(blocks: list[Any]) -> Any:

@@ -1,15 +1,19 @@
 """Word vectors learnt from the training texts, with gensim."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import Gt
 
 import benchbox
 
+Count = Annotated[int, Gt(0)]
+
 
 def word2vec(
-    vector_size: int = 100,
-    window: int = 5,
-    min_count: int = 2,
-    epochs: int | None = None,
+    vector_size: Count = 100,
+    window: Count = 5,
+    min_count: Count = 2,
+    epochs: Count | None = None,
     lowercase: bool = True,
     seed: int = 0,
 ) -> Any:
@@ -18,10 +22,6 @@ def word2vec(
     Recurrent models read the words in order, and other models get each text's mean vector.
     Unless `epochs` is set, a small corpus gets more passes than a large one.
     """
-    sizes = {"vector_size": vector_size, "window": window, "min_count": min_count, "epochs": epochs}
-    for name, value in sizes.items():
-        if value is not None and value < 1:
-            raise benchbox.BenchboxError(f"For word2vec, {name}={value} should be at least 1.")
 
     from benchbox_gensim.skip_gram import SkipGram
 

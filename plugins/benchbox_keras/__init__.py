@@ -1,20 +1,26 @@
 """Neural classifiers, in Keras on TensorFlow."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import Gt, Interval, MinLen
 
 import benchbox
-from benchbox_keras.limits import check_positive, check_within
 
+Count = Annotated[int, Gt(0)]
+Positive = Annotated[float, Gt(0)]
+Dropout = Annotated[float, Interval(ge=0, lt=1)]
 REQUIRES = ("tensorflow", "keras")
 
 
 def keras_linear(
-    epochs: int = 10, batch_size: int = 64, learning_rate: float = 0.001, train_share: float = 1.0, seed: int = 0
+    epochs: Count = 10,
+    batch_size: Count = 64,
+    learning_rate: Positive = 0.001,
+    train_share: Annotated[float, Interval(gt=0, le=1)] = 1.0,
+    seed: int = 0,
 ) -> Any:
     """One softmax layer trained with Adam, on a random `train_share` of the training rows."""
-    check_positive(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate)
-    check_within("train_share", train_share, 0 < train_share <= 1, "above 0 and at most 1")
 
     from benchbox_keras.linear import LinearClassifier
 
@@ -22,39 +28,33 @@ def keras_linear(
 
 
 def dense_net(
-    units: tuple[int, ...] | int = (256, 64),
-    dropout: float = 0.5,
-    epochs: int = 10,
-    batch_size: int | None = None,
-    learning_rate: float = 0.001,
-    patience: int = 1,
+    units: Annotated[tuple[Count, ...], MinLen(1)] | Count = (256, 64),
+    dropout: Dropout = 0.5,
+    epochs: Count = 10,
+    batch_size: Count | None = None,
+    learning_rate: Positive = 0.001,
+    patience: Count = 1,
     seed: int = 0,
 ) -> Any:
     """A feed-forward network with a ReLU layer for each of `units`, stopped early. Sparse features stay sparse."""
-    widths = (units,) if isinstance(units, int) else units
-    check_positive(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, patience=patience)
-    check_within("units", units, min(widths, default=0) > 0, "one or more widths above 0")
-    check_within("dropout", dropout, 0 <= dropout < 1, "at least 0 and below 1")
 
     from benchbox_keras.dense import DenseClassifier
 
+    widths = (units,) if isinstance(units, int) else units
     return DenseClassifier(epochs, batch_size, learning_rate, seed, patience, widths, dropout)
 
 
 def _recurrent(cell: str, bidirectional: bool, default_rate: float) -> Callable[..., Any]:
     def factory(
-        units: int = 64,
-        dropout: float = 0.4,
-        max_length: int = 200,
-        epochs: int = 5,
-        batch_size: int | None = None,
-        learning_rate: float = default_rate,
-        patience: int = 2,
+        units: Count = 64,
+        dropout: Dropout = 0.4,
+        max_length: Count = 200,
+        epochs: Count = 5,
+        batch_size: Count | None = None,
+        learning_rate: Positive = default_rate,
+        patience: Count = 2,
         seed: int = 0,
     ) -> Any:
-        check_positive(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, patience=patience)
-        check_positive(units=units, max_length=max_length)
-        check_within("dropout", dropout, 0 <= dropout < 1, "at least 0 and below 1")
 
         from benchbox_keras.recurrent import RecurrentClassifier
 

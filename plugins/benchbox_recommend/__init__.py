@@ -1,9 +1,12 @@
 """Recommenders: models that find the rows most like a query."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import Ge, Gt, Interval
 
 import benchbox
 
+Share = Annotated[float, Interval(ge=0, le=1)]
 Models = list[benchbox.Component[benchbox.Model]]
 Featurisers = list[benchbox.Component[benchbox.Featuriser]]
 
@@ -27,31 +30,29 @@ def cosine_brute() -> Any:
     return BruteCosine()
 
 
-def bm25(k1: float = 1.2, b: float = 0.75) -> Any:
+def bm25(k1: Annotated[float, Ge(0)] = 1.2, b: Share = 0.75) -> Any:
     """Okapi BM25 over term counts. `k1` is how slowly repeats stop counting, `b` how much long texts are held back."""
     from benchbox_recommend.okapi import BM25
 
-    _check(k1 >= 0 and 0 <= b <= 1, "bm25", "k1 should be at least 0, and b from 0 to 1")
     return BM25(k1, b)
 
 
-def approximate(recall: float = 0.97, seed: int = 0) -> Any:
+def approximate(recall: Annotated[float, Interval(gt=0, le=1)] = 0.97, seed: int = 0) -> Any:
     """Cosine similarity for dense features, from a Faiss index that looks only in the cells nearest the query.
 
     It looks in as few as reach `recall` on one sample of rows, and reports the recall of another sample.
     """
     from benchbox_recommend.cells import Approximate
 
-    _check(0 < recall <= 1, "approximate", "recall should be above 0 and at most 1")
     return Approximate(recall, seed)
 
 
 def hybrid(
     keywords: Featurisers = _KEYWORDS,
     meaning: Featurisers = _MEANING,
-    weight: float = 0.4,
-    emphasis: float = 0.15,
-    feedback: float = 0.5,
+    weight: Share = 0.4,
+    emphasis: Share = 0.15,
+    feedback: Share = 0.5,
     seed: int = 0,
 ) -> Any:
     """A weighted sum of two similarities: that of sparse `keywords`, times `weight`, and that of dense `meaning`.
@@ -61,18 +62,21 @@ def hybrid(
     """
     from benchbox_recommend.mixing import Hybrid
 
-    in_range = all(0 <= value <= 1 for value in (weight, emphasis, feedback))
-    _check(in_range, "hybrid", "weight, emphasis and feedback should be from 0 to 1")
     sparse, dense = _featuriser(keywords, "keywords", "sparse"), _featuriser(meaning, "meaning", "dense")
     return Hybrid(sparse.build(seed), dense.build(seed), cosine(), approximate(seed=seed), weight, emphasis, feedback)
 
 
-def diverse(model: Models = _MODEL, strength: float = 0.5, candidates: int = 50, seed: int = 0) -> Any:
+def diverse(
+    model: Models = _MODEL,
+    strength: Annotated[float, Interval(ge=0, lt=1)] = 0.5,
+    candidates: Annotated[int, Gt(0)] = 50,
+    seed: int = 0,
+) -> Any:
     """Re-ranks a model's best `candidates`. Each loses `strength` times its likeness to a hit above it."""
     from benchbox_recommend.reranking import Diverse
 
-    _check(len(model) == 1 and model[0].declaration.task == "recommend", "diverse", "model should be one recommender")
-    _check(0 <= strength < 1 and candidates > 0, "diverse", "strength should be from 0 to below 1, candidates above 0")
+    if len(model) != 1 or model[0].declaration.task != "recommend":
+        raise benchbox.BenchboxError("For diverse, model should be one recommender.")
     return Diverse(model[0].build(seed), strength, candidates)
 
 
@@ -84,14 +88,9 @@ def random_picks(seed: int = 0) -> Any:
 
 
 def _featuriser(given: Featurisers, parameter: str, kind: str) -> benchbox.Component[benchbox.Featuriser]:
-    suitable = len(given) == 1 and given[0].declaration.produces == kind
-    _check(suitable, "hybrid", f"{parameter} should be one featuriser that gives {kind} features")
+    if len(given) != 1 or given[0].declaration.produces != kind:
+        raise benchbox.BenchboxError(f"For hybrid, {parameter} should be one featuriser that gives {kind} features.")
     return given[0]
-
-
-def _check(holds: bool, model: str, requirement: str) -> None:
-    if not holds:
-        raise benchbox.BenchboxError(f"For the model {model}, {requirement}.")
 
 
 @benchbox.hookimpl

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Self
 
-from benchbox_recommend.neighbours import Ranker, Ranking, Vectors, best, is_sparse, unit_rows
+from benchbox.features import is_sparse
+from benchbox_recommend.neighbours import Ranker, Ranking, Vectors, best, unit_rows
 
 _SCORES_AT_ONCE = 1 << 24
 

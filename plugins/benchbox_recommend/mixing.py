@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from benchbox.features import fit_transform
 from benchbox_recommend.emphasis import Emphasis
 from benchbox_recommend.neighbours import Ranker, Ranking, Vectors, best, unit_rows
 
@@ -26,8 +27,8 @@ class Hybrid(Ranker):
     feedback: float
 
     def fit(self, texts: list[str]) -> Self:
-        self._terms = unit_rows(_fit_transform(self.keywords, texts))
-        vectors = unit_rows(_fit_transform(self.meaning, texts))
+        self._terms = unit_rows(fit_transform(self.keywords, texts))
+        vectors = unit_rows(fit_transform(self.meaning, texts))
         self._emphasise = Emphasis.of(vectors, self.emphasis) if self.emphasis else unit_rows
         self.vectors_: Vectors = self._emphasise(vectors)
         self.keyword_index.fit(self._terms)
@@ -57,10 +58,3 @@ class Hybrid(Ranker):
         keyword_scores = self._terms[rows] @ terms.toarray()[0]
         meaning_scores = np.einsum("ij,j->i", self.vectors_[rows], vector)
         return best(self.weight * keyword_scores + (1 - self.weight) * meaning_scores, count, rows)
-
-
-def _fit_transform(transformer: Any, texts: list[str]) -> Any:
-    if hasattr(transformer, "fit_transform"):
-        return transformer.fit_transform(texts, None)
-    transformer.fit(texts, None)
-    return transformer.transform(texts)

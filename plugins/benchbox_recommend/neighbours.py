@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.features import is_sparse, row_count
+
 Ranking = tuple[list[int], list[float]]
 """Rows and their scores, best first."""
 Neighbours = tuple[NDArray[np.float64], NDArray[np.int64]]
@@ -23,7 +25,7 @@ class Ranker:
 
     def kneighbors(self, queries: Any, n_neighbors: int = 5) -> Neighbours:
         """Where too few rows resemble a query, its line is filled with row -1 at distance 1."""
-        shape = length(queries), n_neighbors
+        shape = row_count(queries), n_neighbors
         distances, indices = np.ones(shape), np.full(shape, -1)
         for line, (rows, scores) in enumerate(self.rankings(queries, n_neighbors)):
             indices[line, : len(rows)] = rows
@@ -53,14 +55,6 @@ def best(scores: NDArray[Any], count: int, rows: NDArray[Any] | None = None) -> 
     rounded = scores[contenders].astype(np.float64).round(DECIMALS)
     order = np.argsort(-rounded, kind="stable")[: min(count, np.count_nonzero(rounded))]
     return (contenders if rows is None else rows[contenders])[order].tolist(), rounded[order].tolist()
-
-
-def length(features: Any) -> int:
-    return int(features.shape[0]) if hasattr(features, "shape") else len(features)
-
-
-def is_sparse(features: Any) -> bool:
-    return hasattr(features, "tocsr")
 
 
 def unit_rows(features: Any) -> Any:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import benchbox
-from benchbox_recommend.neighbours import Ranker, Ranking, best, is_sparse, rankings_of, row_ranking_of, unit_rows
+from benchbox.features import is_sparse
+from benchbox_recommend.neighbours import Ranker, Ranking, best, rankings_of, row_ranking_of, unit_rows
 
 _SAME = 1 - 1e-5
 

@@ -1,17 +1,21 @@
 """Classic models from scikit-learn, and a search over any model's settings."""
 
 from importlib import import_module
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Gt
 
 import benchbox
 
+Count = Annotated[int, Gt(0)]
+Positive = Annotated[float, Gt(0)]
 ClassWeight = Literal["balanced"] | dict[str, float] | None
 SearchMetric = Literal["macro_f1", "weighted_f1", "accuracy"]
 LIBRARIES = ("numpy", "scikit-learn", "scipy")
 
 
 def naive_bayes(
-    alpha: float = 1.0,
+    alpha: Annotated[float, Ge(0)] = 1.0,
     force_alpha: bool = True,
     fit_prior: bool = True,
     class_prior: tuple[float, ...] | None = None,
@@ -21,7 +25,7 @@ def naive_bayes(
 
 
 def logreg(
-    C: float = 1.0,
+    C: Positive = 1.0,
     l1_ratio: float = 0.0,
     class_weight: ClassWeight = None,
     solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] = "lbfgs",
@@ -37,7 +41,7 @@ def logreg(
 
 
 def svm(
-    C: float = 1.0,
+    C: Positive = 1.0,
     class_weight: ClassWeight = None,
     penalty: Literal["l1", "l2"] = "l2",
     loss: Literal["hinge", "squared_hinge"] = "squared_hinge",
@@ -54,7 +58,7 @@ def svm(
 
 
 def random_forest(
-    n_estimators: int = 100,
+    n_estimators: Count = 100,
     criterion: Literal["gini", "entropy", "log_loss"] = "gini",
     max_depth: int | None = None,
     max_features: Literal["sqrt", "log2"] | int | float | None = "sqrt",
@@ -75,7 +79,7 @@ def random_forest(
 
 def search(
     model: list[benchbox.Component[benchbox.Model]],
-    folds: int = 5,
+    folds: Annotated[int, Ge(2)] = 5,
     rows: int | None = None,
     metric: SearchMetric = "macro_f1",
     halve: str | None = None,
@@ -92,7 +96,7 @@ def search(
 
 
 def kmeans(
-    n_clusters: int = 8,
+    n_clusters: Count = 8,
     n_init: int = 10,
     max_iter: int = 300,
     tol: float = 1e-4,
@@ -102,12 +106,12 @@ def kmeans(
     return _estimator("cluster", "KMeans", locals())
 
 
-def lsa(featuriser: Any = "tfidf[stop_words=english,sublinear_tf=True]", dimensions: int = 100, seed: int = 0) -> Any:
+def lsa(featuriser: Any = "tfidf[stop_words=english,sublinear_tf=True]", dimensions: Count = 100, seed: int = 0) -> Any:
     """Latent semantic analysis: the strongest directions of another featuriser's matrix, in rows of unit length."""
     from benchbox_sklearn.latent import LatentSemantics
 
-    if len(featuriser) != 1 or featuriser[0].declaration.produces in ("text", "sequence") or dimensions < 1:
-        raise benchbox.BenchboxError("lsa needs one featuriser that gives vectors, and one dimension or more.")
+    if len(featuriser) != 1 or featuriser[0].declaration.produces in ("text", "sequence"):
+        raise benchbox.BenchboxError("lsa needs one featuriser that gives vectors.")
     return LatentSemantics(featuriser[0].build(seed), dimensions, seed)
 
 

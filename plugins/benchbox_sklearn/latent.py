@@ -7,6 +7,8 @@ import numpy as np
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from benchbox.features import fit_transform
+
 
 @dataclass
 class LatentSemantics:
@@ -20,8 +22,7 @@ class LatentSemantics:
         return self
 
     def fit_transform(self, texts: list[str], labels: object = None) -> Any:
-        self.featuriser.fit(texts, labels)
-        matrix = self.featuriser.transform(texts).astype(np.float32)
+        matrix = fit_transform(self.featuriser, texts, labels).astype(np.float32)
         directions = randomized_svd(matrix, min(self.dimensions, *matrix.shape), random_state=self.seed)[2]
         self.directions_ = np.ascontiguousarray(directions.T)
         return normalize(matrix @ self.directions_)

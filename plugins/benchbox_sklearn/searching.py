@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, f1_score
 
 import benchbox
+from benchbox.features import take
 from benchbox_sklearn.candidates import Candidate, distinguishing, plan_rounds, settings
-from benchbox_sklearn.folds import Rows, stratified_folds, take
+from benchbox_sklearn.folds import Rows, stratified_folds
 
 _METRICS = {
     "macro_f1": partial(f1_score, average="macro", zero_division=0),
@@ -30,8 +31,6 @@ class Search:
     seed: int
 
     def __post_init__(self) -> None:
-        if self.folds < 2:
-            raise benchbox.BenchboxError(f"search needs folds=2 or more, not {self.folds}.")
         if self.rows is not None and self.rows < self.folds:
             raise benchbox.BenchboxError(f"search needs rows={self.folds} or more, one for each fold, not {self.rows}.")
         for candidate in self.candidates:
@@ -52,6 +51,10 @@ class Search:
         if name not in _FROM_THE_WINNER:
             raise AttributeError(f"'Search' object has no attribute {name!r}")
         return getattr(self.winner_, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Once fitted it needs its winner, and not the plugins that competed."""
+        return vars(self) | ({"candidates": []} if "winner_" in vars(self) else {})
 
     def _check(self, candidate: Candidate) -> None:
         if candidate.declaration.task != "classify":

@@ -80,8 +80,7 @@ class Optimum(WordCleaner):
         return strip_markup(text)
 
     def tokens(self, piece: str) -> list[str]:
-        piece = piece.lower()
-        return [piece] if piece.isalpha() else _letter_runs(_URL.sub("", piece) if _may_hold_url(piece) else piece)
+        return _letter_runs(_URL.sub("", piece.lower()))
 
     def reduce(self, token: str) -> str:
         if token in stop_words() and token not in _NEGATIONS:
@@ -107,10 +106,6 @@ class VerbLemmas(WordCleaner):
 
     def reduce(self, token: str) -> str:
         return "" if token in stop_words() else lemma(token, "VERB")
-
-
-def _may_hold_url(piece: str) -> bool:
-    return "://" in piece or "www." in piece
 
 
 def _letter_runs(piece: str) -> list[str]:

@@ -157,3 +157,61 @@ def test_wrong_output_is_the_plugins_error(project):
 def test_what_cannot_be_a_plugin_is_refused(project, given, message):
     with pytest.raises(benchbox.BenchboxError, match=message):
         benchbox.run(datasets="sample", **given)
+
+
+@pytest.mark.parametrize(
+    ("declared", "flags", "message"),
+    [
+        ("models(): return [Model('x', lambda: None)]", "-m x", "returned None"),
+        ("models(): return [Model('x', lambda: Thing)]", "-m x", "a class, not an instance"),
+        ("models(): return [Model('x', Groups)]", "-m x", "declare task='cluster'"),
+        ("models(): return [Model('x', Thing)]", "-m x", "`measures_` must all be numbers"),
+        ("models(): return [Model('x', Thing, task='recommend')]", "-m x", "distances, then whole row numbers"),
+        ("preprocessors(): return [Preprocessor('x', lambda: lambda t: t.lower())]", "-p x -m majority", "as one text"),
+        ("metrics(): return [Metric('x', lambda t, p: (t != p).mean())]", "--metric x -m majority", "lower_is_better"),
+        ("metrics(): return [Metric('x', lambda t, p: 1 / 0)]", "--metric x -m majority", "(mistake.py, line 13)"),
+    ],
+)
+def test_a_common_mistake_is_named_in_its_row(project, declared, flags, message):
+    plugin = f"""
+        from benchbox import *
+        class Thing:
+            measures_ = {{"size": "large"}}
+            def fit(self, features, labels=None): pass
+            def predict(self, features): return ["food"] * features.shape[0]
+            def kneighbors(self, features, n_neighbors): return ([[0.5] * n_neighbors] * features.shape[0],) * 2
+        class Groups:
+            def fit_predict(self, features): pass
+
+
+        @hookimpl
+        def benchbox_{declared}
+    """
+    data, plugin = project.write_csv(), project.write("mistake.py", plugin)
+    project("run", "-d", data, "--plugin", plugin, "--protocol", "holdout", *flags.split(), status=1)
+    assert message in project.leaderboard()[0]["error"]
+
+
+def test_a_misspelt_hook_gets_the_right_one(project):
+    project.write("typo.py", "import benchbox\n@benchbox.hookimpl\ndef benchbox_featurizers(): pass")
+    assert "Did you mean 'benchbox_featurisers'" in project("list", "--plugin", "typo.py", status=2).stderr
+
+
+def test_two_plugins_never_share_a_helper_of_one_name(project, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name, length in ("whole", 500), ("cut", 0):
+        project.write(f"{name}/lengths.py", f"MOST = {length}")
+        plugin = f"""
+            import benchbox, lengths
+            @benchbox.hookimpl
+            def benchbox_preprocessors():
+                return [benchbox.Preprocessor("{name}", lambda: lambda texts: [t[: lengths.MOST] for t in texts])]
+        """
+        project.write(f"{name}/plugin.py", plugin)
+    common = {"datasets": project.write_csv(), "models": "word-overlap", "protocol": "cv", "jobs": 1}
+    with pytest.raises(benchbox.BenchboxError, match=r"different lengths\.py"):
+        benchbox.run(plugins=["whole/plugin.py", "cut/plugin.py"], **common)
+    whole, cut = (benchbox.run(plugins=f"{name}/plugin.py", preprocessors=name, **common) for name in ("whole", "cut"))
+    del sys.modules["lengths"]
+    assert whole.accuracy[0] > 0.45
+    assert cut.accuracy[0] == pytest.approx(1 / 3, abs=0.02)

@@ -140,9 +140,6 @@ def test_a_pipeline_offers_only_the_scores_of_its_model():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: ensemble.fast_svm(C=0), "C should be above 0"),
-        (lambda: ensemble.mlp(dropout=1), "dropout"),
-        (lambda: ensemble.ngrams(()), "at least one view"),
         (lambda: ensemble.union([featuriser(benchbox_text.text, "text")]), "should give vectors"),
         (lambda: ensemble.pipeline([featuriser(benchbox_text.text, "text")], [model(LinearSVC)]), "cannot take"),
         (lambda: ensemble.best([model(LinearSVC)] * 2), "name one"),

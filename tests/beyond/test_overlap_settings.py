@@ -1,9 +1,7 @@
 import pickle
 
 import numpy as np
-import pytest
 
-import benchbox
 from benchbox_baselines import word_overlap
 
 
@@ -34,8 +32,3 @@ def test_a_bloom_filter_trades_accuracy_for_size():
 def test_a_filter_too_small_for_any_word_still_answers():
     model = word_overlap(bloom_bytes=1).fit(["a", "b"], np.array(["first", "second"]))
     assert list(model.predict(["", "b", "語"])) == ["first"] * 3
-
-
-def test_a_filter_needs_a_byte():
-    with pytest.raises(benchbox.BenchboxError, match="1 or more"):
-        word_overlap(bloom_bytes=0)

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.model_selection import train_test_split
 
 from benchbox.results.folder import ResultsFolder
@@ -167,6 +168,19 @@ def test_a_split_by_group_keeps_each_group_whole(project, rows_with_copies):
     scored = scored_rows(project, rows_with_copies, "holdout[split=group,group=author]")
     authors = {rows_with_copies[n]["author"] for n in scored}
     assert scored == [n for n, row in enumerate(rows_with_copies) if row["author"] in authors]
+
+
+def test_rows_of_one_group_count_as_one_piece_of_evidence(project):
+    rows = [row | {"group": f"g{n // 30}", "label": "ab"[n // 30 % 3 == 0]} for n, row in enumerate(labelled_rows(360))]
+    for protocol in "cv", "cv[split=group]":
+        project(
+            "run", "-d", project.write_csv(rows=rows), "-m", "majority", "--protocol", protocol, "--name", len(protocol)
+        )
+    alone, grouped = sorted(project.leaderboard(), key=lambda row: row["protocol"])
+    assert alone["accuracy"] == grouped["accuracy"]
+    for row, evidence in (alone, 360), (grouped, 12):
+        expected = stats.binomtest(evidence * 2 // 3, evidence).proportion_ci(method="wilson")
+        assert (float(row["accuracy_low"]), float(row["accuracy_high"])) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -49,11 +49,38 @@ def test_text_options_stay_text(registry, typed, meant):
 
 
 @pytest.mark.parametrize(
+    ("selector", "message"),
+    [
+        ("gru[epochs=0]", "epochs=0 should be greater than 0"),
+        ("gru[dropout=1]", "dropout=1 should be less than 1"),
+        ("dense-net[units=()]", "should have at least 1 item"),
+        ("keras-linear[train_share=80]", "less than or equal to 1"),
+        ("word-overlap[bloom_bytes=0]", "greater than 0"),
+        ("search[model=svm,folds=1]", "greater than or equal to 2"),
+        ("blend[model=fast-svm[C=[1,0]]]", "C=0 should be greater than 0"),
+        ("pipeline[featuriser=word2vec[window=0],model=svm]", "window=0"),
+        ("pipeline[featuriser=ngrams[views=()],model=svm]", "at least 1 item"),
+        ("hybrid[weight=2]", "less than or equal to 1"),
+    ],
+)
+def test_a_value_out_of_range_is_named(registry, selector, message):
+    with pytest.raises(benchbox.BenchboxError, match=message):
+        resolve(registry, benchbox.Model, selector)
+
+
+def test_show_gives_the_ranges(project):
+    shown = project("show", "dense-net").stdout
+    assert "tuple[int > 0, ...] | int > 0" in shown
+    assert "float >= 0, < 1" in shown
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("-d sample -m smv", "Did you mean 'svm'"),
         ("-d sample -m svm[c=1]", "Did you mean 'C'"),
         ("-d sample -m svm[C=big]", "C=big should be a valid number"),
+        ("-d sample -m svm[C=-1]", "C=-1 should be greater than 0"),
         ("-d sample -m svm[C=1", "should end with ']'"),
         ("-d sample -m svm[C=1,2]", "key=[a,b]"),
         ("-d sample -m search", "needs a value for 'model'"),

@@ -138,15 +138,31 @@ def test_a_helper_edited_between_two_calls_in_one_process_is_read_again(project,
     del sys.modules["late_helper"]
 
 
-def test_an_edited_data_file_beside_a_plugin_counts(project):
+@pytest.mark.parametrize(
+    ("selector", "reads", "file"),
+    [
+        ("mute", 'HERE / "mute.txt"', "code/mute.txt"),
+        ("mute", 'HERE / "lists" / "mute.txt"', "code/lists/mute.txt"),
+        ("mute", '"lists/mute.txt"', "lists/mute.txt"),
+        ("mute", 'pathlib.Path(__file__).with_suffix(".txt")', "code/mute.txt"),
+        ("mute[path=en]", 'HERE / f"{path}.words"', "code/en.words"),
+        ("mute[path=words]", "path", "words"),
+    ],
+)
+def test_a_file_that_a_plugin_reads_counts_and_one_that_it_writes_does_not(project, selector, reads, file):
     project.write(
         "code/mute.py",
-        """
+        f"""
         import pathlib
         import benchbox
 
-        def mute():
-            words = set((pathlib.Path(__file__).parent / "mute.txt").read_text().split())
+        HERE = pathlib.Path(__file__).parent
+        CALLS = HERE / "calls.txt"
+
+        def mute(path=None):
+            with open(CALLS, "a") as calls:
+                calls.write("x")
+            words = set(pathlib.Path({reads}).read_text().split())
             return lambda texts: [" ".join(word for word in text.split() if word not in words) for text in texts]
 
         @benchbox.hookimpl
@@ -154,12 +170,13 @@ def test_an_edited_data_file_beside_a_plugin_counts(project):
             return [benchbox.Preprocessor("mute", mute)]
         """,
     )
-    data, scores = project.write_csv(), []
-    for words in [], [word for topic in TOPICS.values() for word in topic]:
-        project.write("code/mute.txt", " ".join(words))
-        project("run", "--plugin", "code/mute.py", "-d", data, "-p", "mute", "-m", "word-overlap", "--protocol", "cv")
+    data, scores, telling = project.write_csv(), [], [word for topic in TOPICS.values() for word in topic]
+    for words in [], telling, telling:
+        project.write(file, " ".join(words))
+        project("run", "--plugin", "code/mute.py", "-d", data, "-p", selector, "-m", "word-overlap", "--protocol", "cv")
         scores.append(float(project.leaderboard()[0]["accuracy"]))
-    assert scores[0] > scores[1]
+    assert scores[0] > scores[1] == scores[2]
+    assert (project.folder / "code/calls.txt").read_text() == "xx"
 
 
 def test_any_module_of_an_installed_package_counts(bench, project):

@@ -15,7 +15,7 @@ label_pairs = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size
 
 
 def predictions(true, predicted, classes=6):
-    return Predictions({f"class {n}": n + 1 for n in range(classes)}, true, predicted, np.arange(len(true)))
+    return Predictions({f"class {n}": n + 1 for n in range(classes)}, true, predicted, *[np.arange(len(true))] * 2)
 
 
 def guesses(generator, true, skill, shares):
@@ -67,6 +67,15 @@ def test_accuracy_gets_wilsons_interval(right, rows):
     assert Score.of_mean(np.arange(rows) < right).interval == pytest.approx(expected, abs=1e-9)
 
 
+def test_a_class_that_one_row_brings_into_macro_f1_is_as_uncertain_as_that_row():
+    true = np.repeat([0, 1, 2], [100, 100, 1])
+    predicted = np.where(np.arange(201) % 10, true, 0)
+    ours = predictions(true, predicted, 3).score("macro_f1")
+    plain = [metrics.f1_score(np.delete(true, n), np.delete(predicted, n), average="macro") for n in range(201)]
+    assert ours.influence == pytest.approx(Score.of_jackknife(ours.value, np.array(plain)).influence, abs=1e-12)
+    assert ours.interval[1] - ours.interval[0] > 0.5
+
+
 def test_a_class_that_is_never_found_is_as_uncertain_as_its_few_rows():
     true = np.repeat([0, 1], [10, 990])
     expected = stats.binomtest(0, 10).proportion_ci(method="wilson")
@@ -112,6 +121,19 @@ def test_equal_models_are_rarely_called_different_even_after_picking_the_best(me
         best, *others = sorted(scores, key=lambda score: -score.value)
         alarms.append(any(p_value(best, other, models) < SIGNIFICANCE for other in others))
     print(f"false alarms {metric} {models}: {np.mean(alarms)}")
+    assert 0.01 < np.mean(alarms) <= 0.055
+
+
+@pytest.mark.parametrize(("groups", "least"), [(10, 0.89), (50, 0.93)])
+def test_groups_that_err_together_widen_the_interval_and_raise_few_alarms(groups, least):
+    generator, units, covered, alarms = np.random.default_rng(0), np.repeat(np.arange(groups), 20), [], []
+    for _ in range(2000):
+        right = (generator.random(len(units)) < generator.beta(4, 1, groups)[units] for _ in range(2))
+        first, second = (Score.of_mean(each).by_unit(units, len(units)) for each in right)
+        covered.append(first.interval[0] <= 0.8 <= first.interval[1])
+        alarms.append(p_value(first, second) < SIGNIFICANCE)
+    print(f"groups {groups}: coverage {np.mean(covered)}, false alarms {np.mean(alarms)}")
+    assert least <= np.mean(covered) <= 0.97
     assert 0.01 < np.mean(alarms) <= 0.055
 
 

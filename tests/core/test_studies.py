@@ -102,6 +102,11 @@ def test_neither_repeated_seeds_nor_repeated_rows_change_the_evidence(project):
         ("[[grids]]\nmodels = 'svm'", "names no dataset"),
         ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}\nequals = 'alpha=(0.1'", "claims.1: The brackets"),
         ("[[grids]]\n[[claims]]\nclaim = 'x'\nof.model = 'majorty'\nabove = 0", "Did you mean 'majority'"),
+        ("[grids]\nmodels = 'svm'", "Write [[grids]]"),
+        ("[[grids]]\nseeds = [1]", "belongs at the top"),
+        ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}\nexceeds = 'svm'", "claims.1.exceeds: It should be a table"),
+        ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}\nequals = '0.9'", "without quotation marks"),
+        ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}\nabove = 0\ntimes = 2", "only with `exceeds`"),
         ("[[grids", "not valid TOML"),
         ("format = 2\nfuture = true", "later Benchbox"),
         ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}", "exactly one of"),
@@ -111,6 +116,43 @@ def test_neither_repeated_seeds_nor_repeated_rows_change_the_evidence(project):
 )
 def test_a_faulty_study_file_names_the_fault(project, content, message):
     assert message in project("run", project.write("mine.toml", content), status=2).stderr
+
+
+def test_a_shown_study_can_be_saved_and_run(project):
+    project.write("mine.toml", project("show", "longform-classics").stdout)
+    assert "mine  3 cells" in project("run", "mine.toml", "--quick", "--dry-run").stdout
+
+
+def test_claims_say_what_they_averaged_and_honour_a_factor(project):
+    claims = """
+        protocol = "holdout"
+        grids = [{datasets = "data.csv", models = ["majority", "svm[C=[1,2]]"]}]
+        claims = [
+            {claim = "tenfold", of.model = "svm", exceeds.model = "majority", times = 10},
+            {claim = "misspelt", of.metric = "acuracy", above = 0},
+        ]
+    """
+    project.write_csv()
+    tenfold, misspelt = benchbox.run(project.write("mine.toml", claims)).attrs["claims"]
+    assert (tenfold["verdict"], tenfold["note"]) == ("differs", "The mean of 2 rows.")
+    assert "Did you mean 'accuracy'" in misspelt["note"]
+    assert "replaces the verdicts of mine" in project("run", "mine.toml", "-m", "majority").stderr
+
+
+def test_the_winners_of_several_splits_are_one_line_and_seeds_add_no_rivals(project):
+    flags = "-d", project.write_csv(), "-m", "svm[C=[0.001,0.1,100]]", "-m", "random"
+    tests = project("run", *flags, *(f"--seed={seed}" for seed in range(4))).stdout.partition("test rows")[2]
+    tested = [row for row in project.leaderboard() if row["split"] == "test"]
+    assert len({row["model"] for row in tested}) > 1
+    assert f"{sum(float(row['macro_f1']) for row in tested) / 4:.4f}" in tests
+    assert tests.count("over 4 seeds") == 1
+
+    study = project.write(
+        "mine.toml", 'protocol = "cv"\n[[grids]]\nmodels = ["svm", "naive-bayes[alpha=50]", "random"]'
+    )
+    boards = (benchbox.run(study, datasets="data.csv", seed=seeds, out="cv") for seeds in ([0], [0, 1, 2]))
+    alone, among = (board.query("seed == 0").p_vs_best.dropna().tolist() for board in boards)
+    assert alone == among
 
 
 def test_a_dry_run_shows_the_plan_and_does_nothing(project):

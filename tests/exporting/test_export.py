@@ -141,8 +141,8 @@ def test_predict_reads_the_columns_that_training_read(project):
 
 
 def test_an_earlier_runs_dataset_is_exported_and_predicts(project):
-    for name in "first.csv", "second.csv":
-        project("run", "-d", project.write_csv(name), "--protocol", "holdout", *LIGHT)
+    for seed, name in enumerate(["first.csv", "second.csv"]):
+        project("run", "-d", project.write_csv(name, labelled_rows(seed=seed)), "--protocol", "holdout", *LIGHT)
     assert "several datasets" in project("export", "model", status=2).stderr
     project.write("model/.DS_Store", "")
     project("export", "model", "-d", "./first.csv")
@@ -150,3 +150,24 @@ def test_an_earlier_runs_dataset_is_exported_and_predicts(project):
     assert "Took text from 'text'" in project("predict", "model", "first.csv[label=label,split=false]").stderr
     with pytest.raises(benchbox.BenchboxError, match="one column"):
         benchbox.load(project.folder / "model").predict({"text": ["soup"]})
+
+
+def test_a_worse_run_on_the_same_data_by_another_path_names_the_better_row(project):
+    data = project.write_csv(rows=labelled_rows(300))
+    project("run", "-d", data, "--protocol", "holdout", "-m", "svm")
+    [better] = project.leaderboard()
+    shown = project(
+        "run", "-d", project.folder / data, "--protocol", "holdout", "-m", "majority", "-m", "random"
+    ).stdout
+    assert f"judged against {better['id']}" in shown
+    assert "best" not in shown.split()
+    assert f"Row {better['id']} is significantly better" in project("export", "model").stderr
+
+
+def test_predict_keeps_the_columns_asked_for(project, original):
+    project.write("new.csv", "Ticket,label,text\n007,old,goal match league\n=8,,\n\n9,old,laptop cloud chip\n")
+    project.write("out.csv", project("predict", original, "new.csv", "--keep", "ticket", "--keep", "label").stdout)
+    rows = read_rows("out.csv")
+    assert [(row["ticket"], row["label.original"]) for row in rows] == [("007", "old"), ("=8", ""), ("9", "old")]
+    assert [row["label"] for row in rows[::2]] == ["-1", "NA"]
+    assert not project("predict", original, "new.csv", "--keep", "tiket", status=2).stdout

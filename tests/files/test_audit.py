@@ -3,9 +3,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from benchbox.audit import Audit, audit
 from benchbox.cli.audit import audit as command
-from benchbox.files import tidy
+from benchbox.loading import load_table
+from benchbox.stages.audit import measure
 
 FRAME = pd.DataFrame(
     [
@@ -21,10 +21,13 @@ FRAME = pd.DataFrame(
 )
 
 
+def audit(frame):
+    with load_table(frame, keep_blank=True) as table:
+        return measure(table)
+
+
 def test_every_figure_on_a_small_dataset():
-    frame = FRAME.copy()
-    frame.attrs["empty_texts"] = "keep"
-    assert audit(tidy(frame)) == Audit(
+    assert audit(FRAME) == dict(  # noqa: C408
         rows=7,
         class_counts={"farm": 4, "pets": 2},
         unlabelled=1,
@@ -44,13 +47,13 @@ def test_every_figure_on_a_small_dataset():
 
 
 def test_texts_alone():
-    found = audit(tidy(FRAME[["text"]]))
-    assert (found.class_counts, found.overlap, found.duplicates, found.conflicting_rows) == ({}, {}, 2, 0)
+    found = audit(FRAME[["text"]])
+    assert [found[name] for name in ("class_counts", "overlap", "duplicates", "conflicting_rows")] == [{}, {}, 2, 0]
 
 
 def test_stop_word_share_ignores_case_and_punctuation():
-    assert audit(pd.DataFrame({"text": ["“The” cat – and, dog", ""]})).stop_word_share == 0.5
-    assert audit(pd.DataFrame({"text": [""]})).stop_word_share == 0
+    assert audit(pd.DataFrame({"text": ["“The” cat – and, dog", ""]}))["stop_word_share"] == 0.5
+    assert audit(pd.DataFrame({"text": [""]}))["stop_word_share"] == 0
 
 
 def test_the_command(tmp_path):
@@ -62,3 +65,8 @@ def test_the_command(tmp_path):
     assert "Duplicates 2 (40.0%)" in printed
     assert "Overlap 1 (50.0%) of test rows" in printed
     assert "3 75.0% farm" in printed
+
+
+def test_a_reply_or_a_forward_is_a_copy():
+    texts = ["Late parcel", "RE: late parcel", "Fwd: Re:Late parcel", "More: late parcel", "Re:", "Fw:"]
+    assert audit(pd.DataFrame({"text": texts}))["duplicates"] == 2

@@ -53,3 +53,30 @@ def test_the_suggested_selector_can_be_pasted(project, monkeypatch):
         dataset.build()
     [pasted] = shlex.split(str(refusal.value).split("as in ")[1].split(", or join")[0])
     assert resolve_one(registry, Dataset, pasted).build().attrs["text_columns"] == ["Body, long"]
+
+
+def test_a_suggestion_keeps_the_options_given_and_names_the_likeliest_label(project):
+    lines = "".join(f"one two,three four,day {n % 9},{'ab'[n % 2]}\n" for n in range(30))
+    frame = read_dataset(
+        project.write("t.csv", f"Subject,Body,Made (UTC),Queue (new)\n{lines}"), text=("Subject", "Body")
+    )
+    assert """ "t.csv[text=(Subject,Body),label='Queue (new)']".""" in frame.attrs["no_label"]
+
+
+def test_the_label_cannot_be_part_of_the_text(project):
+    with pytest.raises(BenchboxError, match="cannot be part of the text"):
+        read_dataset(project.write("t.csv", f"Body,Queue\n{ROWS}"), text=("Body", "Queue"), label="queue")
+
+
+@pytest.mark.parametrize(("last", "rows"), [("Total,30,30", 30), (",Grand total:,1.5\n,,\n", 30), ("31,total,a", 31)])
+def test_a_row_of_totals_is_dropped_and_counted(project, last, rows):
+    numbered = "".join(f"{n},{line}\n" for n, line in enumerate(ROWS.splitlines()))
+    frame = read_dataset(path := project.write("t.csv", f"id,text,label\n{numbered}{last}\n"))
+    assert len(frame) == sum(map(len, stream_texts(path))) == rows
+    assert ("Dropped 1 row of totals." in frame.attrs["notes"]) == (rows == 30)
+
+
+def test_a_file_with_none_of_the_training_columns_says_so(project):
+    path, notes = project.write("t.csv", "Remark\nmy parcel never came at all\n"), []
+    list(stream_texts(path, usual=["Subject", "Body"], note=notes.append))
+    assert "trained on 'Subject', 'Body'" in notes[1]

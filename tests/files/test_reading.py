@@ -196,7 +196,7 @@ def test_named_columns_are_joined_and_the_rest_kept(save):
 
 def test_every_dropped_row_is_counted(save):
     notes = tidy(read_dataset(save("a.csv", as_csv([*ROWS, ["", ""], [], [" ", "post"]])))).attrs["notes"]
-    assert notes[1:] == ["Dropped 2 rows with nothing in any column.", "Dropped 1 row with an empty text."]
+    assert notes[1:3] == ["Dropped 2 rows with nothing in any column.", "Dropped 1 row with an empty text."]
 
 
 def test_a_test_file_is_found_by_option_or_by_name(save):

@@ -5,12 +5,16 @@ from pathlib import Path
 
 import pytest
 
+import benchbox
 from benchbox.results.folder import ResultsFolder
+from benchbox.spreadsheet import read_rows
+
+STORED = Path(__file__).with_name("format-1")
 
 
 @pytest.fixture
 def kept(project):
-    shutil.copytree(Path(__file__).with_name("format-1"), project.folder, dirs_exist_ok=True)
+    shutil.copytree(STORED, project.folder, dirs_exist_ok=True)
     return project
 
 
@@ -35,3 +39,11 @@ def test_the_export_predicts(kept):
     assert kept("predict", "results/models/" + next(kept.folder.glob("results/models/*")).name, "new.txt").stdout == (
         "row,label\n1,leisure\n2,work\n"
     )
+
+
+@pytest.mark.filterwarnings("ignore:.*other versions", "ignore:Trying to unpickle")
+@pytest.mark.parametrize("folder", sorted((STORED / "exports").iterdir()), ids=lambda folder: folder.name)
+def test_every_family_of_built_in_still_predicts_from_its_export(folder):
+    """The pickles name the built-ins' classes and attributes, so renaming one needs a migration."""
+    rows = read_rows(STORED / "predictions.csv")
+    assert benchbox.load(folder).predict(row["text"] for row in rows) == [row[folder.name] for row in rows]

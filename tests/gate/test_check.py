@@ -83,6 +83,25 @@ def test_improvements_new_rows_and_leftovers_pass(baseline):
     assert "Rows: 1 improved, 1 new, 1 ok. Leftover rows ignored: 1." in done.output
 
 
+def test_the_same_data_under_another_path_is_still_judged(baseline):
+    baseline([row()])
+    assert check([row(id="moved", dataset="../d")]).exit_code == 0
+    assert "regressed" in check([row(id="moved", dataset="../d", accuracy=0.7)]).output
+    assert "missing" in check([row(id="moved", dataset="../d", data_fingerprint="xyz")]).output
+
+
+def test_changed_data_and_an_update_both_show_the_scores():
+    accept([row()])
+    assert "accuracy 0.800000 to 0.450000" in check([row(accuracy=0.45, data_fingerprint="xyz")]).output
+    assert "accuracy 0.8000 to 0.4500" in check([row(accuracy=0.45)], "--update").output
+
+
+def test_a_tolerance_in_points_is_refused():
+    accept([row()])
+    with pytest.raises(BenchboxError, match=r"5 points would be 0\.05"):
+        check([row(accuracy=0.1)], "--tolerance", "5")
+
+
 def test_comparing_nothing_fails():
     save([], BASELINE)
     done = check([row()], "--junit", "gate.xml")

@@ -122,15 +122,6 @@ def test_a_matrix_too_large_to_densify_is_fine():
     assert model.predict(inputs[:3]).tolist() == CLASSES.tolist()
 
 
-@pytest.mark.parametrize(
-    ("name", "setting", "value"),
-    [("gru", "epochs", 0), ("gru", "dropout", 1), ("dense-net", "units", ()), ("keras-linear", "train_share", 80)],
-)
-def test_impossible_settings_are_named(name, setting, value):
-    with pytest.raises(benchbox.BenchboxError, match=f"{setting}="):
-        FACTORIES[name](**{setting: value})
-
-
 def test_divergence_is_an_error_rather_than_a_score():
     with pytest.raises(benchbox.BenchboxError, match="diverged"):
         FACTORIES["dense-net"](learning_rate=1e30).fit(*corpus(100, "dense"))

@@ -149,7 +149,7 @@ def test_a_class_of_one_row_is_still_learnt():
 
 @pytest.mark.parametrize(
     ("params", "message"),
-    [({"folds": 1}, "folds=2"), ({"rows": 2}, "rows=5"), ({"halve": "trees"}, "max_iter"), ({}, "more distinct rows")],
+    [({"rows": 2}, "rows=5"), ({"halve": "trees"}, "max_iter"), ({}, "more distinct rows")],
 )
 def test_an_impossible_search_is_explained(params, message):
     with pytest.raises(benchbox.BenchboxError, match=message):

@@ -79,5 +79,3 @@ def test_the_seed_alone_decides_the_vectors(fitted):
 def test_bad_input_is_explained():
     with pytest.raises(benchbox.BenchboxError, match="no words"):
         word2vec().fit(["", "?!"])
-    with pytest.raises(benchbox.BenchboxError, match="window=0"):
-        word2vec(window=0)

@@ -89,7 +89,7 @@ def test_bad_queries(articles, call, message):
     [
         ({"model": "svm"}, "does not recommend"),
         ({"model": "approximate"}, "takes dense"),
-        ({"model": "bm25[b=2]"}, "b from 0 to 1"),
+        ({"model": "bm25[b=2]"}, "less than or equal to 1"),
         ({"model": "diverse[model=svm]"}, "one recommender"),
         ({"model": "hybrid[keywords=tfidf,meaning=counts]"}, "gives dense"),
     ],

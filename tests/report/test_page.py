@@ -32,7 +32,8 @@ def test_it_opens_with_the_best_its_ties_its_test_and_the_claims(finished, visit
     assert 0 < len(ties) < len(others)
     named = contest.locator("[data-row]").evaluate_all("all => all.map(each => each.dataset.row)")
     assert named == [best["id"], tested["id"], *ties]
-    assert contest.locator("b").all_inner_texts() == [f"{float(row['macro_f1']):.4f}" for row in (best, tested)]
+    assert contest.locator("b").all_inner_texts() == [f"{float(tested['macro_f1']):.4f}"]
+    assert f"validation rows, with {float(best['macro_f1']):.4f}" in contest.inner_text()
     assert cells(page, ".claims")[0][1] == "1.0000"
     assert page.inner_text(".claims .badge") == "inconsistent"
     assert page.locator("#best .stand-in").is_visible()

@@ -1,7 +1,6 @@
-"""The curve of accuracy against information, and the map of the classes."""
+"""The map of the classes: how they correlate, and their principal components."""
 
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,46 +16,16 @@ from benchbox.storage import replacing
 
 # Labels stay text: `$` starts no formula, and the viewer's fonts draw any script. The salt makes files repeatable.
 _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "benchbox", "font.size": 9}
-_BLUE, _ORANGE, _GREY = "#1f6fb2", "#d95f02", "#777777"
 _MOST_NAMES = 60
 
 
-def save(draw: Callable[[Finding], Figure], finding: Finding, path: Path) -> None:
+def save(finding: Finding, path: Path) -> None:
     with mpl.rc_context(_STYLE), warnings.catch_warnings(), replacing(path, "wb") as stream:
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        draw(finding).savefig(stream, format=path.suffix[1:], metadata={"Date": None})
+        _figure(finding).savefig(stream, format=path.suffix[1:], metadata={"Date": None})
 
 
-def curve(finding: Finding) -> Figure:
-    figure = Figure(figsize=(7.5, 4.8), layout="constrained")
-    axes, points = figure.subplots(), list(finding.curve.values())
-    bits = [point.bits.value for point in points]
-    low, high = np.transpose([point.accuracy.interval for point in points])
-    axes.fill_between(bits, low, high, color=_BLUE, alpha=0.15, linewidth=0)
-    axes.plot(bits, [each.accuracy.value for each in points], ".-", color=_BLUE, label="Found groups, 95% interval")
-    axes.plot(bits, [each.majority for each in points], ":", color=_GREY, label="Always the largest group")
-    _number_points(axes, finding)
-    for name, point, marker in ("Chosen", finding.chosen_worth, "o"), ("Given", finding.rival_worth, "D"):
-        if point:
-            label = f"{name}: {point.groups} groups"
-            axes.plot(point.bits.value, point.accuracy.value, marker, color=_ORANGE, label=label)
-    axes.set(xlabel="Information that the labels keep (bits)", ylabel="Accuracy on test rows")
-    axes.set_title("Accuracy against information, by number of groups", loc="left")
-    axes.grid(alpha=0.25)
-    axes.legend(frameon=False)
-    return figure
-
-
-def _number_points(axes: Axes, finding: Finding) -> None:
-    """As many as have room."""
-    room, last = np.ptp([point.bits.value for point in finding.curve.values()]) / 30, np.inf
-    for count, point in finding.curve.items():
-        if last - point.bits.value >= room:
-            last = point.bits.value
-            axes.annotate(str(count), (last, point.accuracy.value), (3, 6), textcoords="offset points", color=_BLUE)
-
-
-def class_map(finding: Finding) -> Figure:
+def _figure(finding: Finding) -> Figure:
     figure = Figure(figsize=(16, 8), layout="constrained")
     left, right = figure.subplots(1, 2)
     order = [member for members in finding.members for member in members]
