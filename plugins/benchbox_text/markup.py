@@ -15,7 +15,7 @@ _TAG = re.compile(rf"</?(?:{_ELEMENTS})(?:\s+[\w:-]+\s*=[^<>]*|\s*/?)>|<!doctype
 _HIDDEN = re.compile(r"<!--(?:(?!<!--).)*?-->|<(script|style)\b(?:(?!<\1).)*?</\1\s*>", re.IGNORECASE | re.DOTALL)
 # AG News has a space where each entity's ampersand was: "it #39;s". Only punctuation's codes count,
 # so that "room #12; then" is left alone.
-_BROKEN_ENTITY = re.compile(r"(?: |^)(#0?(?:3[4689]|133|14[5-9]|15[013]|160|82[0-3][0-9])|quot|amp|nbsp|hellip);")
+_BROKEN_ENTITY = re.compile(r" (#0?(?:3[4689]|133|14[5-9]|15[013]|160|82[0-3][0-9])|quot|amp|nbsp|hellip);")
 # The semicolon is required: without it, "?a=1&copy=2" would gain a copyright sign.
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});")
 # A backslash marks a lost line break. An n after it may start a word, as in "social\network", unless it stands alone.
@@ -26,7 +26,8 @@ _WRAPPER = re.compile(r"\A\s*<html>\s*<body>\s*News Headlines:")
 def strip_markup(text: str) -> str:
     """The text without tags, entities and backslashes. Cheap tests spare most texts the patterns."""
     if ";" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _BROKEN_ENTITY.sub(r"&\1;", text))
+        mended = _BROKEN_ENTITY.sub(r"&\1;", f" {text}").removeprefix(" ")  # The first may have lost its space too.
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), mended)
     if "\\" in text:
         text = _LINE_BREAK.sub(" ", text)
     if "<" in text:
