@@ -44,8 +44,10 @@ class Score:
     def of_function(cls, function: Callable[..., float], *columns: NDArray[Any], units: NDArray[np.int64]) -> "Score":
         """Any function of the rows. Their units are left out in interleaved blocks, to bound the calls."""
         blocks = units % _BLOCKS
-        kept = (blocks != block for block in range(blocks.max() + 1) if len(blocks) > 1)
-        left_out = np.array([float(function(*(column[rows] for column in columns))) for rows in kept] or [0.0])
+        if not blocks.any():  # One unit says nothing about the error, so the whole value is in doubt.
+            return cls(value := float(function(*columns)), np.array([max(abs(value), 1.0)]), fraction=False)
+        kept = (blocks != block for block in range(blocks.max() + 1))
+        left_out = np.array([float(function(*(column[rows] for column in columns))) for rows in kept])
         return replace(cls.of_jackknife(function(*columns), left_out), fraction=False)
 
     def by_unit(self, units: NDArray[np.int64], texts: int) -> "Score":

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 RowName = Annotated[str, typer.Argument(metavar="ROW", help="A row's id, or a model that only one row has.")]
 _MOST_CLASSES = 12
+_HEADER = ("A", "B", "A - B", "95% interval", "p")
 
 
 def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
@@ -36,9 +37,6 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     print(f"\nOn {metric}, {f'{better} is better' if real else 'the difference is within noise'}.")
     if a.identity.task == "classify":
         _show_classes(a, b)
-
-
-_HEADER = ("A", "B", "A - B", "95% interval", "p")
 
 
 def _facts(record: "Record") -> list[str]:

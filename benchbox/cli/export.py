@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,12 +56,10 @@ def predict(
     output = sys.stdout
     with redirect_stdout(sys.stderr):  # What a plugin prints must stay out of the CSV.
         pipeline = _load(destination)
-        batches = _batches(file, usual=pipeline.about["text_columns"], note=partial(print, file=sys.stderr))
-        kept = [chain.from_iterable(_batches(file, text=name)) for name in keep or ()]
-        predictions = (row for batch in batches for row in _predictions(pipeline, batch))
-        rows = ((number, *cells, *row) for number, (row, *cells) in enumerate(zip(predictions, *kept, strict=True), 1))
+        batches = _batches(file, pipeline.about["text_columns"], keep or [])
+        rows = enumerate((row for batch in batches for row in _predictions(pipeline, *batch)), 1)
         columns = _columns(pipeline, keep or [])
-        write_rows(output, columns, (dict(zip(columns, row, strict=True)) for row in rows))
+        write_rows(output, columns, (dict(zip(columns, (number, *row), strict=True)) for number, row in rows))
 
 
 def _columns(pipeline: "Pipeline", kept: list[str]) -> list[str]:
@@ -80,7 +78,7 @@ def _load(folder: Path) -> "Pipeline":
     return pipeline
 
 
-def _batches(file: str, **reading: Any) -> Iterator[list[str]]:
+def _batches(file: str, trained_on: list[str], keep: list[str]) -> Iterator[list[list[str]]]:
     """The first is read at once, so that a file that cannot be read leaves no header behind."""
     from benchbox.files import read_dataset, stream_texts
     from benchbox.plugins.declarations import Dataset
@@ -91,14 +89,15 @@ def _batches(file: str, **reading: Any) -> Iterator[list[str]]:
     parameters = Parameters(Dataset(selector.name, partial(read_dataset, selector.name)))
     names = parameters.in_order(selector.options.keys() - _ONLY_FOR_TRAINING)
     options = {name: parameters.read(name, selector.options[name]) for name in names}
-    batches = stream_texts(selector.name, **options | reading)
-    return chain([next(batches, [])], batches)
+    batches = stream_texts(selector.name, **options, usual=trained_on, keep=keep, note=partial(print, file=sys.stderr))
+    return chain(list(islice(batches, 1)), batches)
 
 
-def _predictions(pipeline: "Pipeline", texts: list[str]) -> Iterator[tuple[Any, ...]]:
-    """The label, its own score, and every class's."""
+def _predictions(pipeline: "Pipeline", texts: list[str], *kept: list[str]) -> Iterator[tuple[Any, ...]]:
+    """The kept cells, the label, its own score, and every class's."""
     labels, scores = pipeline.predict_with_scores(texts)
     position = {name: at for at, name in enumerate(pipeline.classes)}
     if scores is None:
-        return zip(labels, strict=True)
-    return ((label, row[position[label]], *row) for label, row in zip(labels, scores.tolist(), strict=True))
+        return zip(*kept, labels, strict=True)
+    rows = zip(*kept, labels, scores.tolist(), strict=True)
+    return ((*cells, label, row[position[label]], *row) for *cells, label, row in rows)

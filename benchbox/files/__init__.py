@@ -57,16 +57,17 @@ def stream_texts(
     separator: str | None = None,
     header: bool | None = None,
     usual: Sequence[str] = (),
+    keep: Sequence[str] = (),
     note: Callable[[str], object] = lambda _: None,
-) -> Iterator[list[str]]:
-    """A file's texts in batches. Blank texts are kept, so that answers line up with the file's rows.
+) -> Iterator[list[list[str]]]:
+    """In batches, a file's texts and then each column to `keep`. Blank texts stay, so that answers line up.
 
     Without `text`, the `usual` columns are taken if the file has them. `note` is told what was chosen.
     """
     from benchbox.files.reading import read_texts
 
     options = Options(text, encoding=encoding, sheet=sheet, separator=separator, header=header)
-    return read_texts(path, options, usual, note)
+    return read_texts(path, options, usual, keep, note)
 
 
 def tidy(frame: DataFrame) -> DataFrame:

@@ -110,10 +110,10 @@ def _is_header(rows: list[Row], options: Options) -> bool:
 
 
 def _without_totals(rows: list[Row], options: Options) -> list[Row]:
-    """The last row may be a spreadsheet's: the word, and then nothing but amounts."""
+    """The last row may be a spreadsheet's: the word, and then amounts under only some of the columns."""
     last = next((at for at in reversed(range(len(rows))) if filled(rows[at])), 0)
     first, *others = [cell.strip() for cell in rows[last] if cell.strip()] or [""]
-    if len(rows[last]) > 2 and _TOTAL.fullmatch(first) and others and all(map(_AMOUNT.fullmatch, others)):
+    if _TOTAL.fullmatch(first) and 0 < len(others) < len(rows[last]) - 1 and all(map(_AMOUNT.fullmatch, others)):
         options.dropped["of totals"] += 1
         return rows[:last]
     return rows

@@ -48,18 +48,20 @@ def read_frame(path: str | Path, test: str | Path | None, options: Options) -> p
 
 
 def read_texts(
-    path: str | Path, options: Options, usual: Sequence[str], note: Callable[[str], object]
-) -> Iterator[list[str]]:
+    path: str | Path, options: Options, usual: Sequence[str], keep: Sequence[str], note: Callable[[str], object]
+) -> Iterator[list[list[str]]]:
     with unpacked(existing(path)) as source:
         for _, part in parts_of(source):
             names: tuple[str, ...] = ()
             for table in _tables(part, options):
                 if not names:
                     names = _usual(table, usual, options) or text_columns(table, str(path), options)
+                    kept = [find(table, name, str(path)) for name in keep]
                     note(_choices(Roles(names)))
-                for absent in set(names) - set(table.column_names):  # No JSON record in this batch has the field.
+                for absent in {*names, *kept} - set(table.column_names):  # No JSON record in this batch has the field.
                     table = table.append_column(absent, pa.nulls(len(table), STRING))
-                yield _joined([table[name] for name in names]).fill_null("").to_pylist()
+                columns = _joined([table[name] for name in names]), *(table[name] for name in kept)
+                yield [column.fill_null("").to_pylist() for column in columns]
     for each in (*dict.fromkeys(options.notes), *_dropped(options)):
         note(each)
 

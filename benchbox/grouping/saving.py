@@ -7,12 +7,11 @@ from benchbox import spreadsheet
 from benchbox.grouping import class_map
 from benchbox.grouping.finding import Finding
 from benchbox.grouping.scoring import Worth
+from benchbox.report.label_groups import CURVE_FORMAT
 from benchbox.results.leaderboard import Row
 from benchbox.stages import relabelling
 from benchbox.statistics import Score
 from benchbox.storage import replacing
-
-CURVE_FORMAT = 1
 
 
 def save(finding: Finding, folder: Path) -> None:

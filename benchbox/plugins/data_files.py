@@ -1,57 +1,101 @@
 """The files that a plugin may read, such as a word list. Hashing one too many costs time; one too few, the truth."""
 
-import os
+import ast
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_STRING = re.compile(r"""(["'])([^"'\n]+)\1""")
-_PARTIAL = re.compile(r"((?:[\w-]+/)*[\w-]*(?:\{[^{}]*\}|\*)[\w-]*)?(\.[A-Za-z]\w*)")
-_ASSIGNED = re.compile(r"(\w+)(?:: *[^=]+)? *=[^=]")
-_WRITING = re.compile(r"""open\((?:.*, *)?(?:mode=)?["'][awx][bt+]*["']|\.write_(?:text|bytes)\(|O_APPEND|Handler\(""")
+_WRITING_MODE = re.compile("[awx][bt+]*")
+_WILDCARD = re.compile(r"(?!.*\*\*)(?:[\w-]{1,60}/)*[\w*-]+\.[A-Za-z]\w*")
 
 
-def named_in(source: str, folders: Iterable[Path]) -> list[Path]:
-    """Those that its strings name or match, in one of the folders or in a sub-folder that they name too."""
-    names = sorted({name for _, name in _STRING.findall(source)})
-    inner = [folder / name for folder in folders for name in [".", *names] if os.path.isdir(folder / name)]  # noqa: PTH112
-    matches = {name: [file for each in _matching(name, inner) for file in _files(each, inner)] for name in names}
-    outputs = {file for name, files in matches.items() if files and _is_written(name, source) for file in files}
-    return [file for files in matches.values() for file in files if file not in outputs]
+def named_in(sources: Iterable[bytes], plugin: Path, home: Path) -> list[Path]:
+    """Those that its strings name or match: beside it, in `home`, or in a sub-folder that they name too."""
+    nodes = list(_nodes(sources))
+    strings = sorted({name for node in nodes if (name := _spelt(node))})
+    folders = _existing([base / name for base in (plugin.parent, home) for name in [".", *strings]], Path.is_dir)
+
+    def files(string: str) -> list[Path]:
+        names = string, string.lstrip("*/"), *([plugin.stem + string] if string.startswith(".") else [])
+        return _data([path for folder in folders for name in names for path in _matches(folder, name)])
+
+    outputs = {file for name in _written(nodes) for file in files(name)}
+    return list(dict.fromkeys(file for string in strings for file in files(string) if file not in outputs))
 
 
-def given_in(params: Mapping[str, Any], source: str, folder: Path) -> list[Path]:
+def given_in(params: Mapping[str, Any], module: str | None, home: Path) -> list[Path]:
     """Those that its parameters name."""
-    return [
-        file
-        for name, given in params.items()
-        for value in (given if isinstance(given, tuple) else [given])
-        for file in (_files(value, [folder]) if isinstance(value, str) else ())
-        if not _is_written(name, source)
-    ]
+    values = {name: given if isinstance(given, tuple) else [given] for name, given in params.items()}
+    files = {name: _data([home / _expanded(each) for each in values[name] if isinstance(each, str)]) for name in values}
+    outputs = _written(list(_nodes([Path(module).read_bytes()]))) if module and any(files.values()) else set()
+    return [file for name in files if name not in outputs for file in files[name]]
 
 
-def _matching(name: str, folders: list[Path]) -> list[str]:
-    """A name that is only partly spelt out, as in `*.txt`, `{language}.txt` or `.txt`, stands for all that it fits."""
-    if not (found := _PARTIAL.fullmatch(name)):
-        return [name]
-    pattern = re.sub(r"(?:\{[^{}]*\}|\*)+", "*", found[1] or "*") + found[2]
-    return [name, *sorted({str(path.relative_to(folder)) for folder in folders for path in folder.glob(pattern)})]
+def _nodes(sources: Iterable[bytes]) -> Iterator[ast.AST]:
+    for source in sources:
+        with suppress(SyntaxError, ValueError):  # A neighbour that is named need not be one that is imported.
+            yield from ast.walk(ast.parse(source))
 
 
-def _files(name: str, folders: list[Path]) -> list[Path]:
-    """Unlike pathlib, os.path takes any string, however long, without raising."""
-    paths = dict.fromkeys(folder / os.path.expanduser(name) for folder in folders)  # noqa: PTH111
-    return [path for path in paths if os.path.isfile(path) and path.suffix not in (".py", ".log")]  # noqa: PTH113
+def _spelt(node: ast.AST) -> str | None:
+    """A string, with a wildcard for each field of an f-string."""
+    match node:
+        case ast.Constant(value=str() as string):
+            return string
+        case ast.JoinedStr(values=parts):
+            return re.sub(r"\*+", "*", "".join(_spelt(part) or "*" for part in parts))
+    return None
 
 
-def _is_written(name: str, source: str) -> bool:
-    """Whether a line writes to it, by its name or that of a variable that holds it. Then it is an output."""
-    lines = source.splitlines()
-    variables = [found[1] for line in _mentioning([name], lines) if (found := _ASSIGNED.search(line))]
-    return any(map(_WRITING.search, _mentioning([name, *variables], lines)))
+def _matches(folder: Path, name: str) -> list[Path]:
+    return sorted(folder.glob(name)) if "*" in name and _WILDCARD.fullmatch(name) else [folder / _expanded(name)]
 
 
-def _mentioning(words: list[str], lines: list[str]) -> list[str]:
-    return list(filter(re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)").search, lines))
+def _expanded(name: str) -> Path:
+    return Path(name).expanduser() if name.startswith("~/") else Path(name)
+
+
+def _data(paths: list[Path]) -> list[Path]:
+    """The system's live files, such as /proc/meminfo, have no size."""
+    return _existing(paths, lambda path: path.suffix not in (".py", ".log") and path.is_file() and path.stat().st_size)
+
+
+def _existing(paths: list[Path], wanted: Callable[[Path], object]) -> list[Path]:
+    found = []
+    for path in dict.fromkeys(paths):
+        with suppress(OSError, ValueError):  # Most strings are not paths at all.
+            found += [path] if wanted(path) else []
+    return found
+
+
+def _written(nodes: list[ast.AST]) -> set[str]:
+    """The strings and variables that name what the code writes to."""
+    assigned = [(_name(node.targets[0]), _name(node.value)) for node in nodes if isinstance(node, ast.Assign)]
+    names = {_name(target) for node in nodes if (target := _target(node))}
+    while more := {value for variable, value in assigned if variable and variable in names} - names:
+        names |= more
+    return names - {""}
+
+
+def _target(node: ast.AST) -> ast.expr | None:
+    """What a call opens for writing."""
+    if not isinstance(node, ast.Call):
+        return None
+    function, given = _name(node.func), [*node.args, *(each.value for each in node.keywords)]
+    writes = [bool(_WRITING_MODE.fullmatch(_spelt(each) or "")) or "O_WRONLY" in ast.dump(each) for each in given]
+    is_paths_own = function in ("write_text", "write_bytes") or (function == "open" and writes[:1] == [True])
+    if isinstance(node.func, ast.Attribute) and is_paths_own:
+        return node.func.value
+    return given[0] if given and (function.endswith("FileHandler") or (function == "open" and any(writes))) else None
+
+
+def _name(node: ast.AST) -> str:
+    """The last part of an expression for a path: a string, or a variable that holds one."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.BinOp(right=last) | ast.Call(args=[*_, last]):
+            return _name(last)
+    return _spelt(node) or ""

@@ -46,6 +46,7 @@ def check_built(declaration: Buildable, built: object) -> None:
     title = f"The factory of the {declaration.kind} {declaration.name}"
     if built is None or (isinstance(built, type) and not isinstance(declaration, Preprocessor)):
         raise PluginError(f"{title} returned {'None' if built is None else 'a class, not an instance of it'}.")
-    tasks = [task for task, method in _METHODS.items() if hasattr(type(built), method)]
-    if isinstance(declaration, Model) and tasks and not hasattr(built, needed := _METHODS[declaration.task]):
+    tasks = [task for task, method in _METHODS.items() if hasattr(type(built), method) or hasattr(built, method)]
+    if isinstance(declaration, Model) and tasks and declaration.task not in tasks:
+        needed = _METHODS[declaration.task]
         raise PluginError(f"{title} returned something without `{needed}`. Should it declare task={tasks[0]!r}?")

@@ -1,6 +1,7 @@
 """Imports a plugin that has not been packaged."""
 
 import importlib.util
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,8 @@ from types import ModuleType
 
 from benchbox.digests import digest
 from benchbox.errors import BenchboxError
-from benchbox.plugins.provenance import FILE_PREFIX, neighbours_of
+from benchbox.plugins.neighbours import neighbours_of
+from benchbox.plugins.provenance import FILE_PREFIX
 
 _folders: set[Path] = set()
 """Those that plugin files added to the import path."""
@@ -37,10 +39,24 @@ def check_helpers(files: list[Path]) -> None:
     """Python has room for one module of each name, so the second plugin would run with the first one's."""
     owners: dict[str, tuple[Path, bytes]] = {}
     for file in filter(Path.is_file, files):
-        for name, source in helpers_of(file).items():
+        for name, source in _imported(file).items():
             other, first = owners.setdefault(name, (file, source))
             if first != source:
                 raise BenchboxError(f"{other} and {file} each have a different {name} beside them. Rename one.")
+
+
+def _imported(file: Path) -> dict[str, bytes]:
+    """The helpers that an import statement names, in the file or in another of them."""
+    helpers, words, found = helpers_of(file), _import_words(file.read_bytes()), dict[str, bytes]()
+    while more := {name for name in helpers.keys() - found.keys() if re.split("[/.]", name)[0] in words}:
+        found |= {name: helpers[name] for name in sorted(more)}
+        words |= _import_words(b"\n".join(found.values()))
+    return found
+
+
+def _import_words(source: bytes) -> set[str]:
+    statements = re.findall(r"(?m)^\s*(?:from (\w+)|import (.*))", source.decode(errors="replace"))
+    return {word for statement in statements for word in re.findall(r"\w+", " ".join(statement))}
 
 
 def _put_first(folder: Path) -> None:

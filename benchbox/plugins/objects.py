@@ -13,13 +13,12 @@ from benchbox.errors import BenchboxError, describe
 from benchbox.plugins.declarations import (
     Dataset,
     Declaration,
-    FeatureKind,
     Featuriser,
     Metric,
     Model,
     Preprocessor,
-    TaskName,
 )
+from benchbox.plugins.estimators import accepted_by, is_instance_with, task_of
 
 
 def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Declaration:
@@ -37,14 +36,14 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Dec
         return Dataset(name, partial(_copy, thing))
     if kind is Preprocessor and callable(thing) and _takes_an_argument(thing):
         return Preprocessor(name, partial(_for_lists, thing))
-    if kind is Featuriser and _is_instance_with(thing, "transform"):
+    if kind is Featuriser and is_instance_with(thing, "transform"):
         return Featuriser(name, partial(_copy, thing), produces="matrix")
     if kind is Featuriser and callable(thing) and _takes_an_argument(thing):
         return Featuriser(name, partial(_as_transformer, thing), produces="matrix")
-    if kind is Model and _is_instance_with(thing, "fit"):
+    if kind is Model and is_instance_with(thing, "fit"):
         if hasattr(thing, "transform") and not any(hasattr(thing, each) for each in ("predict", "fit_predict")):
             raise BenchboxError(f"{name} transforms but does not predict. Pass it as featurisers=, not models=.")
-        return Model(name, partial(_copy, thing), accepts=_accepted(thing), task=_task_of(thing))
+        return Model(name, partial(_copy, thing), accepts=accepted_by(thing), task=task_of(thing))
     if kind is Model and callable(thing) and _builds_a_text_model(thing):
         return Model(name, thing, accepts=("text",))
     if callable(thing) and kind in (Dataset, Preprocessor, Model):
@@ -66,10 +65,6 @@ def _name_of(thing: Any) -> str:
     if shown == f"{plain}()" or " at 0x" in shown:
         return plain
     return shown if re.fullmatch(r"[^\[\]/\n]{,80}", shown) else f"{plain}-{digest(shown)[:6]}"
-
-
-def _is_instance_with(thing: Any, method: str) -> bool:
-    return hasattr(thing, method) and not isinstance(thing, type)
 
 
 def _takes_an_argument(function: Any) -> bool:
@@ -123,7 +118,7 @@ def _is_a_loss(name: str, function: Any) -> bool:
 def _builds_a_text_model(factory: Any) -> bool:
     with suppress(Exception):  # A factory that fails does so again in its own row, which reports it.
         seed = {"seed": 0} if "seed" in inspect.signature(factory).parameters else {}
-        return _accepted(factory(**seed)) == ("text",)
+        return accepted_by(factory(**seed)) == ("text",)
     return False
 
 
@@ -131,27 +126,3 @@ def _as_transformer(function: Any) -> Any:
     from sklearn.preprocessing import FunctionTransformer
 
     return FunctionTransformer(function)
-
-
-def _task_of(estimator: Any) -> TaskName:
-    if (tags := _tags(estimator)) and tags.estimator_type == "clusterer":
-        return "cluster"
-    if hasattr(estimator, "predict"):
-        return "classify"
-    return "recommend" if hasattr(estimator, "kneighbors") else "cluster"
-
-
-def _accepted(estimator: Any) -> tuple[FeatureKind, ...]:
-    """Text if it holds a vectoriser anywhere. Other tags are trusted only in scikit-learn, as few others set them."""
-    parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
-    if any(tags.input_tags.string and not tags.input_tags.two_d_array for tags in map(_tags, parts) if tags):
-        return ("text",)
-    if type(estimator).__module__.startswith("sklearn.") and not any(map(_tags, parts)):
-        takes = _tags(estimator).input_tags
-        return ("dense",) if not takes.sparse else ("sparse",) if takes.positive_only else ("sparse", "dense")
-    return "sparse", "dense"
-
-
-def _tags(thing: Any) -> Any:
-    is_estimator = _is_instance_with(thing, "__sklearn_tags__") and hasattr(thing, "get_params")
-    return thing.__sklearn_tags__() if is_estimator else None

@@ -46,7 +46,7 @@ def offers_of(load: Callable[[], ModuleType], source: str) -> list[Offer]:
         with contextlib.redirect_stdout(sys.stderr):
             manager.register(module := load())
             for hook in vars(manager.hook).values():
-                if not hook.has_spec():
+                if not hook.has_spec() and not all(each.optionalhook for each in hook.get_hookimpls()):
                     raise unknown("hook", hook.name, [f"benchbox_{plural}" for plural in hooks.KINDS])
             return [
                 Offer(_checked(declaration, kind, plural), source, getattr(module, "__name__", None))

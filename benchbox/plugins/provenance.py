@@ -1,8 +1,6 @@
 """All the code behind a declaration, so that no edit can leave a stale result."""
 
-import inspect
 import io
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,6 +12,7 @@ from benchbox.digests import digest, digest_files
 from benchbox.errors import BenchboxError, describe
 from benchbox.plugins import data_files, libraries
 from benchbox.plugins.declarations import Buildable, Dataset, Declaration
+from benchbox.plugins.neighbours import neighbours_of, python_files
 
 FILE_PREFIX = "benchbox_file_"
 # A module stays in memory as it was imported, however its files change after that.
@@ -47,11 +46,9 @@ class CodeReader:
 
     def given(self, code: Code, declaration: Buildable, params: Mapping[str, Any]) -> Code:
         """With the contents of the files that its parameters name. A dataset declares its own."""
-        if isinstance(declaration, Dataset) or not data_files.given_in(params, "", self._home):
-            return code
-        module = getattr(inspect.getmodule(declaration.factory), "__file__", None)
-        source = Path(module).read_text("utf-8", "replace") if module else ""
-        return replace(code, digest=digest(code.digest, digest_files(data_files.given_in(params, source, self._home))))
+        module = getattr(sys.modules.get(getattr(declaration.factory, "__module__", "")), "__file__", None)
+        files = [] if isinstance(declaration, Dataset) else data_files.given_in(params, module, self._home)
+        return replace(code, digest=digest(code.digest, digest_files(files))) if files else code
 
     def _module(self, name: str) -> Code:
         if name not in self._modules:
@@ -81,11 +78,11 @@ def _read_module(name: str, home: Path) -> Code:
     neighbours: dict[str, bytes] = {}
     for path in paths:
         if path.parent.name not in ("site-packages", "dist-packages"):  # There, versions stand for the neighbours.
-            neighbours |= neighbours_of(path.parent, b"\n".join(_python_files(path).values()), {path})
+            neighbours |= neighbours_of(path.parent, b"\n".join(python_files(path).values()), {path})
     now = digest(digest_files(paths), sorted(neighbours.items()))
     if name.startswith(FILE_PREFIX):  # It has just been run afresh.
-        source = b"\n".join([paths[0].read_bytes(), *neighbours.values()]).decode(errors="replace")
-        return Code(digest(now, digest_files(data_files.named_in(source, [paths[0].parent, home]))), neighbours)
+        read = data_files.named_in([paths[0].read_bytes(), *neighbours.values()], paths[0], home)
+        return Code(digest(now, digest_files(read)), neighbours)
     return Code(digest(now, _FIRST_READ.setdefault((name, *paths), now)))
 
 
@@ -101,23 +98,3 @@ def _live(name: str, function: object) -> Code:
     folder, seen = (Path(script).absolute().parent, {Path(script).absolute()}) if script else (Path.cwd(), set())
     neighbours = neighbours_of(folder, pickled, seen)
     return Code(digest(pickled, sorted(neighbours.items())), neighbours)
-
-
-def neighbours_of(folder: Path, source: bytes, seen: set[Path]) -> dict[str, bytes]:
-    """The Python files in `folder` that the source names, and those that they name.
-
-    Matching on names rather than on import statements also finds what is imported late or dynamically.
-    """
-    words = {word.decode() for word in re.findall(rb"[A-Za-z_]\w*", source)} - {"benchbox"}
-    found: dict[str, bytes] = {}
-    for path in sorted(folder.glob("*")):
-        if path.name.removesuffix(".py") in words and path not in seen and (files := _python_files(path)):
-            seen.add(path)
-            found |= files | neighbours_of(folder, b"\n".join(files.values()), seen)
-    return found
-
-
-def _python_files(path: Path) -> dict[str, bytes]:
-    is_package = path.is_dir() and any(path.glob("*.py"))
-    files = sorted(path.rglob("*.py")) if is_package else [path] if path.suffix == ".py" else []
-    return {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in files}

@@ -45,7 +45,8 @@ def _sweep(registry: Registry, kind: type[B], text: str) -> list[Component[B]]:
     }
     components = []
     for point in product(*axes):
-        written, params = (dict(zip(names, (setting[part] for setting in point), strict=True)) for part in (0, 1))
+        written = {name: spelling for name, (spelling, _) in zip(names, point, strict=True)}
+        params = {name: value for name, (_, value) in zip(names, point, strict=True)}
         own_code = registry.code.given(code, declaration, params)
         components.append(Component(declaration, str(Selector(selector.name, written)), defaults | params, own_code))
     return components

@@ -8,7 +8,7 @@ from benchbox.results.folder import ResultsFolder
 from benchbox.results.leaderboard import Row
 from benchbox.spreadsheet import read_rows
 
-_CURVE_FORMAT = "1"
+CURVE_FORMAT = 1
 
 
 def group_curve(folder: ResultsFolder, contents: Contents) -> tuple[Row, Chart] | None:
@@ -17,7 +17,7 @@ def group_curve(folder: ResultsFolder, contents: Contents) -> tuple[Row, Chart] 
         return None
     try:
         saved = read_rows(path)
-        if {each["format"] for each in saved} != {_CURVE_FORMAT}:
+        if {each["format"] for each in saved} != {str(CURVE_FORMAT)}:
             raise ValueError("another format")
         row = next((row for row in contents.rows if row["id"] == saved[0]["row"]), {})
         unmerged = max(saved, key=lambda each: int(each["groups"]))
@@ -28,7 +28,8 @@ def group_curve(folder: ResultsFolder, contents: Contents) -> tuple[Row, Chart] 
 
 
 def _chart(saved: list[dict[str, str]], row: Row) -> Chart:
-    found, others = ([each for each in saved if (each["grouping"] == "found") is wanted] for wanted in (True, False))
+    found = [each for each in saved if each["grouping"] == "found"]
+    others = [each for each in saved if each["grouping"] != "found"]
     points = [_point(each, "accuracy", each["groups"]) for each in found]
     marked = [_point(each, "accuracy", f"{each['grouping']}: {each['groups']} groups") for each in others]
     floor = [_point(each, "majority", "always the largest group") for each in found]

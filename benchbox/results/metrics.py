@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -40,10 +42,16 @@ def _scored(record: Record, metric: Metric) -> Record:
         raise ValueError(f"it returned {score.value}")
     score = replace(score, lower_is_better=metric.lower_is_better)
     if metric.name == record.metric:
-        if score.merit > replace(score, value=float(metric.function(labels[0], labels[0]))).merit + 1e-9:
+        if _beats_the_truth(score, metric, labels[0]):
             raise PluginError("It prefers these predictions to the true labels. Correct its `lower_is_better`.")
         parts = on_subsets(
             result, score.value, lambda part: float(metric.function(names[part.true], names[part.predicted]))
         )
         result = replace(result, columns=result.columns | parts)
     return replace(record, result=result, plugin_scores=record.plugin_scores | {metric.name: score})
+
+
+def _beats_the_truth(score: Score, metric: Metric, true: Any) -> bool:
+    with suppress(Exception):  # A ratio may have no value when nothing is wrong.
+        return score.merit > replace(score, value=float(metric.function(true, true))).merit + 1e-9
+    return False

@@ -1,16 +1,13 @@
 """A cell on its way to becoming one row."""
 
 from dataclasses import dataclass, field, replace
-from statistics import fmean
-
-import numpy as np
 
 from benchbox.execution.executor import Outcome
 from benchbox.protocols import Protocol
 from benchbox.results.records import Identity, Record
+from benchbox.running.joining import joined
 from benchbox.stages.graph import Data, parts_of
-from benchbox.stages.stage import Entry, Stage
-from benchbox.stages.trial import Result
+from benchbox.stages.stage import Stage
 from benchbox.studies.plan import Cell
 
 
@@ -67,8 +64,7 @@ class Entrant:
             return replace(record, status="skipped", error=self.cell.recipe.mismatch)
         if failure := next((outcome for outcome in outcomes if not outcome.entry), None):
             return replace(record, status=failure.status, error=failure.error)
-        results = [_result(outcome.entry) for outcome in outcomes if outcome.entry]
-        result = _overlaid(*results) if self.follow_up else _pooled(results) if len(results) > 1 else results[0]
+        result = joined([outcome.entry for outcome in outcomes if outcome.entry], self.follow_up is not None)
         result.columns |= record.result.columns
         return replace(record, result=result, fresh=all(outcome.fresh for outcome in outcomes), origin=self._origin())
 
@@ -82,31 +78,3 @@ class Entrant:
             "text_columns": self.data.facts["text_columns"],
             "base": str(self.cell.base),
         }
-
-
-def _result(entry: Entry) -> Result:
-    facts = entry.facts
-    measured = {"peak_mb": facts["peak_mb"], "warning": " ".join(facts["warnings"]) or None}
-    return Result(facts["columns"] | measured, dict(facts["details"]), entry.load("arrays"))
-
-
-def _overlaid(fitted: Result, later: Result) -> Result:
-    kept = {"peak_mb": fitted.columns["peak_mb"], "warning": fitted.columns["warning"] or later.columns["warning"]}
-    return Result(fitted.columns | later.columns | kept, fitted.details | later.details, fitted.arrays | later.arrays)
-
-
-def _pooled(folds: list[Result]) -> Result:
-    """Every row was scored once, by the model that did not train on it. Sizes and times are means over folds."""
-    arrays = {name: np.concatenate([fold.arrays[name] for fold in folds]) for name in folds[0].arrays}
-    arrays["fold"] = np.repeat(np.arange(len(folds), dtype=np.int8), [len(fold.arrays["rows"]) for fold in folds])
-    order = np.argsort(arrays["rows"])
-    columns = {name: _combined([fold.columns.get(name) for fold in folds]) for name in folds[0].columns}
-    columns |= {"n_eval": len(order), "peak_mb": max(fold.columns["peak_mb"] for fold in folds)}
-    return Result(columns, folds[0].details, {name: array[order] for name, array in arrays.items()})
-
-
-def _combined(values: list[object]) -> object:
-    numbers = [value for value in values if isinstance(value, int | float)]
-    if not numbers:
-        return "; ".join(dict.fromkeys(str(value) for value in values if value)) or None
-    return round(fmean(numbers)) if isinstance(numbers[0], int) else fmean(numbers)

@@ -24,9 +24,8 @@ class Section(BaseModel):
     def _known_fields(cls, given: Any) -> Any:
         if not isinstance(given, dict | Section):
             raise ValueError(f"It should be a table, in braces, with some of: {', '.join(cls.model_fields)}.")
-        for name in sorted(given.keys() - cls.model_fields.keys()) if isinstance(given, dict) else ():
-            misplaced = f"`{name}` belongs at the top of the file, above the first [[table]]."
-            raise ValueError(misplaced if name in StudyFile.model_fields else unknown("field", name, cls.model_fields))
+        if isinstance(given, dict) and (strangers := sorted(given.keys() - cls.model_fields.keys())):
+            raise ValueError(_misplaced(strangers[0], cls) or unknown("field", strangers[0], cls.model_fields))
         return given
 
 
@@ -116,6 +115,16 @@ class StudyFile(Section):
     corpora: dict[str, Corpus] = {}
     grids: Annotated[list[Grid], Field(min_length=1)]
     claims: list[Claim] = []
+
+
+def _misplaced(name: str, section: type[Section]) -> str | None:
+    if section is Claim and name in Rows.model_fields:
+        return f"`{name}` belongs inside `of`."
+    return (
+        f"`{name}` belongs at the top of the file, above the first [[table]]."
+        if name in StudyFile.model_fields
+        else None
+    )
 
 
 def read_study(path: Path) -> StudyFile:

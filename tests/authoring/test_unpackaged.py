@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import benchbox
+from harness import labelled_rows
 
 HELPER = """
     def shout(text):
@@ -190,6 +191,32 @@ def test_a_common_mistake_is_named_in_its_row(project, declared, flags, message)
     data, plugin = project.write_csv(), project.write("mistake.py", plugin)
     project("run", "-d", data, "--plugin", plugin, "--protocol", "holdout", *flags.split(), status=1)
     assert message in project.leaderboard()[0]["error"]
+
+
+def test_unusual_but_valid_plugins_are_not_taken_for_mistakes(project):
+    for name in "first", "second":
+        project.write(f"{name}/train.py", f"print('A script of the {name}, which nothing imports.')")
+        plugin = f"""
+            import benchbox
+            def stacked():
+                "Its `predict` appears once it has had a chance to train."
+                from sklearn.ensemble import StackingClassifier
+                from sklearn.naive_bayes import MultinomialNB
+                return StackingClassifier([("bayes", MultinomialNB())])
+            def odds(true, predicted): return int((true == predicted).sum()) / int((true != predicted).sum())
+            @benchbox.hookimpl
+            def benchbox_models(): return [benchbox.Model("{name}", stacked)]
+            @benchbox.hookimpl
+            def benchbox_metrics(): return [benchbox.Metric("{name}_odds", odds)]
+            @benchbox.hookimpl(optionalhook=True)
+            def benchbox_of_a_later_release(): pass
+        """
+        project.write(f"{name}/plugin.py", plugin)
+    data = project.write_csv(rows=[row | {"group": n // 60} for n, row in enumerate(labelled_rows(180))])
+    plugins = "--plugin", "first/plugin.py", "--plugin", "second/plugin.py"
+    project("run", "-d", data, *plugins, "-m", "first", "--metric", "second_odds", "--protocol", "holdout[split=group]")
+    [row] = project.leaderboard()
+    assert float(row["ci_low"]) < 0 < float(row["second_odds"])  # One scored group is no evidence of precision.
 
 
 def test_a_misspelt_hook_gets_the_right_one(project):

@@ -146,6 +146,8 @@ def test_a_helper_edited_between_two_calls_in_one_process_is_read_again(project,
         ("mute", '"lists/mute.txt"', "lists/mute.txt"),
         ("mute", 'pathlib.Path(__file__).with_suffix(".txt")', "code/mute.txt"),
         ("mute[path=en]", 'HERE / f"{path}.words"', "code/en.words"),
+        ("mute", 'str(HERE) + "/mute.txt"', "code/mute.txt"),
+        ("mute", '"".join([f"{HERE}/lists/mute.txt"])', "code/lists/mute.txt"),
         ("mute[path=words]", "path", "words"),
     ],
 )
@@ -162,7 +164,8 @@ def test_a_file_that_a_plugin_reads_counts_and_one_that_it_writes_does_not(proje
         def mute(path=None):
             with open(CALLS, "a") as calls:
                 calls.write("x")
-            words = set(pathlib.Path({reads}).read_text().split())
+            words = set(open({reads}).read().split()) | {{"a"}}
+            (HERE / "copy.txt").write_text(" ".join(words))
             return lambda texts: [" ".join(word for word in text.split() if word not in words) for text in texts]
 
         @benchbox.hookimpl

@@ -21,7 +21,7 @@ def test_a_header_without_known_names_is_found(project, top):
 
 def test_a_numbered_first_row_is_data(project):
     path, notes = project.write("t.csv", "1,my parcel never came\n2,refund me now please\n"), []
-    assert list(stream_texts(path, note=notes.append)) == [["my parcel never came", "refund me now please"]]
+    assert list(stream_texts(path, note=notes.append)) == [[["my parcel never came", "refund me now please"]]]
     assert "column2" in notes[0]
     assert "no header" in notes[1]
 
@@ -68,11 +68,13 @@ def test_the_label_cannot_be_part_of_the_text(project):
         read_dataset(project.write("t.csv", f"Body,Queue\n{ROWS}"), text=("Body", "Queue"), label="queue")
 
 
-@pytest.mark.parametrize(("last", "rows"), [("Total,30,30", 30), (",Grand total:,1.5\n,,\n", 30), ("31,total,a", 31)])
+@pytest.mark.parametrize(
+    ("last", "rows"), [("Total,30,", 30), ("Sum,1,2", 31), (",Grand total:,1.5\n,,\n", 30), ("31,total,a", 31)]
+)
 def test_a_row_of_totals_is_dropped_and_counted(project, last, rows):
     numbered = "".join(f"{n},{line}\n" for n, line in enumerate(ROWS.splitlines()))
     frame = read_dataset(path := project.write("t.csv", f"id,text,label\n{numbered}{last}\n"))
-    assert len(frame) == sum(map(len, stream_texts(path))) == rows
+    assert len(frame) == sum(len(texts) for (texts,) in stream_texts(path)) == rows
     assert ("Dropped 1 row of totals." in frame.attrs["notes"]) == (rows == 30)
 
 

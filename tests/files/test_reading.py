@@ -43,7 +43,7 @@ def pairs(path, **options):
 
 
 def streamed(path, **options):
-    return [text for batch in stream_texts(path, **options) for text in batch]
+    return [text for (batch,) in stream_texts(path, **options) for text in batch]
 
 
 @pytest.fixture
@@ -247,7 +247,7 @@ def test_streaming_does_not_hold_the_file(save, name, line):
     path = save(name, ("text,label\n" if name == "a.csv" else "") + line.format("word " * 60) * 60_000)
     next(stream_texts(path))
     tracemalloc.start()
-    rows = sum(map(len, stream_texts(path)))
+    rows = sum(len(texts) for (texts,) in stream_texts(path))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert rows == 60_000
