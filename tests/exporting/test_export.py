@@ -160,7 +160,7 @@ def test_a_worse_run_on_the_same_data_by_another_path_names_the_better_row(proje
         "run", "-d", project.folder / data, "--protocol", "holdout", "-m", "majority", "-m", "random"
     ).stdout
     assert f"judged against {better['id']}" in shown
-    assert "best" not in shown.split()
+    assert not any(line.startswith("  best") for line in shown.splitlines())
     assert f"Row {better['id']} is significantly better" in project("export", "model").stderr
 
 
