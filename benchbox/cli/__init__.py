@@ -46,6 +46,7 @@ def benchbox(
 def main() -> None:
     """Expected errors end here, as a line and status 2. Bugs keep their traceback."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         app(prog_name="benchbox")

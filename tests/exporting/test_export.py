@@ -171,3 +171,12 @@ def test_predict_keeps_the_columns_asked_for(project, original):
     assert [(row["ticket"], row["label.original"]) for row in rows] == [("007", "old"), ("=8", ""), ("9", "old")]
     assert [row["label"] for row in rows[::2]] == ["-1", "NA"]
     assert not project("predict", original, "new.csv", "--keep", "tiket", status=2).stdout
+
+
+def test_a_terminal_that_knows_only_ascii_stops_no_command(project, monkeypatch):
+    data = project.write_csv(rows=[row | {"label": f"{row['label']}é"} for row in labelled_rows()])
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"food\xe9" in project("data", "audit", data).stdout
+    project("run", "-d", data, *LIGHT)
+    assert "word-overlap" in project("export", "model").stdout
+    assert "é" in project("predict", "model", data).stdout
