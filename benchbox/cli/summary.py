@@ -69,7 +69,7 @@ def _show_standing(standing: Standing, source: str | None, names: dict[str, str]
         ([standing.mark(line), *_cells(line, names, [metric, *also])] for line in standing.lines[:_MOST_LINES]),
     )
     if standing.rival and len(standing.lines) > 1:
-        out.print(f"  Ties are judged against {standing.rival}, the best so far on these rows.", style="dim")
+        out.print(f"  {standing.rival_note}", style="dim")
     if len(standing.lines) > _MOST_LINES:
         out.print(f"  and {len(standing.lines) - _MOST_LINES:,} more", style="dim")
 

@@ -90,9 +90,10 @@ def _text_candidates(table: pa.Table) -> list[str]:
 
 def _label_candidates(table: pa.Table) -> list[str]:
     names = [name for name in table.column_names if not _IDENTIFIER.fullmatch(fold(name))]
-    usual = [name for name in names if fold(name) in LABEL_NAMES]
-    repeating = [name for name in names if not usual and _is_categorical(table[name])]
-    return _named(table, "label") or usual or sorted(repeating, key=lambda name: len(table[name].unique()))
+    if named := _named(table, "label") or [name for name in names if fold(name) in LABEL_NAMES]:
+        return named
+    repeating = (name for name in names if _is_categorical(table[name]))
+    return sorted(repeating, key=lambda name: len(table[name].unique()))
 
 
 def _present(column: pa.ChunkedArray) -> pa.ChunkedArray:

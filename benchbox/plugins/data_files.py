@@ -84,11 +84,14 @@ def _target(node: ast.AST) -> ast.expr | None:
     if not isinstance(node, ast.Call):
         return None
     function, given = _name(node.func), [*node.args, *(each.value for each in node.keywords)]
-    writes = [bool(_WRITING_MODE.fullmatch(_spelt(each) or "")) or "O_WRONLY" in ast.dump(each) for each in given]
-    is_paths_own = function in ("write_text", "write_bytes") or (function == "open" and writes[:1] == [True])
-    if isinstance(node.func, ast.Attribute) and is_paths_own:
+    writes = list(map(_is_writing_mode, given)) if function == "open" else []
+    if isinstance(node.func, ast.Attribute) and (function in ("write_text", "write_bytes") or writes[:1] == [True]):
         return node.func.value
-    return given[0] if given and (function.endswith("FileHandler") or (function == "open" and any(writes))) else None
+    return given[0] if given and (function.endswith("FileHandler") or any(writes)) else None
+
+
+def _is_writing_mode(argument: ast.expr) -> bool:
+    return bool(_WRITING_MODE.fullmatch(_spelt(argument) or "")) or "O_WRONLY" in ast.dump(argument)
 
 
 def _name(node: ast.AST) -> str:

@@ -21,7 +21,7 @@ def import_file(file: Path) -> ModuleType:
     import cloudpickle
 
     source = file.read_bytes()
-    _forget({folder / name for folder in (file.parent, *_folders) for name in helpers_of(file)})
+    _forget({folder / name for name in _helpers(file, source) for folder in (file.parent, *_folders)})
     module = ModuleType(FILE_PREFIX + digest(source)[:12])
     module.__file__ = str(file)
     _put_first(file.parent)
@@ -31,12 +31,10 @@ def import_file(file: Path) -> ModuleType:
     return module
 
 
-def helpers_of(file: Path) -> dict[str, bytes]:
-    return neighbours_of(file.parent, file.read_bytes(), {file})
-
-
 def check_helpers(files: list[Path]) -> None:
     """Python has room for one module of each name, so the second plugin would run with the first one's."""
+    if len(files) < 2:
+        return
     owners: dict[str, tuple[Path, bytes]] = {}
     for file in filter(Path.is_file, files):
         for name, source in _imported(file).items():
@@ -45,9 +43,14 @@ def check_helpers(files: list[Path]) -> None:
                 raise BenchboxError(f"{other} and {file} each have a different {name} beside them. Rename one.")
 
 
+def _helpers(file: Path, source: bytes) -> dict[str, bytes]:
+    return neighbours_of(file.parent, source, {file})
+
+
 def _imported(file: Path) -> dict[str, bytes]:
     """The helpers that an import statement names, in the file or in another of them."""
-    helpers, words, found = helpers_of(file), _import_words(file.read_bytes()), dict[str, bytes]()
+    source = file.read_bytes()
+    helpers, words, found = _helpers(file, source), _import_words(source), dict[str, bytes]()
     while more := {name for name in helpers.keys() - found.keys() if re.split("[/.]", name)[0] in words}:
         found |= {name: helpers[name] for name in sorted(more)}
         words |= _import_words(b"\n".join(found.values()))

@@ -25,7 +25,7 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Dec
     """An object with the kind's methods is used as it is. Any other callable is taken for a factory."""
     if isinstance(thing, kind):
         return replace(thing, name=name) if name else thing
-    name = name or _name_of(thing)
+    name = name or _default_name(thing)
     if kind is Metric and type(thing).__name__.endswith("Scorer"):
         raise BenchboxError(
             "A metric is a function of true and predicted labels. Pass that, not a scorer made from it."
@@ -53,12 +53,12 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Dec
     raise BenchboxError(f"{thing!r} cannot be used as a {kind.kind}. Pass a name, or a benchbox.{kind.__name__}.")
 
 
-def _name_of(thing: Any) -> str:
+def _default_name(thing: Any) -> str:
     """An estimator's settings are part of its name, so that two of one class get two rows."""
     if hasattr(thing, "columns"):
         return "dataframe"
     if isinstance(thing, partial):
-        return f"{_name_of(thing.func)}-{digest(repr(thing.args), repr(thing.keywords))[:6]}"
+        return f"{_default_name(thing.func)}-{digest(repr(thing.args), repr(thing.keywords))[:6]}"
     if hasattr(thing, "__name__"):
         return str(thing.__name__).strip("<>")
     plain, shown = type(thing).__name__, repr(thing)

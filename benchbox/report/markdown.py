@@ -41,7 +41,7 @@ def _section(section: Section) -> Iterator[str]:
         yield f"{standing.setting}:"
         yield _table(["", *AXES, metric_title(standing), "95% interval", "training, s", "id"], _lines(standing))
         if standing.rival:
-            yield f"Ties are judged against {standing.rival}, the best so far on these rows."
+            yield standing.rival_note
 
 
 def _lines(standing: Standing) -> Iterator[list[str]]:

@@ -77,6 +77,10 @@ class Standing:
         rivals = [row.get("best_id") for line in self.lines for row in line.rows]
         return rivals[0] if all(rivals) else None
 
+    @property
+    def rival_note(self) -> str:
+        return f"Ties are judged against {self.rival}, the best so far on these rows."
+
     def mark(self, line: Line) -> str:
         if len(self.lines) == 1 or not self.metric:
             return ""

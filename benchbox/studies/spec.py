@@ -120,11 +120,9 @@ class StudyFile(Section):
 def _misplaced(name: str, section: type[Section]) -> str | None:
     if section is Claim and name in Rows.model_fields:
         return f"`{name}` belongs inside `of`."
-    return (
-        f"`{name}` belongs at the top of the file, above the first [[table]]."
-        if name in StudyFile.model_fields
-        else None
-    )
+    if name in StudyFile.model_fields:
+        return f"`{name}` belongs at the top of the file, above the first [[table]]."
+    return None
 
 
 def read_study(path: Path) -> StudyFile:
