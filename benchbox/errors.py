@@ -32,7 +32,9 @@ def nearest(name: str, choices: Iterable[str]) -> str:
 
 
 def check_format(source: object, found: float, known: int) -> None:
-    """Refuse what a later release stored, rather than misread it."""
+    """Refuse what a later release stored, or none did, rather than misread it."""
+    if found < 1:
+        raise BenchboxError(f"{source} has a format that no Benchbox writes. It should be {known}.")
     if found > known:
         raise BenchboxError(f"{source} has format {found:g}, from a later Benchbox. Upgrade to read it.")
 

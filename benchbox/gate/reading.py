@@ -41,7 +41,7 @@ def _tidied(cells: dict[str, str]) -> Row:
 
 def _check_format(row: Row, path: Path) -> None:
     for column, known in _FORMATS.items():
-        check_format(path, row.number(column) or 0, known)
+        check_format(path, row.number(column) or 1, known)
     if absent := [column for column in _REQUIRED if column not in row.cells]:
         raise BenchboxError(
             f"{path} is not a baseline or a leaderboard: its first line lacks {', '.join(absent)}. Check the path."

@@ -111,7 +111,7 @@ class ResultsFolder:
         if rows and not {"id", "study", "status"} <= rows[0].keys():
             raise BenchboxError(f"{self.leaderboard} is not a Benchbox leaderboard. Move it, or choose another --out.")
         for version in {row.get("format", "") for row in rows}:
-            check_format(self.leaderboard, spreadsheet.number(version) or 0, leaderboard.FORMAT)
+            check_format(self.leaderboard, spreadsheet.number(version) or 1, leaderboard.FORMAT)
         return rows
 
     def publish(self) -> tuple[list[Row], list[Row]]:

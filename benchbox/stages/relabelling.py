@@ -26,7 +26,7 @@ def _read(path: Path) -> dict[str, str]:
         row = {folded(name): value.strip() for name, value in line.items()}
         if not {"label", "group"} <= row.keys():
             raise BenchboxError(f"{path.name} needs the columns `label` and `group`.")
-        check_format(path.name, spreadsheet.number(row.get("format", "")) or 0, FORMAT)
+        check_format(path.name, spreadsheet.number(row.get("format") or "1") or 0, FORMAT)
         group = spellings.setdefault(folded(row["group"]), row["group"])
         if groups.setdefault(folded(row["label"]), group) != group:
             raise BenchboxError(f"{path.name} puts the label {row['label']!r} in two groups.")

@@ -217,6 +217,12 @@ def test_an_edited_file_of_groups_changes_the_labels(project):
     assert "no group for 2 labels" in project("run", "-d", selector, status=2).stderr
 
 
+@pytest.mark.parametrize(("version", "message"), [("2", "later Benchbox"), ("0", "no Benchbox"), ("v2", "no Benchbox")])
+def test_a_file_of_groups_in_another_format_is_refused(project, version, message):
+    project.write("groups.csv", f"label,group,format\nfood,a,{version}\nsport,a,1\ntech,b,\n")
+    assert message in project("run", "-d", project.write_csv() + "[groups=groups.csv]", status=2).stderr
+
+
 def test_a_dataset_that_names_no_files_is_read_on_every_run(project):
     project.write(
         "source.py",

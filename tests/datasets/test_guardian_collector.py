@@ -192,6 +192,14 @@ def test_a_damaged_page_is_collected_again(api, collect):
     assert (len(guardian.load()), len(api.calls)) == (5, 4)
 
 
+@pytest.mark.parametrize(("version", "message"), [(2, "later Benchbox"), (0, "no Benchbox")])
+def test_a_page_in_another_format_is_refused(collect, version, message):
+    collect()
+    guardian.files()[0].write_text(f'{{"benchbox_format": {version}}}')
+    with pytest.raises(benchbox.BenchboxError, match=message):
+        collect()
+
+
 def test_two_collectors_cannot_run_at_once(api, collect, put):
     with locked(put("guardian/collected/.lock", "")), pytest.raises(benchbox.BenchboxError, match="Another"):
         collect()
