@@ -1,8 +1,6 @@
 """BBC News, from its zip archive or the unpacked folder."""
 
-import hashlib
 import io
-import json
 import re
 import zipfile
 import zlib
@@ -17,7 +15,14 @@ from benchbox_datasets.tables import Frame, Omissions, table
 CLASSES = ("business", "entertainment", "politics", "sport", "tech")
 ARTICLE = re.compile(rf"(?:^|/)({'|'.join(CLASSES)})/([^./][^/]*\.txt)(?:\.gz)?$")
 OFFICIAL_ROWS = 2_225
-FINGERPRINT = "179ec371f18f9af8c7f8fc6da274307f8fa471867b175a4ed644a7d11cf255e2"
+DOWNLOAD = Download(
+    "bbc",
+    "bbc-fulltext.zip",
+    "https://raw.githubusercontent.com/derekgreene/bbc-datasets/"
+    "d81c6d9543cb90683b6927f35f6d06ccb4f59b55/raw/bbc-fulltext.zip",
+    sha256="a351031a62325b3d7ff13146eeb035c22feca8290913b5183d1ff3be35109495",
+)
+LATIN_1_POUND = re.compile(rb"(?<![\x80-\xff])\xa3")
 
 
 def load() -> Frame:
@@ -38,17 +43,6 @@ def fetch() -> None:
         DOWNLOAD.fetch()
 
 
-def _is_genuine(archive: Path) -> bool:
-    """No checksum is published and copies get repacked, so the texts and labels themselves are checked."""
-    try:
-        return hashlib.sha256(json.dumps(_articles(archive)).encode()).hexdigest() == FINGERPRINT
-    except benchbox.BenchboxError:
-        return False
-
-
-DOWNLOAD = Download("bbc", "bbc-fulltext.zip", "http://mlg.ucd.ie/files/datasets/bbc-fulltext.zip", None, _is_genuine)
-
-
 def _unpacked() -> Path | None:
     folders = (benchbox.data_folder() / "bbc" / inner for inner in ("", "bbc", "bbc-fulltext/bbc"))
     return next((folder for folder in folders if any((folder / name).is_dir() for name in CLASSES)), None)
@@ -57,7 +51,13 @@ def _unpacked() -> Path | None:
 def _articles(source: Path) -> list[tuple[str, str]]:
     """Labels and texts, by class and then by file name."""
     found = sorted(_in_folder(source) if source.is_dir() else _in_archive(source))
-    return [(label, content.decode(errors="replace").replace("\r\n", "\n")) for label, _, content in found]
+    return [(label, _text(content)) for label, _, content in found]
+
+
+def _text(content: bytes) -> str:
+    """Decode an article. Copies from before 2022 have one Latin-1 pound sign, which the author has since corrected."""
+    corrected = LATIN_1_POUND.sub("£".encode(), content)
+    return corrected.decode(errors="replace").replace("\r\n", "\n")
 
 
 def _in_folder(folder: Path) -> Iterator[tuple[str, str, bytes]]:

@@ -4,7 +4,6 @@ import logging
 import os
 import tempfile
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,9 +27,7 @@ class Download:
     corpus: str
     name: str
     url: str
-    sha256: str | None = None
-    is_genuine: Callable[[Path], bool] | None = None
-    """Checks a file that has no published checksum."""
+    sha256: str
 
     def find(self) -> Path | None:
         """The file, under its own name or the one that a browser would save it as."""
@@ -69,14 +66,13 @@ class Download:
 
     def _save(self, url: str, temporary: str, _pooch: object) -> None:
         benchbox.progress(message := f"downloading {self.corpus}/{self.name}", 0)
-        with _prompt_answer(url) as response, Path(temporary).open("wb") as file:
+        Path(temporary).unlink()  # pooch made it private. A new file gets the user's usual permissions.
+        with Path(temporary).open("xb") as file, _prompt_answer(url) as response:
             response.raise_for_status()
             size = int(response.headers.get("content-length", 0))
             for chunk in response.iter_content(1 << 18):
                 file.write(chunk)
                 benchbox.progress(message, min(response.raw.tell() / size, 1) if size else None)
-        if self.is_genuine and not self.is_genuine(Path(temporary)):
-            raise ValueError("wrong contents")  # As pooch does for a wrong checksum.
 
     def _writable_home(self) -> Path:
         preferred, fallback = storage.homes(self.corpus)

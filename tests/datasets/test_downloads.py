@@ -1,8 +1,7 @@
 import gzip
 import hashlib
-import io
+import os
 import threading
-import zipfile
 
 import pytest
 
@@ -59,13 +58,14 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_do(datasets, serve, n
     assert not saved()
 
 
-def test_a_sound_archive_of_other_articles_is_refused(datasets, serve):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        archive.writestr("bbc/tech/001.txt", "Not the BBC's")
-    serve(lambda path: (200, packed.getvalue(), {}))
-    with pytest.raises(benchbox.Unavailable, match="checksum"):
-        datasets["bbc"].fetch()
-    assert not saved()
+def test_a_download_can_be_read_by_other_users(toy, serve):
+    serve(lambda path: (200, CONTENT, {}))
+    previous = os.umask(0o022)
+    try:
+        toy.fetch()
+    finally:
+        os.umask(previous)
+    assert toy.require().stat().st_mode & 0o777 == 0o644
 
 
 def test_a_silent_host_is_given_up(toy, serve, monkeypatch):

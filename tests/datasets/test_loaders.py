@@ -91,7 +91,7 @@ def test_ag_news_brings_its_split_and_admits_a_partial_copy(datasets, put):
 
 @pytest.mark.parametrize("layout", ["zip", "bbc", "bbc/bbc"])
 def test_bbc_reads_the_same_from_an_archive_or_a_folder(datasets, put, layout):
-    files = {"tech/001.txt": b"C\n\nc", "sport/002.txt": b"B\r\n\r\n\xa35", "sport/001.txt": b"A\n\na"}
+    files = {"tech/001.txt": b"C\n\nc", "sport/002.txt": b"B\r\n\r\n\xa35", "sport/001.txt": "A\n\n£5 ã".encode()}
     files |= {"README.TXT": b"x", "sport/._001.txt": b"x"}
     if layout == "zip":
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
@@ -102,7 +102,7 @@ def test_bbc_reads_the_same_from_an_archive_or_a_folder(datasets, put, layout):
         for name, content in files.items():
             put(f"{layout}/{name}", content)
     rows = datasets["bbc"].factory().to_numpy().tolist()
-    assert rows == [["A\n\na", "sport", "A"], ["B\n\n\ufffd5", "sport", "B"], ["C\n\nc", "tech", "C"]]
+    assert rows == [["A\n\n£5 ã", "sport", "A"], ["B\n\n£5", "sport", "B"], ["C\n\nc", "tech", "C"]]
 
 
 @pytest.mark.parametrize("folder", ["news-topics", ".", "elsewhere"])
