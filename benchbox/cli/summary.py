@@ -24,7 +24,7 @@ def show_plan(plans: list[StudyPlan]) -> None:
         rows = (
             [
                 *cell.selectors.values(),
-                cell.protocol.selector if cell.protocol else "by the data",
+                cell.protocol.selector if cell.protocol else "select",
                 cell.seed,
                 cell.recipe.mismatch,
             ]

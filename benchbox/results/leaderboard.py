@@ -23,7 +23,10 @@ LEADING = (
     *("overlap", "score_without_overlap", "precision_at_k", "nmi"),
     *("latency_mean_ms", "latency_min_ms", "latency_max_ms", "fit_s", "predict_s", "peak_mb", "chosen"),
 )
-TRAILING = ("best_id", "protocol", "shots", "data_fingerprint", "latest", "warning", "log", "error", "format")
+TRAILING = (
+    *("best_id", "protocol", "shots", "data_fingerprint", "train_fingerprint", "scored_fingerprint"),
+    *("latest", "warning", "log", "error", "format"),
+)
 
 
 def columns(rows: Iterable[Row]) -> list[str]:

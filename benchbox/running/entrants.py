@@ -27,7 +27,7 @@ class Entrant:
     def enter(cls, cell: Cell, data: Data) -> "Entrant":
         """A study's split is its own. Without one, each seed draws another."""
         seed = cell.seed if cell.study.ad_hoc else 0
-        usual = Protocol("holdout" if data.facts.get("has_test_rows") else "select", seed=seed)
+        usual = Protocol("select", seed=seed)
         protocol: Protocol = cell.protocol.build(seed) if cell.protocol else usual
         entrant = cls(
             cell, data, protocol, cell.protocol.selector if cell.protocol else usual.name, protocol.first_split

@@ -41,7 +41,6 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
     return {
         "rows": len(frame),
         "class_counts": _index_labels(folder, frame),
-        "has_test_rows": "split" in frame and bool((frame["split"] == "test").any()),
         "texts": texts,
         "content": digest(texts, columns),
         "fingerprint": digest(texts, columns.get("label"), columns.get("split"))[:16],
@@ -71,7 +70,9 @@ def _index_texts(folder: Path, column: Any) -> str:
         first_rows: dict[bytes, int] = {}
         ids = [first_rows.setdefault(each, row) for row, each in enumerate(hashes)]
         np.save(folder / f"{name}.npy", np.array(ids, np.int32))
-    return hashlib.sha256(b"".join(exact)).hexdigest()
+    joined = b"".join(exact)
+    np.save(folder / "text_hashes.npy", np.frombuffer(joined, "<u8")[::4])
+    return hashlib.sha256(joined).hexdigest()
 
 
 def _hashes(texts: Iterable[str]) -> list[bytes]:

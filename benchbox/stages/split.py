@@ -27,12 +27,15 @@ class Fold:
     """Equal for scored rows that are copies of one text."""
     units: NDArray[np.int32]
     """Equal for scored rows that are not independent: copies, and the rows of a group in a split by group."""
+    columns: Facts
+    """What the leaderboard says about these rows."""
 
 
 def split(folder: Path, table: Entry, protocol: Protocol, seed: int) -> Facts:
     """Save every fold, and one named `everything` that trains on all the labelled rows, for a final export."""
     data = Table(table)
     carver, texts, copies, nothing = Carver(data, protocol), data.ids("texts"), data.ids("copies"), np.arange(0)
+    columns: dict[str, Facts] = {}
     if protocol.name == "all":
         folds = {"all": (np.arange(len(data)), nothing)}
     else:
@@ -42,11 +45,23 @@ def split(folder: Path, table: Entry, protocol: Protocol, seed: int) -> Facts:
             folds = {name: (_few(data, train, protocol.shots, seed), scored) for name, (train, scored) in folds.items()}
         for name, sides in folds.items():
             _check(data, name, *sides)
+        columns = _fingerprints(data, folds, pooled=protocol.name == "cv")
         folds["everything"] = labelled, nothing
     for name, (train, scored) in folds.items():
         overlap = np.isin(texts[scored], texts[train])
-        save(folder, name, Fold(train, scored, overlap, copies[scored], carver.units[scored]))
+        save(folder, name, Fold(train, scored, overlap, copies[scored], carver.units[scored], columns.get(name, {})))
     return {}
+
+
+def _fingerprints(table: Table, folds: dict[str, Sides], pooled: bool) -> dict[str, Facts]:
+    """For each fold, digests by which the gate tells a change of training rows from a change of scored rows."""
+    if pooled:
+        every_row = np.concatenate([scored for _, scored in folds.values()])
+        folds = dict.fromkeys(folds, (every_row, every_row))
+    return {
+        name: {"train_fingerprint": table.fingerprint(train), "scored_fingerprint": table.fingerprint(scored)}
+        for name, (train, scored) in folds.items()
+    }
 
 
 def _labelled(table: Table) -> Rows:

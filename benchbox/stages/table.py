@@ -1,5 +1,6 @@
 """A loaded dataset, memory-mapped from its cache entry."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.digests import digest
 from benchbox.stages.stage import Entry
 
 Rows = NDArray[np.int64]
@@ -50,6 +52,12 @@ class Table:
 
     def label_names(self, rows: Rows) -> NDArray[np.str_]:
         return np.array(self.classes)[self.labels[rows]]
+
+    def fingerprint(self, rows: Rows) -> str:
+        """A digest of the texts and labels of some labelled rows, whatever their order."""
+        texts = np.load(self.entry.folder / "text_hashes.npy")[rows]
+        labels = np.array([int(digest(name)[:16], 16) for name in self.classes], "<u8")[self.labels[rows]]
+        return "f" + hashlib.sha256(np.sort(texts ^ labels)).hexdigest()[:15]  # Never a number to a spreadsheet.
 
     def ids(self, name: str) -> NDArray[np.int32]:
         """One of the `labels`, `texts` (equal for equal texts) or `copies` (equal for copies)."""

@@ -31,7 +31,7 @@ class Cell:
     """The folder that the dataset's paths start from."""
     recipe: Recipe
     protocol: Component[ProtocolDeclaration] | None
-    """None leaves it to the data: holdout if it has test rows, else select."""
+    """None is the default, `select`."""
     seed: int
     metric: str
 

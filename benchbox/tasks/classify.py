@@ -33,7 +33,7 @@ def predict(model: Any, features: Any, trial: Trial) -> Result:
     predict_s = clock() - started
     kind, by_class = class_scores(model, features, classes)
     return Result(
-        {"n_eval": len(rows), "predict_s": predict_s},
+        {"n_eval": len(rows), "predict_s": predict_s} | trial.fold.columns,
         {"class_counts": trial.table.entry.facts["class_counts"], "score_kind": kind},
         {
             "rows": rows.astype(np.int32),
