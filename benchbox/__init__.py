@@ -1,14 +1,17 @@
 """Benchmark text pipelines, with numbers you can trust."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from benchbox.compiling import compiled
 from benchbox.errors import BenchboxError, Unavailable
 from benchbox.folders import cache_folder, data_folder
 from benchbox.listeners import progress
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Study
 from benchbox.plugins.hooks import hookimpl
+from benchbox.privacy import offline, private_environment
 
 if TYPE_CHECKING:
     from benchbox.api import run
@@ -29,14 +32,19 @@ __all__ = [
     "Study",
     "Unavailable",
     "cache_folder",
+    "compiled",
     "data_folder",
     "hookimpl",
     "load",
+    "offline",
     "progress",
     "read_dataset",
     "recommender",
     "run",
 ]
+
+# Every command, worker and export imports this module before any plugin or its libraries.
+os.environ.update(private_environment())
 
 # Imported on first use, so that listing plugins needs no NumPy.
 _HOMES = {

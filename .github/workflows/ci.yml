@@ -22,8 +22,8 @@ jobs:
           - { python: "3.11", environments: "oldest" }
           - { python: "3.11", environments: "lint,type,regression,example" }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       - run: pip install tox tox-uv

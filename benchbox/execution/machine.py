@@ -1,9 +1,8 @@
 """How much of this machine a run may use."""
 
 import os
-from contextlib import suppress
-from pathlib import Path
 
+import proclimits
 import psutil
 
 from benchbox.sizes import parse_size
@@ -12,10 +11,8 @@ from benchbox.sizes import parse_size
 def usable_cores() -> int:
     """The cores that this process may run on, within any container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, max(round(quota / period), 1))
-    return cores
+    quota = proclimits.get_cpu_limit() or cores
+    return min(cores, max(round(quota), 1))
 
 
 def memory_budget() -> int:
@@ -23,6 +20,6 @@ def memory_budget() -> int:
     if stated := os.environ.get("BENCHBOX_MEMORY"):
         return parse_size(stated)
     free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if container := proclimits.get_memory_budget():
+        free = min(free, container.available)
     return int(0.9 * free)

@@ -10,6 +10,7 @@ from multiprocessing.connection import Pipe
 from benchbox.execution.job import Job, Report
 from benchbox.execution.process import GuardedProcess
 from benchbox.listeners import Listener
+from benchbox.privacy import private_environment
 from benchbox.sizes import show_size
 
 # One thread each: the cores go to stages side by side, and no result depends on how many there are.
@@ -36,7 +37,8 @@ class Worker:
         self._connection, far_end = Pipe()
         with far_end:
             command = [sys.executable, "-P", "-m", "benchbox.execution.worker_main", str(far_end.fileno())]
-            environment = _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, path))}
+            environment = _ENVIRONMENT | private_environment()
+            environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path))
             self._process = GuardedProcess(command, environment, far_end.fileno())
 
     @property

@@ -15,6 +15,7 @@ from urllib.parse import quote, quote_plus, urlencode, urlsplit
 from benchbox.errors import BenchboxError
 from benchbox.guardian.allowance import Allowance, Spent
 from benchbox.listeners import progress
+from benchbox.privacy import offline
 
 KEY_VARIABLE = "GUARDIAN_API_KEY"
 URL_VARIABLE = "BENCHBOX_GUARDIAN_URL"
@@ -32,7 +33,7 @@ class Client:
     """Makes calls within an allowance, and retries those that may yet succeed."""
 
     def __init__(self, allowance: Allowance) -> None:
-        if os.environ.get("BENCHBOX_OFFLINE", "") not in ("", "0"):
+        if offline():
             raise BenchboxError("BENCHBOX_OFFLINE forbids calls to the Guardian's API. Unset it to collect.")
         if not _key():
             raise BenchboxError(f"Set {KEY_VARIABLE} to your own key from https://open-platform.theguardian.com/.")

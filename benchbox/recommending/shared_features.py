@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from benchbox.compiling import compiled
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -45,7 +46,7 @@ def _arrays(features: Any) -> tuple[Integers, NDArray[np.int32], Floats]:
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled(nogil=True)
 def _shared(
     starts: Integers, columns: Integers, weights: Floats, query: Integers, query_weights: Floats, rows: Integers
 ) -> Integers:

@@ -65,9 +65,10 @@ def _download(name: str) -> str:
     from huggingface_hub import hf_hub_download
 
     try:
-        return hf_hub_download(REPOSITORY, name, revision=REVISION)
+        return hf_hub_download(REPOSITORY, name, revision=REVISION, local_files_only=benchbox.offline())
     except Exception as error:  # The hub's errors, and those of its HTTP client, share no narrower base.
+        cause = "BENCHBOX_OFFLINE forbids downloads" if benchbox.offline() else type(error).__name__
         raise benchbox.Unavailable(
-            f"minilm needs {name} from {REPOSITORY} on Hugging Face, which could not be downloaded "
-            f"({type(error).__name__}). Run it once with a connection, or set HF_HOME to a cache that holds it."
+            f"minilm needs {name} from {REPOSITORY} on Hugging Face, which could not be downloaded ({cause}). "
+            "Run it once with a connection, or set HF_HOME to a cache that holds it."
         ) from error

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+import benchbox
 from benchbox_recommend.neighbours import DECIMALS, Ranking, Vectors
 
 Indices = NDArray[np.unsignedinteger]
@@ -40,7 +40,7 @@ def _arrays(matrix: Any) -> tuple[Indices, Indices, Vectors]:
     return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@benchbox.compiled(nogil=True)
 def _top(
     size: int,
     largest: float,
@@ -83,7 +83,7 @@ def _top(
     return found
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@benchbox.compiled(nogil=True)
 def _insert(rows: NDArray[np.int64], scores: NDArray[np.float64], found: int, row: int, score: float) -> int:
     """Keep the first `found` places sorted, with the lower row first in a tie. Returns how many are now filled."""
     place = found

@@ -89,7 +89,8 @@ def minilm():
     from benchbox_embed import minilm
 
     try:
-        minilm().transform(["a word"])
+        for precision in "int8", "float32":
+            minilm(precision).transform(["a word"])
     except benchbox.Unavailable as reason:
         pytest.skip(str(reason))
     return minilm
