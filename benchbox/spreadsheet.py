@@ -13,7 +13,8 @@ from typing import IO
 from benchbox.errors import BenchboxError
 
 # Apostrophes before a formula are guarded too, so that taking one away is always right.
-_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+# Spreadsheets for East Asian languages take the full-width signs for formulas too.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 # Semicolons and tabs are quoted because some spreadsheets split on them, which could start a cell with `=`.

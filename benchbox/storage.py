@@ -1,12 +1,14 @@
 """Writing that survives a kill, and locks that die with their holder."""
 
-import fcntl
 import json
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from benchbox.errors import BenchboxError
 
 
 @contextmanager
@@ -35,6 +37,10 @@ def to_json(value: object, indent: int | None = None) -> str:
 @contextmanager
 def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
     """Without `wait`, raises BlockingIOError if another holds the lock."""
+    if sys.platform == "win32":
+        raise BenchboxError("Benchbox needs Linux or macOS to run. On Windows, use WSL.")
+    import fcntl
+
     with path.open("a") as stream:
         fcntl.flock(stream, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         yield

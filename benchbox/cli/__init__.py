@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ import typer
 from benchbox.cli import cache, catalogue, check, compare, data, export, groups, plugin, recommend, report, run
 from benchbox.cli.audit import audit
 from benchbox.errors import BenchboxError, PluginError
+from benchbox.terminal import EscapeFilter
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
@@ -38,15 +40,19 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def benchbox(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Benchmark text pipelines, with numbers you can trust."""
+    if context.invoked_subcommand != "predict" or sys.stdout.isatty():  # A file of predictions keeps every character.
+        context.with_resource(redirect_stdout(EscapeFilter(sys.stdout)))
 
 
 def main() -> None:
     """Expected errors end here, as a line and status 2. Bugs keep their traceback."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stderr = EscapeFilter(sys.stderr)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         app(prog_name="benchbox")

@@ -1,14 +1,31 @@
 """Results go to `out`, progress and warnings to `err`. Neither reads markup, so users' text stays text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import IO
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 
 from benchbox import listeners
+from benchbox.terminal import EscapeFilter, without_escapes
 
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+
+class _Console(Console):
+    """Sends its own colours and cursor movements to the terminal, but no escape code from the text that it is given."""
+
+    @property
+    def file(self) -> IO[str]:  # type: ignore[override]
+        stream = super().file
+        return stream.unfiltered if isinstance(stream, EscapeFilter) else stream
+
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterable[Segment]:
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else Segment(without_escapes(segment.text), segment.style)
+
+
+out = _Console(markup=False, highlight=False, emoji=False)
+err = _Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 
 @contextmanager

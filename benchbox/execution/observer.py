@@ -2,7 +2,9 @@
 
 import logging
 
+from benchbox.shareable import without_secrets
 from benchbox.stages.stage import Stage
+from benchbox.terminal import without_escapes
 
 
 class Observer:
@@ -14,7 +16,7 @@ class Observer:
     def note(self, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            self.say(message)
+            self.say(without_escapes(without_secrets(message)))
 
     def say(self, message: str) -> None:
         logging.getLogger("benchbox").warning(message)

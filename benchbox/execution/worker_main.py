@@ -8,15 +8,15 @@ import resource
 import sys
 import threading
 import traceback
-import warnings
 from contextlib import chdir, suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 import numpy as np
 
 from benchbox import listeners
-from benchbox.errors import BenchboxError, Unavailable, describe
-from benchbox.execution.job import Job, Report, Status
+from benchbox.execution.job import Job, Report
+from benchbox.execution.messages import catching_warnings, failure_report, warning_facts
 
 
 def serve(connection: Connection) -> None:
@@ -39,23 +39,22 @@ def serve(connection: Connection) -> None:
 
 
 def _run(job: Job) -> Report:
+    arguments: dict[str, Any] = {}
     try:
         with job.log.open("wb") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        with warnings.catch_warnings(record=True) as caught, chdir("."):  # No plugin moves the next one's folder.
+        with catching_warnings() as warned, chdir("."):  # No plugin moves the next one's folder.
             function, arguments = pickle.loads(job.call)
             # For plugins that draw from the global generators, whatever ran here before them.
             random.seed(arguments.get("seed", 0))
             np.random.seed(arguments.get("seed", 0))
             facts = function(job.folder, **job.inputs, **arguments)
+        return Report("ok", facts | warning_facts(warned, job, arguments))
     except BaseException as error:
         with suppress(OSError, ValueError):  # The disk may be full, or the stream closed.
             traceback.print_exc()
-        status: Status = "skipped" if isinstance(error, Unavailable) else "failed"
-        return Report(status, error=describe(error), bad_input=isinstance(error, BenchboxError))
-    raised = (str(each.message).strip().partition("\n")[0] for each in caught if issubclass(each.category, UserWarning))
-    return Report("ok", facts | {"warnings": list(dict.fromkeys(raised))[:3]})
+        return failure_report(error, job, arguments)
 
 
 def _high_water() -> int:

@@ -14,6 +14,7 @@ from benchbox.storage import locked, write_json
 
 FORMAT = 1
 RETENTION_SECONDS = 24 * 60 * 60
+_PAGES = "-".join(["[0-9a-f]" * 12, "[0-9]" * 6, "[0-9a-f]" * 12]) + ".json"  # No file of a user's is named so.
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Store:
     def prune(self, everything: bool = False) -> int:
         """Delete the pages that are past retention or damaged, and count their articles."""
         deleted = 0
-        for file in [*self.folder.glob("[!.]*.json"), *self.folder.glob(".*.draft")]:
+        for file in [*self.folder.glob(_PAGES), *self.folder.glob(".*.draft")]:
             page = self.read(file.stem) if file.suffix == ".json" else None
             if everything or page is None or page.expires <= time.time():
                 file.unlink()

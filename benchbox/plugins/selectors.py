@@ -66,7 +66,7 @@ def split_items(bracketed: str) -> Iterator[str]:
     """The comma-separated items between a pair of brackets."""
     depth, item = 0, ""
     for token in _TOKEN.findall(bracketed[1:-1]):
-        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        depth += _depth_change(token)
         if depth < 0:
             break
         if token == "," and depth == 0:
@@ -78,6 +78,20 @@ def split_items(bracketed: str) -> Iterator[str]:
         raise BenchboxError(f"The brackets in {bracketed!r} do not match.")
     if item.strip():
         yield item.strip()
+
+
+def value_length(text: str) -> int:
+    """How much of the text is one value: up to a comma or a closing bracket that is not the value's own."""
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        depth += _depth_change(token[0])
+        if depth < 0 or (token[0] == "," and depth == 0):
+            return token.start()
+    return len(text)
+
+
+def _depth_change(token: str) -> int:
+    return (token in ("(", "[", "{")) - (token in (")", "]", "}"))
 
 
 def alternatives(typed: str, brackets: tuple[str, ...] = ("[]",)) -> list[str]:

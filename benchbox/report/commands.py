@@ -7,9 +7,9 @@ from pathlib import Path
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.selectors import Selector, name_of, read_value, write_value
 from benchbox.recipe import AXES
-from benchbox.report.privacy import local_path, local_selector
 from benchbox.results.records import Record
 from benchbox.results.study_runs import StudyRun
+from benchbox.shareable import local_path, shareable_selector
 
 _OUT = "rerun"  # In the same folder it would pass for the latest run.
 
@@ -25,7 +25,7 @@ class Commands:
         of, study = record.identity, self.studies.get(record.identity.study)
         plugins = study.plugins if study else []
         selectors = {"dataset": self._dataset(of.dataset, record.origin.get("base", "."))}
-        selectors |= {axis: local_selector(getattr(of, axis)) for axis in AXES}
+        selectors |= {axis: shareable_selector(getattr(of, axis)) for axis in AXES}
         if not all(self._can_name(kind, selector, bool(plugins)) for kind, selector in selectors.items()):
             return None
         flags = [
@@ -56,7 +56,7 @@ class Commands:
                 options["groups"] = write_value(_from_here(str(read_value(options["groups"])), base))
             is_plugin = ("dataset", selector.name) in self.registry.offers
             name = selector.name if is_plugin else _from_here(selector.name, base)
-            self._datasets[text, base] = local_selector(str(Selector(name, options)))
+            self._datasets[text, base] = shareable_selector(str(Selector(name, options)))
         return self._datasets[text, base]
 
 

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from benchbox import BenchboxError
 from benchbox.spreadsheet import read_rows, write_rows
 
+FULL_WIDTH = "\uff1d\uff0b\uff0d\uff20"
+
 
 def written(columns, rows):
     stream = io.StringIO()
@@ -20,6 +22,7 @@ def written(columns, rows):
     ("value", "cell"),
     [
         *[(text, f"'{text}") for text in ("=1+1", "+A1", "-1+2", "@SUM(A1)", "\tx", "\rx", " =1", "'=1")],
+        *[(f"{sign}A1", f"'{sign}A1") for sign in FULL_WIDTH],
         *[(text, text) for text in ("-1", "+1", "-0.5", "NA", "'tis", "a;=1")],
         *[(None, ""), (np.nan, ""), (0.5, "0.500000"), (np.float32(-2), "-2.000000"), (1.25e-9, "1.25e-09")],
         (np.int64(3), "3"),
@@ -30,7 +33,7 @@ def test_what_a_spreadsheet_sees(value, cell):
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.lists(st.text("='+-@\t\r\n \",;1.e") | st.text(st.characters(codec="utf-8"))))
+@given(st.lists(st.text("='+-@\t\r\n \",;1.e" + FULL_WIDTH) | st.text(st.characters(codec="utf-8"))))
 def test_reading_undoes_writing(tmp_path_factory, texts):
     rows = [{"id": str(number), "value": text} for number, text in enumerate(texts)]
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
