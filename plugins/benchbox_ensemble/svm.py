@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -50,7 +49,7 @@ class FastSVM(Scorer):
         return (0.5 / costs).astype(np.float32)
 
 
-@numba.njit(cache=True, fastmath=True)  # type: ignore[untyped-decorator]
+@benchbox.compiled(fastmath=True)
 def _descend(
     starts: Integers,
     columns: Integers,
