@@ -78,9 +78,13 @@ def findings(audit: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Stop words", f"{audit['stop_word_share']:.1%} of words (English list)"
     yield "Empty texts kept", _share(audit["empty_texts"], rows)
     yield "Duplicates", _share(audit["duplicates"], rows)
+    if "near_copies" in audit:  # An earlier Benchbox's results have neither this nor `near_overlap`.
+        yield "Near-copies", f"{_share(audit['near_copies'], rows)} more"
     yield "Conflicting labels", f"{_share(audit['conflicting_rows'], rows)}; texts: {audit['conflicting_texts']:,}"
     for split, size in audit["overlap"].items():
         yield "Overlap", f"{_share(size, splits[split])} of {split} rows are also in train"
+    for split, size in audit.get("near_overlap", {}).items():
+        yield "Near overlap", f"{_share(size, splits[split])} of {split} rows have a copy or near-copy in train"
     if not audit["overlap"]:
         yield "Overlap", "the data has no validation or test rows of its own"
     yield "Unlabelled", _share(audit["unlabelled"], rows)

@@ -16,7 +16,7 @@ def audit(
     dataset: Annotated[str, typer.Argument(help="A dataset's name or a path, with any options.")],
     plugins: Plugins = None,
 ) -> None:
-    """Report class balance, lengths, stop words, empty texts, duplicates, conflicting labels and overlap."""
+    """Report class balance, lengths, stop words, empty texts, copies, near-copies, conflicts and overlap."""
     from benchbox.loading import load_table
     from benchbox.stages.audit import measure
 

@@ -20,10 +20,10 @@ def measure(table: Table) -> Facts:
     import pyarrow.compute as pc
 
     words, stop_word_share = _words(table.arrow["text"])
-    rows = table.arrow.to_pandas().reindex(columns=["label", "split"]).assign(text=table.ids("copies"))
+    rows = table.arrow.to_pandas().reindex(columns=["label", "split"])
+    rows = rows.assign(text=table.ids("copies"), group=table.ids("near_copies"))
     written = rows[words > 0]
     conflicts = written[written.groupby("text")["label"].transform("nunique") > 1]
-    seen = written["text"].isin(written["text"][written["split"] == "train"]).groupby(written["split"]).sum()
     return {
         "rows": len(rows),
         "class_counts": _plain(rows["label"].value_counts()),
@@ -37,10 +37,18 @@ def measure(table: Table) -> Facts:
         "stop_word_share": stop_word_share,
         "empty_texts": len(rows) - len(written),
         "duplicates": int(written["text"].duplicated().sum()),
+        "near_copies": int(written["text"].nunique() - written["group"].nunique()),
         "conflicting_texts": int(conflicts["text"].nunique()),
         "conflicting_rows": len(conflicts),
-        "overlap": _plain(seen.drop("train", errors="ignore")),
+        "overlap": _overlap(written, "text"),
+        "near_overlap": _overlap(written, "group"),
     }
+
+
+def _overlap(rows: Any, column: str) -> dict[str, int]:
+    """For each other split, how many of its rows have a value that a training row has."""
+    seen = rows[column].isin(rows[column][rows["split"] == "train"])
+    return _plain(seen.groupby(rows["split"]).sum().drop("train", errors="ignore"))
 
 
 def _words(texts: Any) -> tuple[Any, float]:

@@ -1,4 +1,4 @@
-"""The ways of setting rows aside. All but the two that repeat a publication keep copies of a text together."""
+"""The ways of setting rows aside. All but the two that repeat a publication keep near-copies together."""
 
 import math
 import random
@@ -13,6 +13,8 @@ from benchbox import files
 from benchbox.errors import BenchboxError, unknown
 from benchbox.protocols import Protocol
 from benchbox.stages.table import Rows, Table, folded
+
+PUBLISHED_METHODS = ("row-draw", "shuffle")
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Carver:
         if self.protocol.split == "stratified":
             return (self._shuffle(rows)[0] * self.protocol.folds).astype(np.int64)
         # Groups can be of any size, so each goes to the emptiest fold, the largest first.
-        _, unit_of_row, sizes = np.unique(self.units[rows], return_inverse=True, return_counts=True)
+        _, unit_of_row, sizes = np.unique(self._units_among(rows), return_inverse=True, return_counts=True)
         ties = np.random.default_rng(self.protocol.seed).random(len(sizes))
         folds, filled = np.zeros(len(sizes), np.int64), np.zeros(self.protocol.folds, np.int64)
         for unit in np.lexsort((ties, -sizes)):
@@ -51,7 +53,9 @@ class Carver:
 
     def _shuffle(self, rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Each row's place, from 0 to 1, in a shuffle of its class in which a unit's rows all share one place."""
-        _, first, unit_of_row, sizes = np.unique(self.units[rows], True, True, True)
+        _, first, unit_of_row, sizes = np.unique(
+            self._units_among(rows), return_index=True, return_inverse=True, return_counts=True
+        )
         by_class = self.protocol.split == "stratified"
         classes = self.table.labels[rows[first]] if by_class else np.zeros(len(first), dtype=np.int32)
         generator = np.random.default_rng(self.protocol.seed)
@@ -66,8 +70,27 @@ class Carver:
 
     @cached_property
     def units(self) -> NDArray[Any]:
-        """What must stay together: copies of a text, and with them whole groups."""
-        copies = self.table.ids("copies")
+        """What must stay together: copies and near-copies of a text, and with them whole groups."""
+        return self._with_groups(self.table.ids("near_copies"))
+
+    def regrouped(self, rows: Rows) -> Rows:
+        """Those of these rows that stay with some other only because of near-copies."""
+        if self.protocol.split in PUBLISHED_METHODS:
+            return rows[:0]
+        units = self._units_among(rows)
+        return rows[np.isin(units, units[units != self._plain_units[rows]])]
+
+    @cached_property
+    def _plain_units(self) -> NDArray[Any]:
+        return self._with_groups(self.table.ids("copies"))
+
+    def _units_among(self, rows: Rows) -> NDArray[Any]:
+        """Numbered from these rows alone, so that a near-copy among the others cannot move their split."""
+        lowest = np.full(len(self.units), len(self.units))
+        np.minimum.at(lowest, self.units[rows], self._plain_units[rows])
+        return np.asarray(lowest[self.units[rows]])
+
+    def _with_groups(self, copies: NDArray[np.int32]) -> NDArray[Any]:
         if self.protocol.split != "group":
             return copies
         from scipy.sparse import coo_array, csgraph
@@ -79,7 +102,7 @@ class Carver:
         return np.asarray(csgraph.connected_components(links, directed=False)[1][copies])
 
     def _latest(self, rows: Rows, share: float) -> tuple[Rows, Rows]:
-        """Cut between two dates. A later copy of an earlier text belongs on neither side."""
+        """Cut between two dates. A later near-copy of an earlier text belongs on neither side."""
         dates = np.asarray(files.parse_dates(self._column("date")))[rows]
         distinct, counts = np.unique(dates, return_counts=True)
         from_here_on = np.cumsum(counts[::-1])[::-1]

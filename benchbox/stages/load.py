@@ -3,22 +3,25 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchbox import files
 from benchbox.digests import digest
 from benchbox.errors import PluginError
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
+from benchbox.stages.near_copies import near_copy_ids
 from benchbox.stages.relabelling import regrouped
 from benchbox.stages.stage import Facts
-from benchbox.stages.table import UNLABELLED, chunks, folded, write_table
+from benchbox.stages.table import UNLABELLED, chunks, first_rows, folded, slices, write_table
+from benchbox.stages.word_hashes import read_words
 
-_REPLY = re.compile(r"\A(?:(?:re|fwd?|aw|wg) ?: ?)+(?=.)")
+_REPLY = re.compile(r"\s*(?:(?:re|fwd?|aw|wg)\s*:\s*)+(?=\S)")
+_CACHED_BYTES = 1 << 18  # Work on this much text stays in a processor's cache.
 
 
 def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool) -> Facts:
@@ -36,11 +39,12 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
         frame["label"] = regrouped(frame["label"], base / Path(dataset.groups).expanduser())
     table = pa.table({str(name): pa.array(frame[name].astype("str"), pa.large_string()) for name in frame})
     write_table(folder, [table], table.schema)
-    texts = _index_texts(folder, table["text"])
+    class_counts = _index_labels(folder, frame)
+    texts = _index_texts(folder, table["text"], np.load(folder / "labels.npy"))
     columns = {name: _digest_column(table[name]) for name in table.column_names if name != "text"}
     return {
         "rows": len(frame),
-        "class_counts": _index_labels(folder, frame),
+        "class_counts": class_counts,
         "texts": texts,
         "content": digest(texts, columns),
         "fingerprint": digest(texts, columns.get("label"), columns.get("split"))[:16],
@@ -57,26 +61,36 @@ def _index_labels(folder: Path, frame: Any) -> dict[str, int]:
     return dict(zip(classes, np.bincount(codes[codes != UNLABELLED]).tolist(), strict=True))
 
 
-def _index_texts(folder: Path, column: Any) -> str:
-    """Number the distinct texts, and return a digest of them all.
-
-    Copies differ only by case, spacing, or the mark of a reply or a forward.
-    """
-    exact, copies = [], []
-    for chunk in chunks(column):
-        exact += _hashes(chunk)
-        copies += _hashes(_REPLY.sub("", folded(text)) for text in chunk)
-    for name, hashes in ("texts", exact), ("copies", copies):
-        first_rows: dict[bytes, int] = {}
-        ids = [first_rows.setdefault(each, row) for row, each in enumerate(hashes)]
-        np.save(folder / f"{name}.npy", np.array(ids, np.int32))
-    joined = b"".join(exact)
-    np.save(folder / "text_hashes.npy", np.frombuffer(joined, "<u8")[::4])
-    return hashlib.sha256(joined).hexdigest()
+def _index_texts(folder: Path, column: Any, labels: NDArray[np.int32]) -> str:
+    """Number the distinct texts, their copies and their near-copies, and return a digest of them all."""
+    hashes = b"".join(_hashes(part) for part in slices(column))
+    short_hashes = np.frombuffer(hashes, "<u8")[::4]
+    words = read_words((list(map(_without_reply, chunk)) for chunk in chunks(column, _CACHED_BYTES)), len(column))
+    copies = _copy_ids(column, first_rows(words.fingerprints))
+    np.save(folder / "text_hashes.npy", short_hashes)
+    np.save(folder / "texts.npy", first_rows(short_hashes))
+    np.save(folder / "copies.npy", copies)
+    np.save(folder / "near_copies.npy", near_copy_ids(words, copies, labels))
+    return hashlib.sha256(hashes).hexdigest()
 
 
-def _hashes(texts: Iterable[str]) -> list[bytes]:
-    return [hashlib.sha256(text.encode()).digest() for text in texts]
+def _copy_ids(column: Any, same_words: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Copies differ only by case, spacing, or the mark of a reply or a forward. So they have the same words."""
+    rows = np.flatnonzero(np.bincount(same_words)[same_words] > 1)
+    texts = (folded(_without_reply(text)) for chunk in chunks(column.take(rows)) for text in chunk)
+    ids = np.arange(len(column), dtype=np.int32)
+    ids[rows] = rows[first_rows(np.array([hashlib.sha256(text.encode()).digest() for text in texts], "S32"))]
+    return ids
+
+
+def _without_reply(text: str) -> str:
+    lowered = text.casefold()
+    reply = _REPLY.match(lowered)
+    return lowered[reply.end() :] if reply else lowered
+
+
+def _hashes(texts: Any) -> bytes:
+    return b"".join([hashlib.sha256(text).digest() for text in texts.cast("large_binary").to_pylist()])
 
 
 def _digest_column(column: Any) -> str:

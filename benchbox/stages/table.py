@@ -57,10 +57,10 @@ class Table:
         """A digest of the texts and labels of some labelled rows, whatever their order."""
         texts = np.load(self.entry.folder / "text_hashes.npy")[rows]
         labels = np.array([int(digest(name)[:16], 16) for name in self.classes], "<u8")[self.labels[rows]]
-        return "f" + hashlib.sha256(np.sort(texts ^ labels)).hexdigest()[:15]  # Never a number to a spreadsheet.
+        return "f" + hashlib.sha256(np.sort(texts ^ labels).data).hexdigest()[:15]  # Never a number to a spreadsheet.
 
     def ids(self, name: str) -> NDArray[np.int32]:
-        """One of the `labels`, `texts` (equal for equal texts) or `copies` (equal for copies)."""
+        """The `labels`; or for each row the first with its text (`texts`), of its `copies` or of its `near_copies`."""
         ids: NDArray[np.int32] = np.load(self.entry.folder / f"{name}.npy")
         return ids
 
@@ -78,11 +78,17 @@ def write_table(folder: Path, parts: Iterable[Any], schema: Any) -> None:
             writer.write(part)
 
 
-def slices(texts: Any) -> Iterator[Any]:
+def first_rows(values: NDArray[Any]) -> NDArray[np.int32]:
+    """For each row, the first row that has its value."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return first[inverse].astype(np.int32)
+
+
+def slices(texts: Any, size: int = _CHUNK_BYTES) -> Iterator[Any]:
     """An Arrow column in parts of a modest size, so that work on a large corpus needs little memory beside it."""
-    step = max(1, len(texts) * _CHUNK_BYTES // max(texts.nbytes, 1))
+    step = max(1, len(texts) * size // max(texts.nbytes, 1))
     return (texts.slice(start, step) for start in range(0, len(texts), step))
 
 
-def chunks(texts: Any) -> Iterator[list[str]]:
-    return (part.to_pylist() for part in slices(texts))
+def chunks(texts: Any, size: int = _CHUNK_BYTES) -> Iterator[list[str]]:
+    return (part.to_pylist() for part in slices(texts, size))

@@ -40,9 +40,11 @@ def test_every_figure_on_a_small_dataset():
         stop_word_share=pytest.approx(4 / 15),
         empty_texts=2,
         duplicates=2,
+        near_copies=0,
         conflicting_texts=1,
         conflicting_rows=2,
         overlap={"test": 1},
+        near_overlap={"test": 1},
     )
 
 

@@ -1,0 +1,216 @@
+"""Groups texts that are copies of each other but for numbers, ids, names, a greeting, a signature or a few words.
+
+1. Texts with the same words, numbers and ids aside, have one *wording*.
+2. An index of three-word phrases gives each wording a few candidates.
+3. A candidate is linked if the two share much and differ little, boilerplate aside.
+4. Linked wordings form a group, unless it turns out to be a template.
+
+Every step is whole-number arithmetic in the order of the texts' hashes, so neither machine nor row order matters.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox.stages.table import UNLABELLED, first_rows
+from benchbox.stages.word_hashes import Integers, Words, batches, run_starts
+
+Flags = NDArray[np.bool_]
+
+_FEWEST_WORDS = 3  # With fewer, the numbers are the content.
+_FEW_TEXTS = 10  # What more texts than this share may be boilerplate or a template.
+_SHORTEST_FORM = 8  # Words. Fewer that many texts share are a turn of phrase.
+_LONGEST_NAME = 4  # Words. A longer gap in a form holds content.
+_CANDIDATES = 3
+_LONGEST_CHAIN = 4
+_COUNT_BITS = 20
+
+
+def near_copy_ids(words: Words, copies: Integers, labels: Integers) -> NDArray[np.int32]:
+    """For each row, the first row of its group. `copies` is the same for plain copies, which always share a group."""
+    _, examples, wording_of_row = np.unique(words.fingerprints, return_index=True, return_inverse=True)
+    index = _Index.of(words, examples)
+    links, is_close = _links(words, examples, index)
+    originals = np.flatnonzero(copies == np.arange(len(copies)))
+
+    def group(links: Integers) -> tuple[Integers, Flags]:
+        groups = _connect(len(examples), links)
+        in_template = _templates(groups[wording_of_row], originals, labels)
+        return groups, in_template[groups]
+
+    # A template gives up its loosest links first, since it may have true near-copies within it.
+    is_kept = np.ones_like(is_close)
+    groups, in_template = group(links)
+    for is_spared in is_close, False:
+        if in_template.any():
+            is_kept &= is_spared | ~in_template[links].any(axis=0)
+            groups, in_template = group(links[:, is_kept])
+    stands_alone = in_template[wording_of_row] | (words.lengths < _FEWEST_WORDS)
+    return first_rows(np.where(stands_alone, len(examples) + copies, groups[wording_of_row]))
+
+
+@dataclass(frozen=True)
+class _Index:
+    """The three-word phrases that several wordings have."""
+
+    wording_bits: int
+    phrases: NDArray[np.uint64]
+    """Sorted, without their lowest `wording_bits`."""
+    sizes: Integers
+    """How many wordings have each."""
+    wordings: Integers
+    """Those wordings, phrase after phrase, each phrase's in rising order."""
+
+    @classmethod
+    def of(cls, words: Words, examples: Integers) -> "_Index":
+        bits = len(examples).bit_length()
+        keys, filled = np.empty(len(words.hashes), np.uint64), 0
+        for batch in batches(words.lengths[examples]):
+            part = words.take(examples[batch])
+            phrases = part.phrases(3)
+            wordings = np.repeat(np.arange(batch.start, batch.stop, dtype=np.uint64), part.lengths)
+            found = (phrases >> bits << bits | wordings)[phrases > 0]
+            keys[filled : filled + len(found)] = found
+            filled += len(found)
+        keys = keys[:filled]
+        keys.sort()
+        as_next = np.flatnonzero(keys[1:] ^ keys[:-1] < 1 << bits)
+        as_next = as_next[keys[as_next] != keys[as_next + 1]]  # A text may repeat a phrase.
+        is_shared = np.zeros(filled, bool)
+        is_shared[as_next + 1] = True
+        starts = run_starts(keys[as_next] >> bits)
+        is_shared[as_next[starts]] = True
+        sizes = np.diff(starts, append=len(as_next)) + 1
+        wordings = (keys[is_shared] & (1 << bits) - 1).astype(np.int64)
+        return cls(bits, keys[as_next[starts]] >> bits, sizes, wordings)
+
+    def spread(self, words: Words) -> Integers:
+        """How many wordings have the phrase that starts at each word: 0 where none starts."""
+        phrases = words.phrases(3)
+        wanted = phrases >> self.wording_bits
+        found = self.phrases.searchsorted(wanted).clip(max=len(self.phrases) - 1)
+        return np.where(self.phrases[found] == wanted, self.sizes[found], phrases > 0)
+
+    def candidates(self, lengths: Integers) -> Integers:
+        """Two rows of wordings. A phrase votes to pair each of its wordings with its first, more so if it is rare."""
+        bits, size_bits = self.wording_bits, 6
+        firsts = np.repeat(self.wordings[np.cumsum(self.sizes) - self.sizes], self.sizes)
+        sizes = np.repeat(np.minimum(self.sizes, 2**size_bits - 1), self.sizes)
+        votes = ((self.wordings << bits | firsts) << size_bits | sizes)[self.wordings != firsts]
+        votes.sort()
+        starts = run_starts(votes >> size_bits)
+        counts = np.diff(starts, append=len(votes))
+        starts, counts = starts[counts > 1], counts[counts > 1]
+        pairs = np.array(np.divmod(votes[starts] >> size_bits, 2**bits))
+        rarest = votes[starts] % 2**size_bits
+        unshared = lengths - 2 - np.bincount(self.wordings, minlength=len(lengths))
+        is_likely = 3 * counts >= unshared[pairs].max(axis=0)
+        pairs, counts, rarest = pairs[:, is_likely], counts[is_likely], rarest[is_likely]
+        pairs = pairs[:, np.lexsort((-(counts << size_bits) // rarest, pairs[0]))]
+        places = np.arange(pairs.shape[1]) - pairs[0].searchsorted(pairs[0])
+        return pairs[:, places < _CANDIDATES]
+
+
+def _links(words: Words, examples: Integers, index: _Index) -> tuple[Integers, Flags]:
+    """The pairs of wordings that are near-copies, and which of them share text that few others have."""
+    pairs = index.candidates(words.lengths[examples])
+    is_close, is_loose = np.zeros((2, pairs.shape[1]), bool)
+    rows = examples[pairs]
+    is_rare = _rare_words(words)
+    for batch in batches(words.lengths[rows].sum(axis=0)):
+        part = words.take(rows[:, batch].T.ravel())
+        is_close[batch], is_loose[batch] = _judge(part, index.spread(part), is_rare[part.hashes >> 32 - _COUNT_BITS])
+    is_link = is_close | is_loose
+    return pairs[:, is_link], is_close[is_link]
+
+
+def _rare_words(words: Words) -> Flags:
+    """By the top bits of its hash, whether a word occurs less than once in 50 texts."""
+    counts = np.zeros(2**_COUNT_BITS, np.int64)
+    for start in range(0, len(words.hashes), len(counts)):
+        counts += np.bincount(words.hashes[start : start + len(counts)] >> 32 - _COUNT_BITS, minlength=len(counts))
+    return 50 * counts < len(words.lengths)
+
+
+def _judge(words: Words, spread: Integers, is_rare: Flags) -> tuple[Flags, Flags]:
+    """For texts laid out pair by pair: whether they are near-copies by rare text, and whether by text of any kind."""
+    text_of_word = np.repeat(np.arange(len(words.lengths), dtype=np.uint64), words.lengths)
+    is_matched = _covered(_in_both(words.phrases(2), text_of_word), 2)
+
+    def by_pair(values: NDArray[Any]) -> Integers:
+        return words.sums(values).reshape(-1, 2)
+
+    def compare(is_boilerplate: Flags) -> tuple[Flags, Integers, Flags]:
+        """Whether each pair is alike, how many words it shares, and which differ. Boilerplate counts as neither."""
+        is_shared = is_matched & _covered(~is_boilerplate & (spread > 0), 3)
+        is_changed = ~is_matched & ~_covered(is_boilerplate, 3)
+        shared, rare = by_pair(is_shared).min(axis=1), by_pair(is_shared & is_rare).min(axis=1)
+        return by_pair(is_changed).max(axis=1) <= _allowed_changes(shared, rare), shared, is_changed
+
+    is_close, _, _ = compare(spread > _FEW_TEXTS)
+
+    # What many texts share may be one much-copied text, or a form. If the latter, its content comes in one stretch.
+    is_common = is_matched & (spread > 1)
+    usual_spread = words.sums(spread * is_common) // np.maximum(words.sums(is_common), 1)
+    is_alike, shared, is_changed = compare(spread > np.maximum(3 * usual_spread, _FEW_TEXTS)[text_of_word])
+    has_content = by_pair(_in_long_stretch(is_changed, words)).any(axis=1)
+    return is_close, is_alike & (shared >= _SHORTEST_FORM) & ~has_content
+
+
+def _in_long_stretch(is_changed: Flags, words: Words) -> Flags:
+    """The changed words that follow `_LONGEST_NAME` others in their text."""
+    places = np.arange(len(is_changed)) - np.repeat(words.starts, words.lengths)
+    return ~_covered(~is_changed, _LONGEST_NAME + 1) & (places >= _LONGEST_NAME)
+
+
+def _allowed_changes(shared: Integers, rare: Integers) -> Integers:
+    """How many words may differ, given how many are shared and how many of those are rare. Below 0, none will do.
+
+    In a short text of everyday words, one word is the difference between two questions.
+    """
+    by_shared = np.select([shared < 5, shared < 7], [-1, 0], shared - 4)
+    by_rare = np.where(rare < 4, -1, rare - 1)
+    return np.asarray(np.minimum(np.maximum(by_shared, by_rare), np.maximum(8, shared // 2)))
+
+
+def _in_both(phrases: NDArray[np.uint64], text_of_word: NDArray[np.uint64]) -> Flags:
+    """Whether the other text of its pair has each phrase too."""
+    keys = text_of_word >> 1 << 41 | phrases >> 24 << 1 | text_of_word & 1
+    ordered = np.sort(keys)
+    is_found: Flags = ordered.take(ordered.searchsorted(keys ^ 1), mode="clip") == keys ^ 1
+    return is_found & (phrases > 0)
+
+
+def _covered(starts: Flags, size: int) -> Flags:
+    """The words of the phrases that start at these words."""
+    covered = starts.copy()
+    for step in range(1, size):
+        covered[step:] |= starts[:-step]
+    return covered
+
+
+def _connect(count: int, links: Integers) -> Integers:
+    """Each wording joins the first one within a few links of it, so that a chain falls into short pieces."""
+    groups = np.arange(count)
+    for _ in range(_LONGEST_CHAIN):
+        np.minimum.at(groups, links.ravel(), groups[links[::-1].ravel()])
+    return groups
+
+
+def _templates(groups: Integers, originals: Integers, labels: Integers) -> Flags:
+    """Which groups have many texts, and are a tenth of the corpus, a whole class, or of no one class.
+
+    What varies in such a group is its content, and to keep it whole would leave little to split.
+    """
+    sizes = np.bincount(groups[originals], minlength=len(groups))
+    is_large = sizes > _FEW_TEXTS
+    rows = np.flatnonzero(is_large[groups] & (labels != UNLABELLED))
+    (owners, classes), counts = np.unique([groups[rows], labels[rows]], axis=1, return_counts=True)
+    commonest = np.zeros(len(sizes), np.int64)
+    np.maximum.at(commonest, owners, counts)
+    is_mixed = 4 * commonest < 3 * np.bincount(groups[rows], minlength=len(sizes))
+    is_class = np.zeros(len(sizes), bool)
+    is_class[owners[counts == np.bincount(labels[labels != UNLABELLED])[classes]]] = True
+    return is_large & (is_mixed | is_class | (10 * sizes > len(originals)))
