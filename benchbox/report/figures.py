@@ -8,6 +8,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from benchbox import wording
+from benchbox.errors import BenchboxError
 from benchbox.report.charts import Chart
 from benchbox.report.drawing import WIDTH
 from benchbox.report.privacy import local_selector
@@ -33,16 +34,24 @@ class Figures:
         return self._drawn[name]
 
     def save(self, folder: Path) -> None:
-        """Those of earlier reports go. They are known by bearing their own file's name, so a user's files stay."""
+        """Write the figures, and delete those of earlier reports. A user's files stay."""
         for path in folder.glob("*.svg"):
-            if path.stem not in self._drawn and f'data-figure="{path.stem}"'.encode() in path.read_bytes():
+            if path.stem not in self._drawn and _is_figure(path):
                 path.unlink(missing_ok=True)
         for name, svg in self._drawn.items():
             folder.mkdir(exist_ok=True)
-            with replacing(folder / f"{name}.svg") as stream:
+            path = folder / f"{name}.svg"
+            if path.exists() and not _is_figure(path):
+                raise BenchboxError(f"{path} is not a figure that Benchbox drew, so it was not replaced. Move it.")
+            with replacing(path) as stream:
                 stream.write(svg)
 
     def _name(self, words: str) -> str:
         name = "-".join(re.findall("[a-z0-9]+", words.lower()))
         self._uses[name] += 1
         return name if self._uses[name] == 1 else f"{name}-{self._uses[name]}"
+
+
+def _is_figure(path: Path) -> bool:
+    """Benchbox's figures bear their own file's name."""
+    return path.is_file() and f'data-figure="{path.stem}"'.encode() in path.read_bytes()
