@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 SIGNIFICANCE = 0.05
 _Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
 _BLOCKS = 100
+_LEADERS = 100
+"""How many of the best scores have their correlations worked out. It keeps the time linear in the rest."""
+_MIDPOINTS = (np.arange(16) + 0.5) / 16
 
 
 @dataclass(frozen=True)
 class Score:
-    """A value, with each row's part in its error. The squares of `influence` sum to its variance."""
+    """A value, with each row's part in its error. The squares of `influence` sum to its variance over rows."""
 
     value: float
     influence: NDArray[np.float64]
@@ -28,6 +31,10 @@ class Score:
 
     step: float = 0
     """What one text can change a mean by."""
+    limits: tuple[float | None, float | None] = (None, None)
+    """The least and the most that it can be, where it is no fraction and they are known."""
+    seeds: tuple["Score", ...] = ()
+    """If it is a mean over seeds, the score of each."""
 
     @classmethod
     def of_mean(cls, values: NDArray[Any]) -> "Score":
@@ -60,40 +67,195 @@ class Score:
         return -self.value if self.lower_is_better else self.value
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the most that it can be."""
+        least, most = (0, 1) if self.fraction else self.limits
+        return -math.inf if least is None else least, math.inf if most is None else most
+
+    @property
+    def seed_influence(self) -> list[float]:
+        """Each seed's part in its error."""
+        count = len(self.seeds)
+        return [(seed.value - self.value) / math.sqrt(count * (count - 1)) for seed in self.seeds]
+
+    @property
     def variance(self) -> float:
-        return float(self.influence @ self.influence)
+        """From the choice of rows, and for a mean over seeds from their choice too."""
+        return self._row_variance + self._seed_variance
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of its variance, by Satterthwaite's rule.
+
+        Only the spread between seeds that their rows do not explain is estimated from few values.
+        """
+        if not self.seeds:
+            return math.inf
+        degrees = len(self.seeds) - 1
+        explained = (fmean(seed.variance for seed in self.seeds) - self._row_variance) / degrees
+        unexplained = self._seed_variance - max(explained, 0)
+        return degrees * (self.variance / unexplained) ** 2 if unexplained > 1e-6 * self.variance + 1e-24 else math.inf
 
     @property
     def interval(self) -> tuple[float, float]:
-        """95%. For a fraction it is Wilson's, at the number of rows that would give a proportion this variance."""
-        if not self.fraction:
-            margin = _Z * math.sqrt(self.variance)
-            return self.value - margin, self.value + margin
-        spread = max(self.value * (1 - self.value), 0)
+        """95%. Between two bounds it is Wilson's, at the number of rows that would give a proportion this variance."""
+        least, most = self.bounds
+        width, errors = most - least, critical_value(self.freedom)
+        if math.isinf(width):
+            return self._around(errors * math.sqrt(self.variance))
+        share, share_variance = (self.value - least) / width, self.variance / width**2
+        spread = max(share * (1 - share), 0)
         rows = min(len(self.influence), self.evidence or math.inf)
-        pull = _Z**2 * (self.variance / spread if min(spread, self.variance) > 1e-15 else 1 / rows)
-        centre, margin = self.value + pull / 2, math.sqrt(pull * spread + pull**2 / 4)
-        return max((centre - margin) / (1 + pull), 0), min((centre + margin) / (1 + pull), 1)
+        pull = errors**2 * (share_variance / spread if min(spread, share_variance) > 1e-15 else 1 / rows)
+        centre, margin = share + pull / 2, math.sqrt(pull * spread + pull**2 / 4)
+        low, high = max((centre - margin) / (1 + pull), 0), min((centre + margin) / (1 + pull), 1)
+        return least + low * width, least + high * width
 
-    def minus(self, other: "Score") -> "Score":
-        """The difference, paired row by row."""
-        return Score(self.value - other.value, self.influence - other.influence, fraction=False)
+    def minus(self, other: "Score") -> "Difference":
+        """The difference, paired row by row and seed by seed."""
+        (least, most), (other_least, other_most) = self.bounds, other.bounds
+        return Difference(
+            self.value - other.value,
+            self.influence - other.influence,
+            fraction=False,
+            step=max(self.step, other.step) if self.fraction and other.fraction else 0,
+            limits=(min(least - other_most, 0), max(most - other_least, 0)),
+            seeds=tuple(own.minus(theirs) for own, theirs in zip(self.seeds, other.seeds, strict=True)),
+        )
+
+    @property
+    def _row_variance(self) -> float:
+        return float(self.influence @ self.influence)
+
+    @property
+    def _seed_variance(self) -> float:
+        return sum(part**2 for part in self.seed_influence)
+
+    def _around(self, margin: float) -> tuple[float, float]:
+        least, most = self.bounds
+        return max(self.value - margin, least), min(self.value + margin, most)
+
+
+class Difference(Score):
+    """One score less another, with the test of whether they differ. For accuracy that is McNemar's, corrected."""
+
+    def z(self, least_seed_variance: float = 0) -> float:
+        """How far it lies from zero, as a normal deviate."""
+        gap = abs(self.value) - self.step
+        if gap <= 1e-12:
+            return 0
+        variance = self._row_variance + max(self._seed_variance, least_seed_variance)
+        variance_if_equal = variance + self.value**2 / len(self.influence)
+        return _normal_deviate(gap / math.sqrt(variance_if_equal), self.freedom)
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided."""
+        return 2 * _tail(self.z())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The differences that the test would not reject, so it leaves out zero exactly when the test does."""
+        squared = critical_value(self.freedom) ** 2
+        # The margin is the larger root of (margin - step)² = squared * (variance + margin² / units).
+        leading = 1 - squared / len(self.influence)
+        if leading <= 0:
+            return self.bounds
+        discriminant = self.step**2 + leading * (squared * self.variance - self.step**2)
+        return self._around((self.step + math.sqrt(discriminant)) / leading + 1e-12)
 
 
 def mean(scores: Sequence[Score]) -> Score:
     """The mean of several scores of the same rows."""
+    if len(scores) == 1:
+        return scores[0]
     influence = np.mean([score.influence for score in scores], axis=0)
     return replace(scores[0], value=sum(score.value for score in scores) / len(scores), influence=influence)
 
 
-def p_value(first: Score, second: Score, contenders: int = 2) -> float:
-    """Two-sided and paired; for accuracy, McNemar's test with the continuity correction.
+def over_seeds(scores: Sequence[Score], units: Sequence[NDArray[Any]]) -> Score:
+    """The mean of two or more seeds' scores. `units` number the entries of each one's influence.
 
-    A best is picked after looking, so any pair of the contenders might have been tested: Bonferroni counts them all.
+    Seeds may score different rows. A unit that several of them score is still one piece of evidence.
     """
-    difference, units = first.minus(second), len(first.influence)
-    variance_if_equal = difference.variance + difference.value**2 / units
-    gap = abs(difference.value) - (first.step if first.fraction else 0)
-    if gap <= 1e-12:
-        return 1.0
-    return min(math.erfc(gap / math.sqrt(2 * variance_if_equal)) * math.comb(contenders, 2), 1.0)
+    places = np.unique(np.concatenate(units), return_inverse=True)[1]
+    total = np.bincount(places, np.concatenate([score.influence for score in scores]))
+    value = fmean(score.value for score in scores)
+    return replace(scores[0], value=value, influence=total / len(scores), seeds=tuple(scores))
+
+
+class Rivals:
+    """Multiple comparisons with the best of some scores of the same rows.
+
+    A score that is truly the best trails the winner by z standard errors only if some rival leads it by that much.
+    Its p-value is that of the plain test against the winner, plus each further rival's chance of such a lead where
+    the most similar rival above it has none (Hunter's bound). So a repeat adds nothing, and a near twin little.
+
+    Only rivals that score at least as well are counted, so no score changes the p-value of a better one. To make
+    up for equals that fell below by luck, each counts as one over its chance of having come out above.
+    """
+
+    def __init__(self, scores: Sequence[Score]) -> None:
+        distinct = {(-score.merit, _errors(score).tobytes()): score for score in scores}
+        ranked = [distinct[key] for key in sorted(distinct)]
+        self._merits = np.array([score.merit for score in ranked])
+        self._winners = [score for score in ranked[:_LEADERS] if score.merit == ranked[0].merit]
+        self._errors = np.array([_errors(score) for score in ranked[:_LEADERS]])
+        self._covariances = self._errors @ self._errors.T
+
+    def p_value(self, score: Score) -> float:
+        """For the hypothesis that no rival is truly better. It is never below that of the plain test."""
+        if score.merit >= self._merits[0]:
+            return 1.0
+        above = int(np.count_nonzero(self._merits >= score.merit))
+        leaders, correlations = self._leads(score, min(above, _LEADERS))
+        # Among many leads, some look steady over a few seeds by luck. So none counts as steadier than their mean.
+        by_seed = self._errors[leaders, len(score.influence) :] - score.seed_influence
+        usual_seed_variance = float((by_seed**2).sum()) / max(len(leaders), 1)
+        z = min(winner.minus(score).z(usual_seed_variance) for winner in self._winners)
+        nearest = np.where(np.tri(len(correlations), k=-1, dtype=bool), correlations, -1).max(axis=1, initial=-1)
+        with_winner = correlations[1:, :1].ravel().clip(0, 1 - 1e-9)
+        chances_above = [_tail(-each) for each in z * with_winner / np.sqrt(1 - with_winner**2)]
+        further = float((_passes_alone(z, nearest[1:]) / chances_above).sum())
+        # Beyond the leaders, a rival counts at its most: as independent, and above by an even chance.
+        return min(2 * _tail(z) * (1 + max(above - _LEADERS, 0)) + further, 1.0)
+
+    def _leads(self, score: Score, count: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Which of the best `count` are not the score itself, and the correlations between their leads over it."""
+        own, among = _errors(score), self._covariances[:count, :count]
+        with_own = self._errors[:count] @ own
+        covariances = among - with_own[:, None] - with_own + own @ own
+        others = np.flatnonzero(covariances.diagonal() > 1e-10 * among.diagonal())
+        deviations = np.sqrt(covariances.diagonal()[others])
+        return others, (covariances[others][:, others] / np.outer(deviations, deviations)).clip(-1, 1)
+
+
+def _errors(score: Score) -> NDArray[np.float64]:
+    """Each unit's part in the score's error, then each seed's. Dot products of these are covariances."""
+    return np.concatenate([score.influence, score.seed_influence])
+
+
+def _tail(z: float) -> float:
+    """The chance that a standard normal value passes z."""
+    return math.erfc(z / math.sqrt(2)) / 2
+
+
+def _passes_alone(z: float, correlations: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The chance that the first of two standard normal values passes z and the second does not: twice Owen's T."""
+    angles = np.arccos(correlations) / 2
+    heights = np.exp(-(z**2) / (2 * np.cos(np.outer(angles, _MIDPOINTS)) ** 2))
+    return np.asarray(heights.mean(axis=1) * angles / np.pi)
+
+
+def _normal_deviate(t: float, freedom: float) -> float:
+    """The z with the same tail as Student's t, by Wallace's approximation. SciPy's is too slow to import."""
+    if math.isinf(freedom):
+        return t
+    return (8 * freedom + 1) / (8 * freedom + 3) * math.sqrt(freedom * math.log1p(t**2 / freedom))
+
+
+def critical_value(freedom: float) -> float:
+    """How many standard errors a 95% interval spans on each side: Student's t, by the same approximation."""
+    if math.isinf(freedom):
+        return _Z
+    return math.sqrt(freedom * math.expm1((_Z * (8 * freedom + 3) / (8 * freedom + 1)) ** 2 / freedom))

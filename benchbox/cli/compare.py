@@ -21,7 +21,7 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     """Test two rows against each other, paired on the same examples."""
     from benchbox.cli.tables import heading, table
     from benchbox.results.folder import ResultsFolder
-    from benchbox.statistics import SIGNIFICANCE, p_value
+    from benchbox.statistics import SIGNIFICANCE
 
     folder = ResultsFolder(out)
     a, b = folder.find(first, "validation"), folder.find(second, "validation")
@@ -33,7 +33,7 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     table(["score", *_HEADER], ([name, *_difference(a.scores[name], b.scores[name])] for name in shared))
     metric = a.ranked_by if a.ranked_by in shared else shared[0]
     better = "A" if a.scores[metric].merit > b.scores[metric].merit else "B"
-    real = p_value(a.scores[metric], b.scores[metric]) < SIGNIFICANCE
+    real = a.scores[metric].minus(b.scores[metric]).p_value < SIGNIFICANCE
     print(f"\nOn {metric}, {f'{better} is better' if real else 'the difference is within noise'}.")
     if a.identity.task == "classify":
         _show_classes(a, b)
@@ -57,8 +57,6 @@ def _check_comparable(a: "Record", b: "Record") -> None:
 
 
 def _difference(a: "Score", b: "Score") -> list[str]:
-    from benchbox.statistics import p_value
-
     difference = a.minus(b)
     low, high = difference.interval
     return [
@@ -66,7 +64,7 @@ def _difference(a: "Score", b: "Score") -> list[str]:
         f"{b.value:.4f}",
         f"{difference.value:+.4f}",
         f"{low:+.4f} to {high:+.4f}",
-        wording.p_value(p_value(a, b)),
+        wording.p_value(difference.p_value),
     ]
 
 

@@ -68,10 +68,10 @@ def _show_standing(standing: Standing, source: str | None, names: dict[str, str]
         ["", "id", *AXES, metric, "95% interval", "spread", *also, "fit", "latency", "chosen"],
         ([standing.mark(line), *_cells(line, names, [metric, *also])] for line in standing.lines[:_MOST_LINES]),
     )
-    if standing.rival and len(standing.lines) > 1:
-        out.print(f"  {standing.rival_note}", style="dim")
     if len(standing.lines) > _MOST_LINES:
         out.print(f"  and {len(standing.lines) - _MOST_LINES:,} more", style="dim")
+    for note in standing.notes if len(standing.lines) > 1 else standing.cautions:
+        out.print(f"  {note}", style="dim", soft_wrap=True)
 
 
 def _cells(line: Line, names: dict[str, str], scores: list[str]) -> list[object]:

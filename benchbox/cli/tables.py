@@ -9,8 +9,9 @@ from benchbox.cli.console import out
 from benchbox.wording import printable
 
 _WIDEST = 90  # A longer cell pushes its own line out, rather than every line.
-_STYLES = {"best": "bold green", "tie": "green", "reproduced": "green", "consistent": "green", "ok": "green"}
-_STYLES |= dict.fromkeys(["differs", "inconsistent", "failed", "timeout"], "red") | {"unclear": "yellow"}
+_STYLES = {"best": "bold green", "unclear": "yellow"}
+_STYLES |= dict.fromkeys(["tie", "reproduced", "consistent", "met", "ok"], "green")
+_STYLES |= dict.fromkeys(["differs", "inconsistent", "missed", "failed", "timeout"], "red")
 
 
 def heading(title: str, aside: str = "") -> None:

@@ -33,7 +33,7 @@ def worth(grouping: Grouping, result: Result) -> Worth:
     true = grouping[result.arrays["true"]]
     shares = np.bincount(true) / len(true)
     surprise = np.log2(1 / shares[true])
-    bits = Score(float(surprise.mean()), (surprise - surprise.mean()) / len(true), fraction=False)
+    bits = Score(float(surprise.mean()), (surprise - surprise.mean()) / len(true), fraction=False, limits=(0, None))
     accuracy = Score.of_mean(true == _predicted(grouping, result))
     return Worth(len(np.unique(grouping)), accuracy, bits, float(shares.max()))
 

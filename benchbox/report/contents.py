@@ -29,6 +29,10 @@ class Contest:
         return self.standing.lines[0]
 
     @property
+    def cautions(self) -> list[str]:
+        return self.standing.cautions + (self.tested.cautions if self.tested else [])
+
+    @property
     def ties(self) -> list[Line]:
         return [line for line in self.standing.lines if self.standing.mark(line) == "tie"]
 

@@ -20,6 +20,7 @@ _FACTS = {
     "n_eval": "Scored rows",
     "overlap": "Also in training",
     "score_without_overlap": "Score on unseen rows",
+    "near_overlap": "Copy or near-copy in training",
     "fold_sd": "Deviation over folds",
     "model_bytes": "Model, bytes",
     "latency_median_ms": "Median latency, ms",

@@ -40,8 +40,7 @@ def _section(section: Section) -> Iterator[str]:
     for standing in section.standings:
         yield f"{standing.setting}:"
         yield _table(["", *AXES, metric_title(standing), "95% interval", "training, s", "id"], _lines(standing))
-        if standing.rival:
-            yield standing.rival_note
+        yield from standing.notes
 
 
 def _lines(standing: Standing) -> Iterator[list[str]]:

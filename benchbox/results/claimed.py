@@ -1,14 +1,16 @@
 """The one figure that a claim takes from some rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any
 
-from benchbox import statistics, tasks
+from benchbox import tasks
 from benchbox.errors import nearest
 from benchbox.plugins.selectors import Selector
 from benchbox.recipe import AXES, INCOMPATIBLE
 from benchbox.results.leaderboard import measures
 from benchbox.results.records import Record
+from benchbox.results.seeds import by_pipeline, pooled
 from benchbox.results.study_runs import StudyRun
 from benchbox.statistics import Score
 from benchbox.studies.spec import Rows
@@ -22,10 +24,30 @@ class NotRun(Exception):
 @dataclass(frozen=True)
 class Figure:
     value: Any
-    score: Score | None
-    """Where the figure is a quality score, and so can be tested."""
     records: list[Record]
-    candidates: int = 1
+    score: Score | None = None
+    """Where the figure is a quality score, and so can be tested."""
+    interval: tuple[float, float] | None = None
+    candidates: list["Figure"] = field(default_factory=list)
+    """If it was picked as the best or the worst, all that it was picked from."""
+
+    @property
+    def merit(self) -> float:
+        return self.score.merit if self.score else float(self.value)
+
+    @property
+    def settings(self) -> set[tuple[int, str]]:
+        """Each seed, with the rows that it scored."""
+        return {(record.identity.seed, record.scored_rows) for record in self.records}
+
+    @property
+    def seeds(self) -> set[int]:
+        return {record.identity.seed for record in self.records}
+
+    def pairs_with(self, other: "Figure") -> bool:
+        """Both scored the same rows with each seed, or one has a single seed and all scored the same rows."""
+        same_rows = len({rows for _, rows in self.settings | other.settings}) == 1
+        return self.settings == other.settings or (same_rows and 1 in (len(self.seeds), len(other.seeds)))
 
 
 def figure_of(rows: Rows, study: StudyRun, records: list[Record]) -> Figure:
@@ -36,37 +58,50 @@ def figure_of(rows: Rows, study: StudyRun, records: list[Record]) -> Figure:
     matching = [record for record in possible if _matches(rows, record, study)]
     if not matching or any(record.status != "ok" for record in matching):
         raise NotRun("A row that it needs did not finish." if matching else "No row matches it.")
-    values = [
-        _measure(rows.metric or study.metric or tasks.named(each.identity.task).METRICS[0], each, study)
-        for each in matching
-    ]
-    if isinstance(values[0], str):
-        return Figure(values[0], None, matching[:1])
-    if rows.take != "mean":
-        merits = [each.merit if isinstance(each, Score) else each for each in values]
-        at = merits.index(max(merits) if rows.take == "best" else min(merits))
-        value = values[at]
-        score = value if isinstance(value, Score) else None
-        return Figure(score.value if score else value, score, [matching[at]], len(matching))
-    scores = [value for value in values if isinstance(value, Score)]
-    paired = scores and len({record.scored_rows for record in matching}) == 1
-    numbers = [score.value for score in scores] or values
-    return Figure(sum(numbers) / len(numbers), statistics.mean(scores) if paired else None, matching)
+    metric = rows.metric or study.metric
+    figures = {
+        record.id: _measure(metric or tasks.named(record.identity.task).METRICS[0], record, study)
+        for record in matching
+    }
+    if isinstance(figures[matching[0].id].value, str):
+        return figures[matching[0].id]
+    if rows.take == "mean":
+        return _mean(list(figures.values()))
+    groups = [[figures[record.id] for record in group] for group in by_pipeline(matching)]
+    candidates = [_mean(group) if group[1:] else group[0] for group in groups]
+    pick = max if rows.take == "best" else min
+    return replace(pick(candidates, key=lambda figure: figure.merit), candidates=candidates)
 
 
-def _measure(metric: str, record: Record, study: StudyRun) -> Any:
+def _mean(figures: list[Figure]) -> Figure:
+    """The mean of some rows' figures. Where they cannot be paired, the mean of their intervals errs wide."""
+    records = [figure.records[0] for figure in figures]
+    mean = Figure(sum(figure.value for figure in figures) / len(figures), records)
+    scored = [(figure.records[0], figure.score) for figure in figures if figure.score]
+    if scored and len(mean.settings) == len(mean.seeds):
+        score = pooled(scored)
+        return Figure(score.value, records, score, score.interval)
+    if intervals := [figure.interval for figure in figures if figure.interval]:
+        lows, highs = zip(*intervals, strict=True)
+        return replace(mean, interval=(fmean(lows), fmean(highs)))
+    return mean
+
+
+def _measure(metric: str, record: Record, study: StudyRun) -> Figure:
     """A score, a class's F1 as `f1:CLASS`, a leaderboard column, or a figure from the dataset's audit."""
-    if metric in record.scores:
-        return record.scores[metric]
-    if metric.startswith("f1:") and metric[3:] in record.result.details.get("class_counts", ()):
+    score = record.scores.get(metric)
+    if not score and metric.startswith("f1:") and metric[3:] in record.result.details.get("class_counts", ()):
         predictions = Predictions.of(record.result)
-        return predictions.f1([predictions.classes.index(metric[3:])])
+        score = predictions.f1([predictions.classes.index(metric[3:])])
+    if score:
+        return Figure(score.value, [record], score, score.interval)
     figures = study.datasets[record.identity.dataset].audit | measures(record)
     if not isinstance(figures.get(metric), int | float | str):
         by_class = [f"f1:{name}" for name in record.result.details.get("class_counts", ())]
         hint = nearest(metric, by_class if metric.startswith("f1:") else figures.keys() - {metric})
         raise NotRun(f"Its rows have no {metric}.{hint}")
-    return figures[metric]
+    interval = (figures[f"{metric}_low"], figures[f"{metric}_high"]) if f"{metric}_low" in figures else None
+    return Figure(figures[metric], [record], interval=interval)
 
 
 def _matches(rows: Rows, record: Record, study: StudyRun) -> bool:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from benchbox.results.records import Record
+from benchbox.results.seeds import by_pipeline, pooled
 from benchbox.results.subsets import on_subsets
-from benchbox.statistics import Score, p_value
+from benchbox.statistics import Rivals
 from benchbox.studies.spec import SPLITS
 from benchbox.tasks import classify
 
@@ -24,7 +25,7 @@ LEADING = (
     *("latency_mean_ms", "latency_min_ms", "latency_max_ms", "fit_s", "predict_s", "peak_mb", "chosen"),
 )
 TRAILING = (
-    *("best_id", "protocol", "shots", "data_fingerprint", "train_fingerprint", "scored_fingerprint"),
+    *("best_id", "protocol", "shots", "near_copies", "data_fingerprint", "train_fingerprint", "scored_fingerprint"),
     *("latest", "warning", "log", "error", "format"),
 )
 
@@ -55,20 +56,38 @@ def standing_order(record: Record) -> tuple[Any, ...]:
 
 
 def _against_best(records: list[Record]) -> dict[str, Row]:
-    """Each seed has its own contest, since the luckiest of several seeds is no pipeline's true score."""
-    contests: dict[object, list[tuple[Record, Score]]] = defaultdict(list)
-    for record in records:
-        if record.score:
-            of, data = record.identity, record.result.columns["data_fingerprint"]
-            contest = data, of.task, of.split, of.shots, of.seed, record.scored_rows, record.ranked_by
-            contests[contest].append((record, record.score))
+    """Test each pipeline's mean over its seeds, among all the pipelines that were scored alike for those seeds."""
+    groups = by_pipeline(record for record in records if record.score)
+    pipelines = [{_setting(record): record for record in group} for group in groups]
+    having = defaultdict(list)
+    for pipeline in pipelines:
+        for setting in pipeline:
+            having[setting].append(pipeline)
     tests: dict[str, Row] = {}
-    for entrants in contests.values():
-        (winner, best), *others = sorted(entrants, key=lambda entrant: -entrant[1].merit)
-        # A pipeline that gives the same result in two studies had only one chance to be lucky.
-        contenders = max(len({(record.identity.pipeline, score.value) for record, score in entrants}), 2)
-        for record, score in others:
-            tests[record.id] = {"p_vs_best": p_value(best, score, contenders), "best_id": winner.id}
+    for settings in set(map(frozenset, pipelines)):
+        tests |= _contest([each for each in having[next(iter(settings))] if settings <= each.keys()], settings)
+    return tests
+
+
+def _setting(record: Record) -> object:
+    """Equal for records that can be tested against each other."""
+    of, data = record.identity, record.result.columns["data_fingerprint"]
+    return data, of.task, of.split, of.shots, of.seed, record.scored_rows, record.ranked_by
+
+
+def _contest(pipelines: list[dict[object, Record]], settings: frozenset[object]) -> dict[str, Row]:
+    """A pipeline that also ran with other seeds is a rival here, but has its own test where those count too."""
+    if len(pipelines) == 1:
+        return {}
+    shared = ([pipeline[setting] for setting in settings] for pipeline in pipelines)
+    scores = [pooled((record, record.score) for record in records if record.score) for records in shared]
+    winner = pipelines[int(np.argmax([score.merit for score in scores]))]
+    rivals, tests = Rivals(scores), {}
+    for pipeline, score in zip(pipelines, scores, strict=True):
+        if pipeline is not winner and pipeline.keys() == settings:
+            p_value = rivals.p_value(score)
+            for setting, record in pipeline.items():
+                tests[record.id] = {"p_vs_best": p_value, "best_id": winner[setting].id}
     return tests
 
 
@@ -89,4 +108,5 @@ def measures(record: Record) -> Row:
 def _row(record: Record) -> Row:
     lower = " ".join(name for name, score in record.scores.items() if score.lower_is_better)
     facts = {"id": record.id, "status": record.status, "protocol": record.protocol, "error": record.error}
+    facts |= {"uses_seed": record.result.details.get("uses_seed")}
     return measures(record) | asdict(record.identity) | facts | {"lower_is_better": lower, "format": FORMAT}

@@ -17,7 +17,12 @@ from benchbox.tasks import classify
 from benchbox.tasks.classify import Predictions
 
 
-def with_metrics(record: Record, metrics: list[Metric], note: Callable[[str], None]) -> Record:
+def with_metrics(
+    record: Record,
+    metrics: list[Metric],
+    note: Callable[[str], None],
+    explain: Callable[[BaseException], str] = located,
+) -> Record:
     """Add the scores that the record lacks. A metric that breaks costs its column, or the row if it ranks it."""
     if record.status != "ok" or record.identity.task != "classify":
         return record
@@ -27,7 +32,7 @@ def with_metrics(record: Record, metrics: list[Metric], note: Callable[[str], No
         try:
             record = _scored(record, metric)
         except (Exception, SystemExit) as error:
-            note(problem := f"The metric {metric.name} failed. {located(error)}")
+            note(problem := f"The metric {metric.name} failed. {explain(error)}")
             if metric.name == record.metric:
                 return replace(record, status="failed", error=problem)
     return record
@@ -40,7 +45,10 @@ def _scored(record: Record, metric: Metric) -> Record:
     score = Score.of_function(metric.function, *labels, units=predictions.unit_numbers)
     if not math.isfinite(score.value):
         raise ValueError(f"it returned {score.value}")
-    score = replace(score, lower_is_better=metric.lower_is_better)
+    limits = _limits(metric, predictions, score.value)
+    score = replace(score, lower_is_better=metric.lower_is_better, limits=limits)
+    all_limits = result.details.get("limits", {}) | {metric.name: limits}
+    result = replace(result, details=result.details | {"limits": all_limits})
     if metric.name == record.metric:
         if _beats_the_truth(score, metric, labels[0]):
             raise PluginError("It prefers these predictions to the true labels. Correct its `lower_is_better`.")
@@ -49,6 +57,23 @@ def _scored(record: Record, metric: Metric) -> Record:
         )
         result = replace(result, columns=result.columns | parts)
     return replace(record, result=result, plugin_scores=record.plugin_scores | {metric.name: score})
+
+
+def _limits(metric: Metric, predictions: Predictions, value: float) -> tuple[float | None, float | None]:
+    """Find a metric's limits: 0 for a loss or 1 for a gain if the true labels get that, and 0 if wrong ones do."""
+    names = np.array(predictions.classes)
+    right, wrong = names[predictions.true], np.roll(names, 1)[predictions.true]
+
+    def gives(limit: float, labels: Any) -> bool:
+        with suppress(Exception):  # A ratio may have no value at an extreme.
+            return abs(float(metric.function(right, labels)) - limit) < 1e-9
+        return False
+
+    if metric.lower_is_better:
+        return (0 if value >= 0 and gives(0, right) else None), None
+    if value > 1 or not gives(1, right):
+        return None, None
+    return (0 if value >= 0 and gives(0, wrong) else None), 1
 
 
 def _beats_the_truth(score: Score, metric: Metric, true: Any) -> bool:

@@ -45,9 +45,9 @@ class Line:
 
     @property
     def beaten(self) -> bool:
-        """The best comparable row is significantly better, for most seeds."""
-        p_values = [row["p_vs_best"] for row in self.rows]
-        return 2 * sum(p is not None and p < SIGNIFICANCE for p in p_values) > len(p_values)
+        """The best comparable pipeline is significantly better. Every seed's row has the same test."""
+        p_value = self.first["p_vs_best"]
+        return p_value is not None and p_value < SIGNIFICANCE
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,27 @@ class Standing:
         return rivals[0] if all(rivals) else None
 
     @property
-    def rival_note(self) -> str:
-        return f"Ties are judged against {self.rival}, the best so far on these rows."
+    def cautions(self) -> list[str]:
+        """Why its scores, or the winner's, may not repeat."""
+        winner, found = self.lines[0], []
+        if (near := winner.first.get("near_overlap") or 0) > (winner.first.get("overlap") or 0):
+            rows = f"{near:,} of {winner.first['n_eval']:,} {self.split} rows"
+            found.append(f"{rows} have a copy or near-copy in training, which can flatter the scores.")
+        if not self.metric or is_winners_test(self.split, self.protocol):
+            return found
+        if len(self.lines) > 1 and self.split != "validation":
+            rows = "test rows" if self.split == "test" else "the rows that score it"
+            found.append(f"The winner was picked on {rows}, so its score is a little lucky.")
+        if len(winner.rows) == 1 and (winner.first.get("uses_seed") or winner.first["shots"]):
+            found.append("The winner depends on its seed, and ran with one. Repeat --seed to count that luck too.")
+        return found
+
+    @property
+    def notes(self) -> list[str]:
+        """What to say under its table."""
+        if not self.rival:
+            return self.cautions
+        return [f"Ties are judged against {self.rival}, the best so far on these rows.", *self.cautions]
 
     def mark(self, line: Line) -> str:
         if len(self.lines) == 1 or not self.metric:

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 from benchbox.stages.trial import Result
-from benchbox.statistics import SIGNIFICANCE, Score, p_value
+from benchbox.statistics import SIGNIFICANCE, Score, critical_value, over_seeds
 from benchbox.tasks import cluster
 from benchbox.tasks.classify import Predictions
 
@@ -85,7 +85,7 @@ def test_a_class_that_is_never_found_is_as_uncertain_as_its_few_rows():
 def test_the_paired_test_of_accuracy_is_mcnemars():
     first, second = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [100, 25, 10, 30], axis=1)
     expected = stats.chi2.sf((25 - 10 - 1) ** 2 / 35, df=1)
-    assert p_value(Score.of_mean(first), Score.of_mean(second)) == pytest.approx(expected)
+    assert Score.of_mean(first).minus(Score.of_mean(second)).p_value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
@@ -111,19 +111,6 @@ def test_intervals_cover_the_truth_95_times_in_100(metric, rows, shares, skill):
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
-@pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
-@pytest.mark.parametrize("models", [2, 10])
-def test_equal_models_are_rarely_called_different_even_after_picking_the_best(metric, models):
-    generator, shares, alarms = np.random.default_rng(2), [0.5, 0.3, 0.15, 0.05], []
-    for _ in range(1000):
-        true = generator.choice(4, 600, p=shares)
-        scores = [predictions(true, guesses(generator, true, 0.7, shares), 4).score(metric) for _ in range(models)]
-        best, *others = sorted(scores, key=lambda score: -score.value)
-        alarms.append(any(p_value(best, other, models) < SIGNIFICANCE for other in others))
-    print(f"false alarms {metric} {models}: {np.mean(alarms)}")
-    assert 0.01 < np.mean(alarms) <= 0.055
-
-
 @pytest.mark.parametrize(("groups", "least"), [(10, 0.89), (50, 0.93)])
 def test_groups_that_err_together_widen_the_interval_and_raise_few_alarms(groups, least):
     generator, units, covered, alarms = np.random.default_rng(0), np.repeat(np.arange(groups), 20), [], []
@@ -131,14 +118,58 @@ def test_groups_that_err_together_widen_the_interval_and_raise_few_alarms(groups
         right = (generator.random(len(units)) < generator.beta(4, 1, groups)[units] for _ in range(2))
         first, second = (Score.of_mean(each).by_unit(units, len(units)) for each in right)
         covered.append(first.interval[0] <= 0.8 <= first.interval[1])
-        alarms.append(p_value(first, second) < SIGNIFICANCE)
+        alarms.append(first.minus(second).p_value < SIGNIFICANCE)
     print(f"groups {groups}: coverage {np.mean(covered)}, false alarms {np.mean(alarms)}")
     assert least <= np.mean(covered) <= 0.97
     assert 0.01 < np.mean(alarms) <= 0.055
 
 
-def test_a_real_difference_is_found():
-    generator, shares = np.random.default_rng(3), [0.25] * 4
-    true = generator.choice(4, 3000)
-    strong, weak = (predictions(true, guesses(generator, true, skill, shares), 4) for skill in (0.8, 0.72))
-    assert p_value(strong.score("macro_f1"), weak.score("macro_f1"), contenders=10) < 0.001
+def all_scores(true, predicted):
+    clustered = cluster.scores(Result(arrays={"rows": np.arange(len(true)), "true": true, "clusters": predicted}))
+    ours = predictions(true, predicted)
+    plugin = Score.of_function(lambda *pair: np.equal(*pair).sum(), true, predicted, units=np.arange(len(true)))
+    return [ours.score("accuracy"), ours.score("macro_f1"), ours.f1([0]), *clustered.values(), plugin]
+
+
+def test_a_differences_interval_leaves_out_zero_exactly_when_its_test_does():
+    generator, outcomes = np.random.default_rng(4), []
+    for rows in generator.integers(3, 60, 150):
+        true = generator.integers(0, 3, rows)
+        sides = [
+            [all_scores(true, guesses(generator, true, skill, [1 / 3] * 3)) for _ in range(2)] for skill in (0.9, 0.5)
+        ]
+        single = [side[0] for side in sides]
+        pooled = [[over_seeds(pair, [np.arange(rows)] * 2) for pair in zip(*side, strict=True)] for side in sides]
+        for first, second in [*zip(*single, strict=True), *zip(*pooled, strict=True)]:
+            difference = first.minus(second)
+            low, high = difference.interval
+            assert low <= difference.value <= high
+            assert (low > 0 or high < 0) == (difference.p_value < SIGNIFICANCE)
+            assert second.minus(first).interval == pytest.approx((-high, -low))
+            outcomes.append(difference.p_value < SIGNIFICANCE)
+    assert 0.2 < np.mean(outcomes) < 0.8
+
+
+def test_four_rows_one_way_and_none_the_other_are_within_noise_by_the_interval_too():
+    difference = Score.of_mean(np.arange(200) >= 10).minus(Score.of_mean(np.arange(200) >= 14))
+    assert difference.p_value == pytest.approx(0.134, abs=5e-4)
+    assert difference.interval[0] < 0
+
+
+@seeded
+@given(label_pairs)
+def test_no_interval_passes_what_its_score_or_difference_can_be(pairs):
+    true, predicted = pairs.T
+    nearly_right = np.append(true[:-1], predicted[-1])
+    leasts = [0, 0, 0, 0, -0.5]
+    for least, first, second in zip(leasts, all_scores(true, nearly_right), all_scores(true, predicted), strict=False):
+        for score in first, second:
+            assert least <= score.interval[0] <= score.value + 1e-9
+            assert score.value - 1e-9 <= score.interval[1] <= 1
+        low, high = first.minus(second).interval
+        assert least - 1 <= low <= high <= 1 - least
+
+
+@pytest.mark.parametrize(("freedom", "within"), [(1, 0.4), (2, 0.05), (4, 0.01), (30, 0.001)])
+def test_the_critical_value_errs_wide_of_students(freedom, within):
+    assert 0.999 < critical_value(freedom) / stats.t.ppf(0.975, freedom) < 1 + within

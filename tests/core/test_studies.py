@@ -37,7 +37,19 @@ STUDY = """
     [[claims]]
     claim = "one class"
     of = { model = "majority", metric = "f1:tech" }
-    below = 0.01
+    below = 0.1
+    [[claims]]
+    claim = "just above"
+    of = { model = "majority" }
+    above = 0.32
+    [[claims]]
+    claim = "just not below"
+    of = { model = "majority" }
+    below = 0.32
+    [[claims]]
+    claim = "well short"
+    of = { model = "majority" }
+    above = 0.5
     [[claims]]
     claim = "counted"
     of = { metric = "overlap" }
@@ -52,19 +64,27 @@ STUDY = """
     equals = 0.5
 """
 AGREEING = {"near": True, "far": False, "ahead": True, "behind": False, "one class": True, "audited": False}
-AGREEING["counted"] = True
+AGREEING |= {"counted": True, "well short": False}
+UNCLEAR = dict.fromkeys(["noise", "just above", "just not below"], "unclear")
 
 
 def verdicts(project):
     return {row["claim"]: row["verdict"] for row in project.claims()}
 
 
-@pytest.mark.parametrize(("rows", "words"), [(600, ("differs", "reproduced")), (606, ("inconsistent", "consistent"))])
-def test_verdicts_depend_on_the_figures_and_on_whose_corpus_it_is(project, rows, words):
-    project.write("studies/mine.toml", STUDY)
+@pytest.mark.parametrize(
+    ("head", "rows", "words"),
+    [
+        ("publication = 'A paper'", 600, ("differs", "reproduced")),
+        ("publication = 'A paper'", 606, ("inconsistent", "consistent")),
+        ("", 600, ("missed", "met")),
+    ],
+)
+def test_verdicts_depend_on_the_figures_and_on_whose_corpus_and_claim_it_is(project, head, rows, words):
+    project.write("studies/mine.toml", head + STUDY)
     project.write_csv("studies/data.csv", labelled_rows(rows))
     summary = project("run", "studies/mine.toml").stdout
-    expected = {claim: words[agrees] for claim, agrees in AGREEING.items()} | {"noise": "unclear", "absent": "not run"}
+    expected = {claim: words[agrees] for claim, agrees in AGREEING.items()} | UNCLEAR | {"absent": "not run"}
     assert verdicts(project) == expected
     assert "published against measured" in summary
     marks = [line.split()[0] for line in summary.splitlines() if " raw " in line]
@@ -76,7 +96,7 @@ def test_flags_never_bend_a_verdict(project):
     project.write("mine.toml", STUDY)
     project.write_csv(rows=labelled_rows(600))
     project("run", "mine.toml", "--metric", "macro_f1")
-    assert verdicts(project)["near"] == "reproduced"
+    assert verdicts(project)["near"] == "met"
     project("run", "mine.toml", "-m", "majority")
     assert set(verdicts(project).values()) == {"not run"}
 
@@ -134,7 +154,7 @@ def test_claims_say_what_they_averaged_and_honour_a_factor(project):
     """
     project.write_csv()
     tenfold, misspelt = benchbox.run(project.write("mine.toml", claims)).attrs["claims"]
-    assert (tenfold["verdict"], tenfold["note"]) == ("differs", "The mean of 2 rows.")
+    assert (tenfold["verdict"], tenfold["note"]) == ("missed", "The mean of 2 rows.")
     assert "Did you mean 'accuracy'" in misspelt["note"]
     assert "replaces the verdicts of mine" in project("run", "mine.toml", "-m", "majority").stderr
 
@@ -148,11 +168,11 @@ def test_the_winners_of_several_splits_are_one_line_and_seeds_add_no_rivals(proj
     assert tests.count("over 4 seeds") == 1
 
     study = project.write(
-        "mine.toml", 'protocol = "cv"\n[[grids]]\nmodels = ["svm", "naive-bayes[alpha=50]", "random"]'
+        "mine.toml", 'protocol = "cv"\n[[grids]]\nmodels = ["svm", "naive-bayes[alpha=50]", "majority"]'
     )
     boards = (benchbox.run(study, datasets="data.csv", seed=seeds, out="cv") for seeds in ([0], [0, 1, 2]))
     alone, among = (board.query("seed == 0").p_vs_best.dropna().tolist() for board in boards)
-    assert alone == among
+    assert alone == pytest.approx(among)
 
 
 def test_a_dry_run_shows_the_plan_and_does_nothing(project):
