@@ -1,20 +1,24 @@
 """Vectors from a featuriser that learns nothing, made once for a dataset and looked up by every cell."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+T = TypeVar("T")
 
 
 @dataclass
 class Lookup:
     rows: Mapping[str, NDArray[Any]]
     seconds_per_text: float
-    used: set[str] = field(default_factory=set)
+    used: Counter[str] = field(default_factory=Counter)
+    """For each text, the most rows that have asked for it at once."""
 
 
 _lookups: dict[str, Lookup] = {}
@@ -30,9 +34,17 @@ def providing(lookups: Mapping[str, Lookup]) -> Iterator[None]:
         _lookups.clear()
 
 
-def clock() -> float:
-    """Seconds that count each vector used, once, at what it cost to make, so that sharing flatters no timing."""
-    return time.perf_counter() + sum(len(lookup.used) * lookup.seconds_per_text for lookup in _lookups.values())
+def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    """Call a function, and return its result and its seconds.
+
+    They count each row's shared vector once, at what it cost to make, so that sharing flatters no timing.
+    """
+    for lookup in _lookups.values():
+        lookup.used.clear()
+    started = time.perf_counter()
+    result = function(*arguments)
+    seconds = time.perf_counter() - started
+    return result, seconds + sum(lookup.used.total() * lookup.seconds_per_text for lookup in _lookups.values())
 
 
 def looking_up(key: str, transformer: Any) -> Any:
@@ -53,7 +65,7 @@ class _LookingUp:
     def transform(self, texts: list[str]) -> Any:
         if not len(texts) or any(text not in self.lookup.rows for text in texts):
             return self.transformer.transform(texts)
-        self.lookup.used.update(texts)
+        self.lookup.used |= Counter(texts)
         return np.array([self.lookup.rows[text] for text in texts])
 
     def __reduce__(self) -> tuple[Any, ...]:

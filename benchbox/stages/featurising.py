@@ -11,8 +11,9 @@ from benchbox.features import fit_transform, is_sparse, row_count
 from benchbox.listeners import progress
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Featuriser, Preprocessor
-from benchbox.precomputed import clock
+from benchbox.precomputed import timed
 from benchbox.sequences import Sequences
+from benchbox.stages.seeding import uses_seed
 from benchbox.stages.sharing import providing
 from benchbox.stages.split import Fold
 from benchbox.stages.stage import Entry, Facts, keep_fitted, save
@@ -77,18 +78,14 @@ def _featurise(
 ) -> Facts:
     transformer = featuriser.build(seed)
     train = Table(texts).strings(rows=rows.train)
-    started = clock()
-    features = fit_transform(transformer, train, labels)
-    fit_s = clock() - started
+    features, fit_s = timed(fit_transform, transformer, train, labels)
     save(folder, "train", checked(featuriser, features, len(rows.train)))
     del train, features
     keep_fitted(folder, "transformer", transformer)
     scored = Table(texts).strings(rows=rows.scored)
-    started = clock()
-    features = checked(featuriser, transformer.transform(scored), len(rows.scored)) if scored else None
-    transform_s = clock() - started
-    save(folder, "scored", features)
-    return {"fit_s": fit_s, "transform_s": transform_s}
+    features, transform_s = timed(transformer.transform, scored) if scored else (None, 0.0)
+    save(folder, "scored", checked(featuriser, features, len(scored)) if scored else None)
+    return {"fit_s": fit_s, "transform_s": transform_s, "uses_seed": uses_seed(featuriser, transformer)}
 
 
 def checked(featuriser: Component[Featuriser], features: Any, expected: int) -> Any:

@@ -1,6 +1,5 @@
 """The stages that drive a model, through its task."""
 
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,10 @@ from benchbox import tasks
 from benchbox.errors import PluginError
 from benchbox.plugins.provenance import pack_helpers
 from benchbox.plugins.selectors import write_value
+from benchbox.precomputed import timed
 from benchbox.recipe import Recipe
 from benchbox.stages.featurising import checked
+from benchbox.stages.seeding import uses_seed
 from benchbox.stages.sharing import providing
 from benchbox.stages.stage import Entry, Facts, keep_fitted, save
 from benchbox.stages.table import Table
@@ -32,6 +33,8 @@ def fit(folder: Path, recipe: Recipe, fold: str, seed: int, **entries: Entry) ->
     result.columns |= {"featurise_s": trial.features.facts["fit_s"], "model_bytes": size, "chosen": _chosen(model)}
     result.columns = _measures(model) | result.columns
     result.details["history"] = {name: list(map(float, values)) for name, values in _history(model).items()}
+    seeded_features = uses_seed(recipe.preprocessor) or trial.features.facts["uses_seed"]
+    result.details["uses_seed"] = seeded_features or uses_seed(recipe.model, model)
     return _store(folder, result)
 
 
@@ -41,10 +44,8 @@ def retest(folder: Path, recipe: Recipe, fold: str, seed: int, fitted: Entry, **
 
     trial = _trial(recipe, fold, seed, **entries)
     model, transformer, texts = fitted.load("model"), trial.transformer, trial.texts.strings(rows=trial.fold.scored)
-    started = time.perf_counter()
-    features = recipe.adapt(checked(recipe.featuriser, transformer.transform(texts), len(texts)))
-    transform_s = time.perf_counter() - started
-    result = classify.predict(model, features, trial)
+    features, transform_s = timed(transformer.transform, texts)
+    result = classify.predict(model, recipe.adapt(checked(recipe.featuriser, features, len(texts))), trial)
     result.columns = fitted.facts["columns"] | result.columns | {"predict_s": transform_s + result.columns["predict_s"]}
     result.details = fitted.facts["details"] | result.details
     return _store(folder, result)

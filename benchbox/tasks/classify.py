@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.errors import PluginError
-from benchbox.precomputed import clock
+from benchbox.precomputed import timed
 from benchbox.stages.trial import Result, Trial
 from benchbox.statistics import Score
 
@@ -17,9 +17,7 @@ METRICS = ("macro_f1", "accuracy", "small_class_f1")
 
 def evaluate(model: Any, trial: Trial) -> Result:
     features, labels = trial.train_features(), trial.table.label_names(trial.fold.train)
-    started = clock()
-    model.fit(features, labels)
-    fit_s = clock() - started
+    _, fit_s = timed(model.fit, features, labels)
     del features
     result = predict(model, trial.scored_features(), trial) if len(trial.fold.scored) else Result()
     result.columns |= {"n_train": len(labels), "fit_s": fit_s}
@@ -28,9 +26,7 @@ def evaluate(model: Any, trial: Trial) -> Result:
 
 def predict(model: Any, features: Any, trial: Trial) -> Result:
     rows, classes = trial.fold.scored, trial.table.classes
-    started = clock()
-    predicted = model.predict(features)
-    predict_s = clock() - started
+    predicted, predict_s = timed(model.predict, features)
     kind, by_class = class_scores(model, features, classes)
     return Result(
         {"n_eval": len(rows), "predict_s": predict_s} | trial.fold.columns,

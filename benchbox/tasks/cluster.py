@@ -7,21 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.errors import PluginError
-from benchbox.precomputed import clock
+from benchbox.precomputed import timed
 from benchbox.stages.table import UNLABELLED
 from benchbox.stages.trial import Result, Trial
 from benchbox.statistics import Score
 
 METRICS = ("nmi", "ari")
 TOP_TERMS = 8
+_ARI_LIMITS = (-0.5, 1)
 Counts = NDArray[np.float64]
 
 
 def evaluate(model: Any, trial: Trial) -> Result:
     features, size = trial.train_features(), len(trial.table)
-    started = clock()
-    assigned = np.asarray(model.fit_predict(features))
-    fit_s = clock() - started
+    assigned, fit_s = timed(model.fit_predict, features)
+    assigned = np.asarray(assigned)
     if assigned.shape != (size,):
         raise PluginError(f"The model {trial.recipe.model.name} returned shape {assigned.shape} for {size:,} rows.")
     clusters = np.unique(assigned, return_inverse=True)[1].astype(np.int32)
@@ -68,7 +68,7 @@ def scores(result: Result) -> dict[str, Score]:
             sums.append(term(counts).sum(keepdims=True))
             sums_without.append(sums[-1] + (term(counts - 1) - term(counts))[members])
         score = Score.of_jackknife(formula(len(true), *sums)[0], formula(len(true) - 1, *sums_without))
-        found[name] = replace(score, fraction=name == "nmi")
+        found[name] = score if name == "nmi" else replace(score, fraction=False, limits=_ARI_LIMITS)
     return found
 
 

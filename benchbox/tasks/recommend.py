@@ -1,6 +1,5 @@
 """Recommending: index all the texts without their labels, then see how often a hit shares the query's label."""
 
-import time
 from itertools import combinations
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from benchbox.features import by_row
 from benchbox.listeners import progress
+from benchbox.precomputed import timed
 from benchbox.recommending import Hit, Recommender, timing
 from benchbox.recommending.assembly import assemble
 from benchbox.recommending.explaining import ByWords
@@ -24,13 +24,10 @@ _STEP = 256
 
 def evaluate(model: Any, trial: Trial) -> Result:
     features = by_row(trial.train_features())
-    started = time.perf_counter()
-    model.fit(features)
-    fit_s = time.perf_counter() - started
+    _, fit_s = timed(model.fit, features)
     recommender, rows = _recommender(model, features, trial), _queries(trial.table)
-    started = time.perf_counter()
-    lists = _recommend(recommender, rows.tolist())
-    predict_s, words = time.perf_counter() - started, ByWords.of(trial.table.arrow["text"])
+    lists, predict_s = timed(_recommend, recommender, rows.tolist())
+    words = ByWords.of(trial.table.arrow["text"])
     hits = np.array([[hit.row for hit in each] + [-1] * (K - len(each)) for each in lists], dtype=np.int32)
     arrays: dict[str, Any] = {
         "rows": rows.astype(np.int32),
