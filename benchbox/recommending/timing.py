@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchbox.features import take
 from benchbox.plugins.declarations import Featuriser
@@ -15,11 +16,13 @@ from benchbox.recommending.recommenders import Recommender
 from benchbox.recommending.search import Search
 from benchbox.stages.table import Rows
 from benchbox.stages.trial import Trial
+from benchbox.statistics import critical_value
 
 _PUBLISHED_QUERIES = 50
 _FEWEST_QUERIES, _MOST_QUERIES, _PATIENCE_MS = 200, 2000, 3000
 _SHRINKAGE = (8, 4, 2)
 _SMALLEST_CORPUS = 100
+_ROUNDS, _ROUND_QUERIES = 6, 10
 
 
 def sample_order(size: int) -> Rows:
@@ -43,19 +46,38 @@ def latencies(recommender: Recommender) -> dict[str, float]:
 
 
 def growth(recommender: Recommender, trial: Trial) -> dict[str, float]:
-    """The slope of log latency on log corpus size, which is 1 if they are proportional.
+    """The slope of log latency on log corpus size, which is 1 if they are proportional, with its interval.
 
-    The same headlines are put to models fitted on parts of the corpus. A model that makes its own features is left
-    out, since it would make them all again.
+    The same headlines are put to models fitted on parts of the corpus. The sizes take turns, so that a slow spell
+    falls on them all. A model that makes its own features is left out, since it would make them all again.
     """
     size, order = len(recommender), sample_order(len(recommender))
     featurises = any(isinstance(each.declaration, Featuriser) for each in trial.recipe.model.family())
     if featurises or size < _SMALLEST_CORPUS * max(_SHRINKAGE):
         return {}
-    sizes = [size // factor for factor in _SHRINKAGE]
-    medians = [_median(_part(recommender, trial, order[:rows]), np.arange(rows)) for rows in sizes]
-    slope = np.polyfit(np.log([*sizes, size]), np.log([*medians, _median(recommender, order)]), 1)[0]
-    return {"latency_exponent": float(slope)}
+    parts = [_part(recommender, trial, order[: size // factor]) for factor in _SHRINKAGE]
+    medians = []
+    for places in np.arange(_ROUNDS * _ROUND_QUERIES).reshape(_ROUNDS, -1):
+        medians.append([*(_median(part, places) for part in parts), _median(recommender, order[places])])
+    timed_rounds = [each for each in medians if all(each)]
+    if len(timed_rounds) < 2:
+        return {}
+    slope, margin = exponent([*map(len, parts), size], np.array(timed_rounds))
+    return {"latency_exponent": slope, "latency_exponent_low": slope - margin, "latency_exponent_high": slope + margin}
+
+
+def exponent(sizes: list[int], times: NDArray[np.float64]) -> tuple[float, float]:
+    """The slope of log time on log size, and its 95% margin. `times` has a row for each round and a column a size.
+
+    The margin counts how far the sizes lie from one line, and how far a round's slope strays. The second is not
+    divided by the number of rounds: they share the machine's state, which the next run will not.
+    """
+    log_sizes, log_times = np.log(sizes), np.log(times)
+    (slope, _), covariance = np.polyfit(log_sizes, np.median(log_times, axis=0), 1, cov=True)
+    by_round = np.polyfit(log_sizes, log_times.T, 1)[0]
+    misfit = critical_value(len(sizes) - 2) * np.sqrt(covariance[0, 0])
+    noise = critical_value(len(times) - 1) * by_round.std(ddof=1)
+    return float(slope), float(np.hypot(misfit, noise))
 
 
 def _part(recommender: Recommender, trial: Trial, rows: Rows) -> Recommender:
@@ -71,7 +93,8 @@ def _part(recommender: Recommender, trial: Trial, rows: Rows) -> Recommender:
 
 
 def _median(recommender: Recommender, rows: Rows) -> float:
-    return float(np.median(list(islice(_times(recommender, rows), _PUBLISHED_QUERIES))))
+    """Zero if all their headlines are blank."""
+    return float(np.median(list(_times(recommender, rows)) or [0]))
 
 
 def _times(recommender: Recommender, rows: Rows) -> Iterator[float]:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import benchbox
+from benchbox.recommending.timing import exponent
 from benchbox.tasks.recommend import ndcg
 
 
@@ -26,7 +27,8 @@ def test_quality_and_latency_reach_the_leaderboard(topics, stranger, tmp_path):
     assert (board.latency_min_ms <= board.latency_mean_ms).all()
     assert (board.latency_mean_ms <= board.latency_max_ms).all()
     assert (board.latency_median_ms <= board.latency_p99_ms).all()
-    assert board.latency_exponent.notna().all()
+    assert (board.latency_exponent_low < board.latency_exponent).all()
+    assert (board.latency_exponent < board.latency_exponent_high).all()
 
 
 def test_unlabelled_data_has_no_precision(articles, tmp_path):
@@ -35,3 +37,13 @@ def test_unlabelled_data_has_no_precision(articles, tmp_path):
     assert row.status == "ok"
     assert pd.isna(row.precision_at_k)
     assert 0 < row.diversity < 1
+
+
+def test_the_exponents_interval_covers_what_other_runs_measure():
+    """Each run has its own luck for each size, as memory falls out, and each round some more."""
+    generator, sizes = np.random.default_rng(0), np.array([1000, 2000, 4000, 8000])
+    runs = [sizes**1.1 * generator.lognormal(0, 0.08, 4) * generator.lognormal(0, 0.05, (6, 4)) for _ in range(300)]
+    slopes, margins = np.array([exponent(list(sizes), times) for times in runs]).T
+    assert np.mean(abs(slopes - 1.1) <= margins) >= 0.95
+    assert np.median(margins) < 0.3
+    assert exponent(list(sizes), np.tile(sizes**2.0, (6, 1))) == pytest.approx((2, 0), abs=1e-6)
