@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.sequences import Sequences
+from benchbox.words import word_pattern
 
-__all__ = ["by_row", "copy_numbers", "fit_transform", "is_sparse", "row_count", "take"]
+__all__ = ["by_row", "copy_numbers", "fit_transform", "is_sparse", "row_count", "take", "word_pattern"]
 
 
 def fit_transform(featuriser: Any, texts: list[str], labels: Any = None) -> Any:

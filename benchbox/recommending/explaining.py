@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from benchbox.features import is_sparse
-
-_WORD = re.compile(r"\w\w+")
+from benchbox.words import word_pattern
 
 
 class Explainer(Protocol):
@@ -47,7 +46,7 @@ class ByWords:
         return self.of_query(self.texts[row].as_py())
 
     def of_query(self, text: str, query: Any = None) -> Counter[str]:
-        return Counter(word for word in _WORD.findall(text.lower()) if word not in self.stop_words)
+        return Counter(word for word in re.findall(word_pattern(), text.lower()) if word not in self.stop_words)
 
     def shared(self, query: Counter[str], rows: Sequence[int]) -> list[tuple[str, ...]]:
         return [_in_both(query, self.of_row(row)) for row in rows]

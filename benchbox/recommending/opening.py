@@ -21,6 +21,7 @@ from benchbox.stages.featurising import checked, cleaned
 from benchbox.stages.graph import core_digest
 from benchbox.stages.stage import Facts
 from benchbox.stages.table import Table
+from benchbox.studies.defaults import UNSPACED_FEATURISERS
 
 KEYWORDS = "tfidf[max_features=5000,stop_words=english]"
 
@@ -36,12 +37,15 @@ def recommender(
 ) -> Recommender:
     """A recommender over a dataset's articles. Its index is built once, cached, and memory-mapped.
 
-    The pipeline is given as selectors. The featuriser defaults to the published TF-IDF, or to `text` for a model
-    that makes its own features.
+    The pipeline is given as selectors. The featuriser defaults to the published TF-IDF, to TF-IDF of characters for
+    text without spaces, or to `text` for a model that makes its own features.
     """
     plugins = list(plugins)
-    recipe = _recipe(Registry.discover(plugins), preprocessor, featuriser, model)
+    registry = Registry.discover(plugins)
+    recipe = _recipe(registry, preprocessor, featuriser, model)
     with load_table(dataset, plugins, keep_blank=True) as table:  # So that a hit's row is the user's own.
+        if table.entry.facts["unspaced"] and not featuriser and recipe.featuriser.name in UNSPACED_FEATURISERS:
+            recipe = _recipe(registry, preprocessor, UNSPACED_FEATURISERS[recipe.featuriser.name], model)
         facts, steps = table.entry.facts, (recipe.preprocessor, recipe.featuriser, recipe.model)
         key = digest("recommender", core_digest("recommending"), facts["content"], [step.key for step in steps], seed)
         entry = Cache().remember(key, lambda folder: _build(folder, table, recipe, seed), facts["expires"])

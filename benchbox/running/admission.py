@@ -1,5 +1,7 @@
 """Loads and splits every dataset first, so that bad input stops a run before anything is fitted."""
 
+from dataclasses import replace
+
 from benchbox.errors import BenchboxError
 from benchbox.execution.executor import Executor
 from benchbox.plugins.selectors import name_of
@@ -15,9 +17,24 @@ def admit(cells: list[Cell], executor: Executor) -> list[Entrant]:
     names = {loads[source]: cell.dataset.selector for source, cell in sources.items()}
     _require(names, executor)
     loaded = {source: _data(stage, names[stage], executor) for source, stage in loads.items()}
+    cells = _suited_to_script(cells, loaded, executor)
     entrants = [Entrant.enter(cell, loaded[_source(cell)]) for cell in cells]
     _require({each.fits[0].inputs["split"]: each.cell.dataset.selector for each in entrants if each.fits}, executor)
     return entrants
+
+
+def _suited_to_script(cells: list[Cell], loaded: dict[tuple[object, ...], Data], executor: Executor) -> list[Cell]:
+    """The cells, with default featurisers that read characters where the text has no spaces between words."""
+    suited, changed = [], set()
+    for cell in cells:
+        if cell.unspaced_featuriser and loaded[_source(cell)].facts.get("unspaced"):
+            suited.append(replace(cell, recipe=replace(cell.recipe, featuriser=cell.unspaced_featuriser)))
+            changed.add(cell.dataset.selector)
+        else:
+            suited.append(cell)
+    for name in sorted(changed):
+        executor.observer.note(f"{name_of(name)}: Spaces do not mark its words, so the featurisers read characters.")
+    return suited
 
 
 def _source(cell: Cell) -> tuple[object, ...]:

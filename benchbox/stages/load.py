@@ -14,11 +14,13 @@ from benchbox.digests import digest
 from benchbox.errors import PluginError
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
+from benchbox.stages.given_splits import remarks, without_placeholders
 from benchbox.stages.near_copies import near_copy_ids
 from benchbox.stages.relabelling import regrouped
 from benchbox.stages.stage import Facts
 from benchbox.stages.table import UNLABELLED, chunks, first_rows, folded, slices, write_table
 from benchbox.stages.word_hashes import read_words
+from benchbox.words import is_unspaced
 
 _REPLY = re.compile(r"\s*(?:(?:re|fwd?|aw|wg)\s*:\s*)+(?=\S)")
 _CACHED_BYTES = 1 << 18  # Work on this much text stays in a processor's cache.
@@ -34,7 +36,7 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
         raise PluginError(f"The dataset {dataset.name} returned {type(frame).__name__}, not a DataFrame.")
     if keep_blank:
         frame.attrs["empty_texts"] = "keep"
-    frame = files.tidy(frame)
+    frame = without_placeholders(files.tidy(frame))
     if dataset.groups and "label" in frame:
         frame["label"] = regrouped(frame["label"], base / Path(dataset.groups).expanduser())
     table = pa.table({str(name): pa.array(frame[name].astype("str"), pa.large_string()) for name in frame})
@@ -48,11 +50,17 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
         "texts": texts,
         "content": digest(texts, columns),
         "fingerprint": digest(texts, columns.get("label"), columns.get("split"))[:16],
-        "notes": [str(note) for note in frame.attrs.get("notes", ())],
+        "notes": [*map(str, frame.attrs.get("notes", ())), *remarks(frame)],
+        "unspaced": is_unspaced(_openings(table["text"])),
         "text_columns": frame.attrs.get("text_columns", []),
         "no_label": frame.attrs.get("no_label"),
         "expires": frame.attrs.get("expires"),
     }
+
+
+def _openings(column: Any) -> list[str]:
+    """The start of some hundreds of texts, from all over the column."""
+    return [column[row].as_py()[:200] for row in range(0, len(column), 1 + len(column) // 500)]
 
 
 def _index_labels(folder: Path, frame: Any) -> dict[str, int]:

@@ -11,6 +11,7 @@ from benchbox.protocols import Protocol
 from benchbox.stages.carving import PUBLISHED_METHODS, Carver
 from benchbox.stages.stage import Entry, Facts, save
 from benchbox.stages.table import UNLABELLED, Rows, Table
+from benchbox.wording import listed
 
 
 @dataclass(frozen=True)
@@ -132,3 +133,9 @@ def _check(table: Table, name: str, sides: _Sides) -> None:
         )
     if len(np.unique(table.labels[train])) < 2:
         raise BenchboxError(f"Classification needs two classes or more, but the training rows for {name} have fewer.")
+    if not np.isin(table.labels[scored], table.labels[train]).any():
+        trained, wanted = (listed(np.unique(table.label_names(rows)).tolist(), most=5) for rows in (train, scored))
+        raise BenchboxError(
+            f"Every pipeline would score 0: the training rows have the classes {trained}, but the {name} rows have "
+            f"{wanted}. Spell the labels alike on both sides, map them with groups=, or split the rows another way."
+        )

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.scripts import characters_per_word
+from benchbox.words import characters_per_word
 
 Integers = NDArray[np.integer[Any]]
 

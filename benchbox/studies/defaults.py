@@ -9,6 +9,11 @@ MODELS: dict[TaskName, list[str]] = {
     "recommend": ["cosine"],
     "cluster": ["kmeans"],
 }
+# What takes the place of a default featuriser, by its name, for text with no spaces between words.
+UNSPACED_FEATURISERS = {
+    "tfidf": "tfidf[analyzer=char_wb,ngram_range=(1,3),sublinear_tf=True]",
+    "ngrams": "ngrams[views=(characters,)]",
+}
 FEW_SHOT_SEEDS = [0, 1, 2, 3, 4]
 
 # With no axis at all, as (featuriser, models). The first needs no spaces, known language or download.

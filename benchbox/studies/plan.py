@@ -10,7 +10,7 @@ from benchbox import tasks
 from benchbox.errors import BenchboxError, unknown
 from benchbox.own_metrics import METRICS
 from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import Dataset, Metric, TaskName
+from benchbox.plugins.declarations import Dataset, Featuriser, Metric, TaskName
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.resolving import MAX_CELLS, resolve
 from benchbox.protocols import ALL_ROWS, ProtocolDeclaration
@@ -18,7 +18,7 @@ from benchbox.recipe import Recipe
 from benchbox.studies import defaults
 from benchbox.studies.checking import check_claims
 from benchbox.studies.corpora import SAMPLE, Chooser, obtain
-from benchbox.studies.recipes import cross
+from benchbox.studies.recipes import cross, for_unspaced_text
 from benchbox.studies.request import NamedStudy, Request, requested_studies
 from benchbox.studies.spec import Axes, Grid
 
@@ -34,6 +34,8 @@ class Cell:
     """None is the default, `select`."""
     seed: int
     metric: str
+    unspaced_featuriser: Component[Featuriser] | None = None
+    """What replaces a featuriser that nobody named, if the text turns out to have no spaces between words."""
 
     @property
     def task(self) -> TaskName:
@@ -135,11 +137,21 @@ class _Planner:
             recipes = cross(
                 self.registry, axes, self.study.file.task, room // len(datasets) // len(seeds) // len(protocols)
             )
+            unspaced = {} if axes.featurisers else for_unspaced_text(self.registry, recipes)
             obtain(dataset, download)
             for recipe, seed in product(recipes, seeds):
                 task = recipe.model.declaration.task
                 for protocol in protocols if task == "classify" else [ALL_ROWS]:
-                    yield Cell(self.study, dataset, Path.cwd(), recipe, protocol, seed, self._metric(task))
+                    yield Cell(
+                        self.study,
+                        dataset,
+                        Path.cwd(),
+                        recipe,
+                        protocol,
+                        seed,
+                        self._metric(task),
+                        unspaced.get(recipe.featuriser.name),
+                    )
 
     def _axes(self, grid: Grid, quick: bool) -> Axes:
         """Flags come before quick settings, those before the grid's, and those before the study's."""

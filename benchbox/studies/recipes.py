@@ -6,7 +6,7 @@ from benchbox.errors import BenchboxError
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Featuriser, Model, Preprocessor, TaskName
 from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import MAX_CELLS, resolve
+from benchbox.plugins.resolving import MAX_CELLS, resolve, resolve_one
 from benchbox.recipe import Recipe, accepts
 from benchbox.studies import defaults
 from benchbox.studies.spec import Axes
@@ -32,6 +32,12 @@ def cross(registry: Registry, axes: Axes, task: TaskName | None, room: int) -> l
         for featuriser in featurisers or usual[_usual(model)]
     ]
     return recipes if axes.models else [recipe for recipe in recipes if not recipe.mismatch]
+
+
+def for_unspaced_text(registry: Registry, recipes: list[Recipe]) -> dict[str, Component[Featuriser]]:
+    """For these recipes' default featurisers, by name, the ones that read characters in place of words."""
+    names = {recipe.featuriser.name for recipe in recipes} & defaults.UNSPACED_FEATURISERS.keys()
+    return {name: resolve_one(registry, Featuriser, defaults.UNSPACED_FEATURISERS[name]) for name in names}
 
 
 def _usual(model: Component[Model]) -> str:

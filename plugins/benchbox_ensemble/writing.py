@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import regex
+from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchbox_ensemble.views import WORDS_AND_MARKS
@@ -25,8 +26,12 @@ class Habits:
         return self
 
     def fit_transform(self, texts: list[str], labels: object = None) -> Any:
-        self.counter_ = CountVectorizer(analyzer=_habits, max_features=self.size, binary=True, dtype=np.float32)
-        return self.counter_.fit_transform(texts).toarray()
+        every_habit = CountVectorizer(analyzer=_habits, lowercase=False, binary=True, dtype=np.float32)
+        found = every_habit.fit_transform(texts)
+        # With `max_features`, ties would fall differently from one processor to another.
+        kept = np.sort(np.argsort(-np.bincount(found.indices), kind="stable")[: self.size])
+        self.counter_ = clone(every_habit).set_params(vocabulary=every_habit.get_feature_names_out()[kept].tolist())
+        return found[:, kept].toarray()
 
     def transform(self, texts: list[str]) -> Any:
         return self.counter_.transform(texts).toarray()

@@ -10,7 +10,6 @@ Clean = Callable[[list[str]], list[str]]
 Analyser = Literal["word", "char", "char_wb"]
 Accents = Literal["ascii", "unicode"] | None
 StopWords = Literal["english"] | tuple[str, ...] | None
-TOKEN_PATTERN = r"(?u)\b\w\w+\b"
 
 
 def raw() -> Clean:
@@ -25,7 +24,7 @@ def minimal() -> Clean:
 
 def extreme() -> Clean:
     """Strips HTML, lower-cases, keeps alphabetic tokens that are not stop words, then stems and lemmatises them."""
-    return cleaning.Extreme()
+    return cleaning.Extreme(keeps_marks=True)
 
 
 def optimum() -> Clean:
@@ -40,7 +39,7 @@ def porter() -> Clean:
 
 def verb_lemmas() -> Clean:
     """Drops @names, bracketed spans, digits, punctuation and stop words; lower-cases and lemmatises as verbs."""
-    return cleaning.VerbLemmas()
+    return cleaning.VerbLemmas(keeps_marks=True)
 
 
 def counts(
@@ -52,13 +51,13 @@ def counts(
     lowercase: bool = True,
     strip_accents: Accents = None,
     analyzer: Analyser = "word",
-    token_pattern: str = TOKEN_PATTERN,
+    token_pattern: str | None = None,
     vocabulary: tuple[str, ...] | None = None,
     binary: bool = False,
     dtype: Literal["int64", "int32", "float64", "float32"] = "int64",
 ) -> Any:
-    """How often each term occurs in each text, as scikit-learn's CountVectorizer gives it."""
-    return _vectoriser("CountVectorizer", locals())
+    """How often each term occurs in each text, as scikit-learn's CountVectorizer gives it. Words keep their marks."""
+    return _vectoriser(locals(), weighted=False)
 
 
 def tfidf(
@@ -70,7 +69,7 @@ def tfidf(
     lowercase: bool = True,
     strip_accents: Accents = None,
     analyzer: Analyser = "word",
-    token_pattern: str = TOKEN_PATTERN,
+    token_pattern: str | None = None,
     vocabulary: tuple[str, ...] | None = None,
     binary: bool = False,
     dtype: Literal["float64", "float32"] = "float64",
@@ -79,8 +78,8 @@ def tfidf(
     smooth_idf: bool = True,
     sublinear_tf: bool = False,
 ) -> Any:
-    """Term counts weighted by rarity, as scikit-learn's TfidfVectorizer gives them."""
-    return _vectoriser("TfidfVectorizer", locals())
+    """Term counts weighted by rarity, as scikit-learn's TfidfVectorizer gives them. Words keep their marks."""
+    return _vectoriser(locals(), weighted=True)
 
 
 def text() -> Any:
@@ -90,10 +89,10 @@ def text() -> Any:
     return Unchanged()
 
 
-def _vectoriser(class_name: str, params: dict[str, Any]) -> Any:
+def _vectoriser(params: dict[str, Any], weighted: bool) -> Any:
     from benchbox_text.vectoriser import build
 
-    return build(class_name, params)
+    return build(params, weighted)
 
 
 @benchbox.hookimpl
@@ -102,10 +101,10 @@ def benchbox_preprocessors() -> list[benchbox.Preprocessor]:
     return [
         benchbox.Preprocessor("raw", raw, requires=()),
         benchbox.Preprocessor("minimal", minimal, requires=()),
-        benchbox.Preprocessor("extreme", extreme, requires=("nltk", *lemmas_and_stop_words)),
+        benchbox.Preprocessor("extreme", extreme, requires=("nltk", "regex", *lemmas_and_stop_words)),
         benchbox.Preprocessor("optimum", optimum, requires=lemmas_and_stop_words),
         benchbox.Preprocessor("porter", porter, requires=("nltk",)),
-        benchbox.Preprocessor("verb-lemmas", verb_lemmas, requires=lemmas_and_stop_words),
+        benchbox.Preprocessor("verb-lemmas", verb_lemmas, requires=("regex", *lemmas_and_stop_words)),
     ]
 
 

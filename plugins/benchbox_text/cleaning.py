@@ -4,6 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 from benchbox_text.english import lemma, stem, stop_words, tokenise
@@ -13,6 +14,7 @@ _MEMO_LIMIT = 1_000_000
 _NEGATIONS = frozenset({"no", "not", "nor"})
 _URL = re.compile(r"(?:https?://|\bwww\.).*")
 _ASCII_LETTERS = re.compile("[A-Za-z]+")
+_WORD = re.compile(r"\w+")
 _NAME_OR_BRACKETED = re.compile(r"@\w+|\[[^\[\]]*\]|\([^()]*\)")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -38,7 +40,8 @@ class Minimal:
 class WordCleaner:
     """Cuts a text at whitespace, each piece into tokens, and reduces each token to its final form or to nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_marks: bool = False) -> None:
+        self.keeps_marks = keeps_marks  # False in format 1 exports, where a combining mark could end a word.
         self._tokens = Memo(self.reduce)
         self._pieces = Memo(self._clean_piece)
 
@@ -48,7 +51,7 @@ class WordCleaner:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle without the memos, which hold the corpus's words."""
-        return type(self), ()
+        return type(self), (self.keeps_marks,)
 
     def prepare(self, text: str) -> str:
         """The steps that need more than one piece of the text."""
@@ -69,7 +72,7 @@ class Extreme(WordCleaner):
         return strip_markup(text)
 
     def tokens(self, piece: str) -> list[str]:
-        return tokenise(piece.lower())
+        return list(_with_marks(_WORD).findall(piece.lower())) if self.keeps_marks else tokenise(piece.lower())
 
     def reduce(self, token: str) -> str:
         return lemma(stem(token), "NOUN") if _is_word(token) and token not in stop_words() else ""
@@ -99,13 +102,22 @@ class Porter(WordCleaner):
 
 class VerbLemmas(WordCleaner):
     def prepare(self, text: str) -> str:
-        return _NAME_OR_BRACKETED.sub(" ", text)
+        pattern = _with_marks(_NAME_OR_BRACKETED) if self.keeps_marks else _NAME_OR_BRACKETED
+        return str(pattern.sub(" ", text))
 
     def tokens(self, piece: str) -> list[str]:
         return _letter_runs(piece.lower())
 
     def reduce(self, token: str) -> str:
         return "" if token in stop_words() else lemma(token, "VERB")
+
+
+@cache
+def _with_marks(pattern: re.Pattern[str]) -> Any:
+    r"""The same pattern in an engine whose `\w` includes combining marks."""
+    import regex
+
+    return regex.compile(pattern.pattern)
 
 
 def _letter_runs(piece: str) -> list[str]:

@@ -11,17 +11,20 @@ from sklearn.feature_extraction import text as sklearn_text
 from sklearn.utils.sparsefuncs_fast import inplace_csr_row_normalize_l1, inplace_csr_row_normalize_l2
 
 import benchbox
-from benchbox_text import TOKEN_PATTERN
+from benchbox.features import word_pattern
 from benchbox_text.tallies import Integers, Tallier, Tally
 from benchbox_text.terms import Terms
 
+_SCIKIT_LEARN_WORDS = r"(?u)\b\w\w+\b"
 _SLICE = 1_000_000
 _NORMALISE = {"l1": inplace_csr_row_normalize_l1, "l2": inplace_csr_row_normalize_l2}
 
 
-def build(class_name: str, params: dict[str, Any]) -> Any:
+def build(params: dict[str, Any], weighted: bool) -> Any:
     """The fast vectoriser where it covers these parameters, else scikit-learn's own."""
-    plain = getattr(sklearn_text, class_name)(**params).set_params(dtype=np.dtype(params["dtype"]).type)
+    plain = (PlainTfidf if weighted else PlainCounts)(**params).set_params(dtype=np.dtype(params["dtype"]).type)
+    if plain.token_pattern is None and plain.analyzer == "word":
+        plain.set_params(token_pattern=word_pattern())
     if isinstance(plain.stop_words, tuple):
         plain.set_params(stop_words=list(plain.stop_words))
     try:
@@ -29,10 +32,27 @@ def build(class_name: str, params: dict[str, Any]) -> Any:
         plain._validate_ngram_range()
     except ValueError as error:
         raise benchbox.BenchboxError(str(error)) from error
-    usual_words = plain.analyzer == "word" and plain.token_pattern == TOKEN_PATTERN and plain.vocabulary is None
-    if not (usual_words and set(plain.ngram_range) <= {1, 2}):
+    usual_words = plain.analyzer == "word" and plain.token_pattern in (word_pattern(), _SCIKIT_LEARN_WORDS)
+    if not (usual_words and plain.vocabulary is None and set(plain.ngram_range) <= {1, 2}):
         return plain
-    return FastTfidf(plain) if isinstance(plain, sklearn_text.TfidfVectorizer) else FastCounts(plain)
+    return FastTfidf(plain) if weighted else FastCounts(plain)
+
+
+class PlainCounts(sklearn_text.CountVectorizer):
+    """scikit-learn's own, except that its ties at `max_features` fall the same way on every processor."""
+
+    def _limit_features(self, counts: Any, vocabulary: dict[str, int], high: int, low: int, limit: int | None) -> Any:
+        counts = super()._limit_features(counts, vocabulary, high, low, None)
+        if limit is None:
+            return counts
+        terms, kept = sorted(vocabulary), _commonest(np.bincount(counts.indices, counts.data), limit)
+        vocabulary.clear()
+        vocabulary.update((terms[old], new) for new, old in enumerate(kept.tolist()))
+        return counts[:, kept]
+
+
+class PlainTfidf(sklearn_text.TfidfVectorizer, PlainCounts):
+    """The same, weighted."""
 
 
 class FastCounts(BaseEstimator):
@@ -91,9 +111,7 @@ class FastCounts(BaseEstimator):
             )
         if settings.max_features is None:
             return kept
-        # The same unstable sort as scikit-learn's, on the type that its sums have, so that ties fall the same way.
-        sums = occurrences[kept].astype(np.zeros(0, settings.dtype).sum().dtype)
-        return np.sort(kept[(-sums).argsort()[: settings.max_features]])
+        return kept[_commonest(occurrences[kept], settings.max_features)]
 
     def _count(self, tallies: Iterable[Tally]) -> csr_matrix:
         no_rows = csr_matrix((0, len(self.terms_.keys)), dtype=np.uint8)
@@ -127,6 +145,11 @@ class FastTfidf(FastCounts):
         if self.settings.norm:
             _NORMALISE[self.settings.norm](counts)
         return counts
+
+
+def _commonest(occurrences: NDArray[Any], count: int) -> Integers:
+    """The columns of the commonest terms. A tie goes to the earlier column, which is the first in the alphabet."""
+    return np.sort(np.argsort(-occurrences, kind="stable")[:count])
 
 
 def _drain(tallies: list[Tally]) -> Iterator[Tally]:

@@ -134,6 +134,18 @@ def test_select_tests_only_the_winner_and_only_once(project, refit):
     assert Counter(row["split"] for row in project.leaderboard()) == {"validation": 3, "test": 1}
 
 
+@pytest.mark.parametrize("sides", [("train", "validation", "test"), ("train", "train", "test")])
+def test_data_with_its_own_test_rows_is_ranked_on_validation(project, sides):
+    rows = [row | {"split": sides[number // 40]} for number, row in enumerate(labelled_rows())]
+    seen = spied(project, "-d", project.write_csv(rows=rows), "-f", "spy", "-m", "spy[twin=[0,1]]")
+    assert Counter(row["split"] for row in project.leaderboard()) == {"validation": 2, "test": 1}
+    validation, test = (records(project)[name].result.arrays["rows"].tolist() for name in ("validation", "test"))
+    assert test == list(range(80, 120))
+    assert validation == list(range(40, 80)) if "validation" in sides else max(validation) < 80
+    (final,) = [event for event in seen if event["event"] == "predict" and rows[-1]["text"] in event["texts"]]
+    assert final["known"] == [row["text"] for row in rows[:80]]
+
+
 def test_a_search_chooses_inside_the_training_rows(project):
     seen = spied(
         project, "-d", project.write_csv(), "-f", "spy", "-m", "search[model=spy[twin=[0,1]]]", "--protocol", "holdout"
@@ -218,8 +230,8 @@ def test_overlap_in_a_given_split_is_counted_and_scored_apart(project):
     unseen = [{"text": f"unheard {n}", "label": "tech" if n else "food", "split": "test"} for n in range(4)]
     copies = [row | {"split": "test"} for row in train[:18:3]]
     project("run", "-d", project.write_csv(rows=train + unseen + copies), "-m", "majority", "--metric", "accuracy")
-    (row,) = project.leaderboard()
-    assert (row["split"], row["overlap"]) == ("test", "6")
+    (row,) = (row for row in project.leaderboard() if row["split"] == "test")
+    assert (row["overlap"], row["near_overlap"]) == ("6", "6")
     assert (float(row["accuracy"]), float(row["score_without_overlap"])) == (0.7, 0.25)
 
 

@@ -1,4 +1,7 @@
 import pickle
+import subprocess
+import sys
+import unicodedata
 
 import numpy as np
 import pytest
@@ -23,13 +26,13 @@ PIECES = [
     "Σ",
     "İz",
     "café",
-    "e\u0301",
+    "1\ufe0f\u20e3",
     "中文",
     "𝒳𝒴",
     "ﬁ",
 ]
 GAPS = [" ", " ", " ", "", ".", "'", "’", "\n", "\x00", "\x1c", "\xa0", "\ud800"]
-any_text = st.text(st.characters(exclude_categories=()), max_size=12)
+any_text = st.text(st.characters(exclude_categories=("Mn", "Mc")), max_size=12)
 fragment = st.tuples(st.sampled_from(PIECES) | any_text, st.sampled_from(GAPS)).map("".join)
 corpus = st.lists(st.lists(fragment, max_size=12).map("".join), min_size=1, max_size=8)
 COUNTING = {
@@ -50,7 +53,7 @@ WEIGHTING = {
     "sublinear_tf": st.booleans(),
 }
 PAIRS = [(benchbox_text.counts, CountVectorizer), (benchbox_text.tfidf, TfidfVectorizer)]
-pytestmark = pytest.mark.filterwarnings("ignore:Your stop_words may be inconsistent")
+pytestmark = pytest.mark.filterwarnings("ignore:Your stop_words may be inconsistent", "ignore:Upper case characters")
 
 
 def assert_identical(ours, theirs):
@@ -58,12 +61,23 @@ def assert_identical(ours, theirs):
     assert (ours != theirs).nnz == 0
 
 
+def settle_ties(plain, texts):
+    """scikit-learn's vectoriser with its `max_features` terms chosen by count, then by the alphabet."""
+    if plain.max_features:
+        names = CountVectorizer().get_params().keys() - {"max_features"}
+        counter = CountVectorizer(**{name: getattr(plain, name) for name in names})
+        totals = counter.fit_transform(texts).sum(axis=0).A1
+        ranked = sorted(zip(-totals, counter.get_feature_names_out(), strict=True))
+        plain.set_params(vocabulary=sorted(term for _, term in ranked[: plain.max_features]))
+    return plain
+
+
 def assert_agrees(factory, plain_class, params, train, unseen):
     converters = {"dtype": lambda name: getattr(np, name), "stop_words": lambda x: x if x == "english" else list(x)}
     plain = plain_class(**params | {key: convert(params[key]) for key, convert in converters.items() if key in params})
     ours = factory(**params)
     try:
-        plain.fit(train)
+        settle_ties(plain, train).fit(train)
     except ValueError:
         with pytest.raises((benchbox.BenchboxError, ValueError), match=r"terms|min_df|empty vocabulary"):
             ours.fit(train)
@@ -98,16 +112,54 @@ def test_parameters_beyond_the_fast_path(pair, params):
 
 
 @pytest.mark.parametrize("pair", PAIRS)
-def test_ties_for_the_last_features_fall_the_same_way_across_chunks(pair):
+def test_ties_for_the_last_features_go_by_the_alphabet_across_chunks(pair):
     words = np.random.default_rng(0).zipf(1.3, (66_000, 2))
     texts = [f"w{one} w{two}" for one, two in words.tolist()]
     ours, plain = (make(ngram_range=(1, 2), max_features=9000) for make in pair)
+    settle_ties(plain, texts)
     assert abs(ours.fit_transform(texts) - plain.fit_transform(texts)).max() < 1e-12
     assert list(ours.get_feature_names_out()) == list(plain.get_feature_names_out())
 
 
-def test_every_character_is_a_letter_or_not_as_in_scikit_learn():
-    texts = [" ".join(f"a{chr(code)}" for code in range(start, start + 512)) for start in range(0, 0x20000, 512)]
+TIES = """
+import benchbox_ensemble, benchbox_text
+texts = [f"w{n:03} w{n:03}" if n % 7 == 0 else f"w{n:03}" for n in range(999, -1, -1)]
+expected = sorted([f"w{n:03}" for n in range(0, 1000, 7)] + [f"w{n:03}" for n in range(1000) if n % 7][:57])
+for make in benchbox_text.counts, benchbox_text.tfidf:
+    for params in {}, {"token_pattern": "w..."}:
+        assert make(max_features=200, **params).fit(texts).get_feature_names_out().tolist() == expected
+habits = benchbox_ensemble.habits(200).fit(texts)
+words = [name for name in habits.counter_.get_feature_names_out() if name[0] == "w" and name[1].isdigit()]
+assert len(words) > 150 and words == [f"w{n:03}" for n in range(len(words))]
+"""
+
+
+@pytest.mark.parametrize("vector_instructions", [True, False])
+def test_ties_go_to_the_first_term_on_any_processor(monkeypatch, vector_instructions):
+    if not vector_instructions:
+        monkeypatch.setenv(
+            "NPY_DISABLE_CPU_FEATURES", " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", []))
+        )
+    subprocess.run([sys.executable, "-c", TIES], check=True)
+
+
+@pytest.mark.parametrize("make", [benchbox_text.counts, benchbox_text.tfidf])
+@pytest.mark.parametrize("longest", [1, 3])
+def test_combining_marks_stay_inside_words(make, longest):
+    words = ["किताब", "की", "தமிழ்", "كَتَبَ", "cafe\u0301", "\U00011013\U00011038"]
+    fitted = make(ngram_range=(1, longest)).fit([f"({word}), \u0301\u0301 a" for word in words])
+    assert fitted.get_feature_names_out().tolist() == sorted(words)
+    assert fitted.transform([words[0]]).nnz == fitted.transform([words[0], ""]).nnz == 1
+
+
+def test_scikit_learns_own_pattern_still_cuts_at_marks():
+    fitted = benchbox_text.counts(token_pattern=CountVectorizer().token_pattern).fit(["कमला"])
+    assert fitted.get_feature_names_out().tolist() == ["कमल"]
+
+
+def test_every_character_but_a_mark_is_a_letter_or_not_as_in_scikit_learn():
+    characters = [each for each in map(chr, range(0x20000)) if unicodedata.category(each) not in ("Mn", "Mc")]
+    texts = [" ".join(f"a{each}" for each in characters[start : start + 512]) for start in range(0, 0x20000, 512)]
     assert_identical(benchbox_text.counts().fit_transform(texts), CountVectorizer().fit_transform(texts))
 
 

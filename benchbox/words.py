@@ -1,0 +1,43 @@
+"""What a word is, in any script."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+
+# The scripts without spaces, by the first word of a character's Unicode name. The lengths are rough.
+_CHARACTERS_PER_WORD = {
+    "CJK": 1.5,
+    "HIRAGANA": 2.5,
+    "KATAKANA": 2.5,
+    **dict.fromkeys(("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"), 4),
+}
+_FIRST_MARK, _END_OF_MARKS = 0x300, 0x20000
+
+
+@cache
+def word_pattern() -> str:
+    r"""A pattern for scikit-learn's words, `\w\w+`, with their combining marks, such as the vowels of Hindi."""
+    characters = map(chr, range(_FIRST_MARK, _END_OF_MARKS))
+    marks = "".join(each for each in characters if unicodedata.category(each) in ("Mn", "Mc"))
+    marks = re.sub("[\ufe00-\ufe0f]", "", marks)  # These only choose how an emoji is drawn.
+    # The first test is a quick way out. The second is for the dot that lower-casing takes off a Turkish İ.
+    mark = rf"(?![\x00-\u02ff])(?!(?<=i)\u0307)[{marks}]"
+    return rf"\w(?:\w+|(?={mark}))(?:{mark}\w*)*"
+
+
+def characters_per_word(character: str) -> float | None:
+    """How long a word usually is in this character's script, or None if the script has spaces."""
+    return _CHARACTERS_PER_WORD.get(_script(character))
+
+
+def is_unspaced(texts: Iterable[str]) -> bool:
+    """Whether a fifth of the letters are in scripts whose words no space ends. Korean joins particles to its words."""
+    letters = Counter(filter(str.isalpha, "".join(texts)))
+    unspaced = sum(count for letter, count in letters.items() if _script(letter) in (*_CHARACTERS_PER_WORD, "HANGUL"))
+    return 5 * unspaced > letters.total()
+
+
+def _script(character: str) -> str:
+    return unicodedata.name(character, "").partition(" ")[0]
