@@ -1,9 +1,9 @@
 """Compiles hot loops with Numba."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = Callable[..., Any]
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:

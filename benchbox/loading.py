@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,4 +28,4 @@ def load_table(source: Any, plugins: Iterable[str | Path] = (), keep_blank: bool
     obtain(dataset)
     stage, cache = load_stage(dataset, 0, Path.cwd(), keep_blank), Cache()
     with cache.in_use():
-        yield Table(cache.remember(stage.key, lambda folder: stage.function(folder, **stage.arguments), stage.expires))
+        yield Table(cache.remember(stage.key, partial(stage.function, **stage.arguments), stage.expires, stage.scope))

@@ -6,6 +6,7 @@ from typing import Any
 from benchbox.plugins import libraries
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import FeatureKind, Featuriser, Model, Preprocessor
+from benchbox.plugins.inputs import Scope
 
 AXES = ("preprocessor", "featuriser", "model")
 INCOMPATIBLE = "Incompatible"
@@ -25,6 +26,10 @@ class Recipe:
     def parts(self) -> list[Component[Any]]:
         """Its components, nested ones included."""
         return [*self.preprocessor.family(), *self.featuriser.family(), *self.model.family()]
+
+    @property
+    def scope(self) -> Scope:
+        return self.preprocessor.scope | self.featuriser.scope | self.model.scope
 
     def versions(self) -> dict[str, str]:
         """The libraries that it uses."""

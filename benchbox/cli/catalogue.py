@@ -27,7 +27,8 @@ def list_plugins(
 ) -> None:
     """List what is installed, and any plugin that is broken."""
     from benchbox.cli.tables import heading, table
-    from benchbox.plugins.registry import OWN_DISTRIBUTION, Registry, plural_of
+    from benchbox.plugins.locations import OWN_DISTRIBUTION
+    from benchbox.plugins.registry import Registry, plural_of
 
     chosen = [plural_of(kind)] if kind else list(KINDS)
     registry = Registry.discover(plugins or ())

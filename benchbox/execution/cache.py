@@ -1,7 +1,12 @@
-"""Finished stages on disk: a folder for each key, valid only while its files match its manifest."""
+"""Finished stages on disk.
+
+A stage's key has a folder, which holds an entry for each state of the inputs that its plugins were seen to read.
+An entry is valid only while its files match its manifest.
+"""
 
 import json
 import os
+import re
 import shutil
 import time
 import zlib
@@ -10,14 +15,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchbox.digests import digest
 from benchbox.errors import BenchboxError
 from benchbox.folders import cache_folder
+from benchbox.plugins.inputs import InputChecker, Inputs, Scope, with_locations
+from benchbox.plugins.observing import observing
 from benchbox.sizes import parse_size
 from benchbox.stages.stage import Entry, Facts
 from benchbox.storage import locked, replacing, to_json
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_LIMIT = "10GB"
+_KEY = re.compile("[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
@@ -31,26 +40,51 @@ class Usage:
     """Expired, or never finished."""
 
 
+def entry_name(key: str, observed: Inputs) -> str:
+    return f"{key}/{digest(sorted(observed.items()))}"
+
+
 @dataclass(frozen=True)
 class Cache:
     root: Path = field(default_factory=lambda: cache_folder() / "stages")
     limit: int = field(default_factory=lambda: parse_size(os.environ.get("BENCHBOX_CACHE_LIMIT") or DEFAULT_LIMIT))
+    _checker: InputChecker = field(default_factory=InputChecker)
 
-    def get(self, key: str) -> Entry | None:
-        """The entry, unless it is absent, damaged or expired."""
-        folder = self.root / key
-        with suppress(OSError, ValueError):
-            manifest = _read_manifest(folder)
-            if not _expired(manifest) and _checksums(folder / "files") == manifest["files"]:
-                with suppress(OSError):
-                    os.utime(folder / "manifest")
-                return Entry(folder / "files", manifest["facts"], manifest["size"])
+    def find(self, key: str, plugins: frozenset[str] = frozenset()) -> Entry | None:
+        """The key's entry whose inputs are as they are now, for plugins that lie at these paths."""
+        for file in sorted(self.root.glob(f"{key}/*/manifest")):
+            with suppress(OSError, ValueError):
+                manifest = _read_manifest(file.parent)
+                current = self._checker.unchanged(manifest["observed"], plugins)
+                if current and (entry := self._checked(file.parent, manifest)):
+                    return entry
         return None
 
-    def remember(self, key: str, make: Callable[[Path], Facts], expires: float | None = None) -> Entry:
+    def get(self, name: str) -> Entry | None:
+        """The entry of that name, whatever its inputs are now."""
+        with suppress(OSError, ValueError):
+            return self._checked(self.root / name, _read_manifest(self.root / name))
+        return None
+
+    def _checked(self, folder: Path, manifest: Facts) -> Entry | None:
+        """The entry, unless it is damaged or expired."""
+        if _expired(manifest) or _checksums(folder / "files") != manifest["files"]:
+            return None
+        with suppress(OSError):
+            os.utime(folder / "manifest")
+        return _entry(folder, manifest)
+
+    def remember(
+        self, key: str, make: Callable[[Path], Facts], expires: float | None = None, scope: Scope | None = None
+    ) -> Entry:
         """The entry, made in this process if it is not there."""
+        scope = scope or Scope()
         with self.drafting(key) as draft:
-            return self.get(key) or self.commit(draft, make(draft), expires)
+            if entry := self.find(key, scope.plugins):
+                return entry
+            with observing(scope) as observation:
+                facts = make(draft)
+            return self.commit(draft, facts, expires, with_locations(observation.finish(), scope))
 
     @contextmanager
     def drafting(self, key: str) -> Iterator[Path]:
@@ -65,18 +99,23 @@ class Cache:
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
 
-    def commit(self, draft: Path, facts: Facts, expires: float | None) -> Entry:
+    def commit(self, draft: Path, facts: Facts, expires: float | None, observed: Inputs) -> Entry:
         """Files move in one by one, so that a run which is reading the old ones never finds one missing."""
-        files, checksums = draft.parent / "files", _checksums(draft)
-        files.mkdir(exist_ok=True)
+        folder = self.root / entry_name(draft.parent.name, observed)
+        files, checksums = folder / "files", _checksums(draft)
+        files.mkdir(parents=True, exist_ok=True)
         for name in checksums:
             (draft / name).replace(files / name)
         for stray in {file.name for file in files.iterdir()} - set(checksums):
             (files / stray).unlink()
-        size = sum(size for size, _ in checksums.values())
-        expires = facts.get("expires") if expires is None else expires
-        manifest = _write_manifest(draft.parent, {"facts": facts, "files": checksums, "size": size, "expires": expires})
-        return Entry(files, manifest["facts"], size)
+        manifest = {
+            "facts": facts,
+            "files": checksums,
+            "size": sum(size for size, _ in checksums.values()),
+            "expires": facts.get("expires") if expires is None else expires,
+            "observed": observed,
+        }
+        return _entry(folder, _write_manifest(folder, manifest))
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -96,7 +135,12 @@ class Cache:
             self.prune(self.limit)
 
     def usage(self) -> list[Usage]:
-        return [_usage(folder) for folder in self.root.glob("*/")]
+        return [_usage(folder) for key in self._key_folders() for folder in key.glob("*/")]
+
+    def _key_folders(self) -> list[Path]:
+        """Those that Benchbox made. Anything else here is someone else's, and is left alone."""
+        locks = self.root.glob("*/lock")
+        return [lock.parent for lock in locks if _KEY.fullmatch(lock.parent.name) and not lock.parent.is_symlink()]
 
     def prune(self, limit: int) -> list[Usage]:
         """Remove what is spent, then the least recently used until the rest fit. Returns what went."""
@@ -111,9 +155,17 @@ class Cache:
                         shutil.rmtree(entry.folder, ignore_errors=True)
                         total -= entry.size
                         removed.append(entry)
+                for key in self._key_folders():
+                    if not any(key.glob("*/")):
+                        shutil.rmtree(key, ignore_errors=True)
                 return removed
         except BlockingIOError:
             raise BenchboxError("A run is using the cache. Try again when it has ended.") from None
+
+
+def _entry(folder: Path, manifest: Facts) -> Entry:
+    name = f"{folder.parent.name}/{folder.name}"
+    return Entry(folder / "files", manifest["facts"], manifest["size"], name, manifest["observed"])
 
 
 def _usage(folder: Path) -> Usage:
@@ -121,9 +173,9 @@ def _usage(folder: Path) -> Usage:
         manifest = _read_manifest(folder)
         return Usage(folder, manifest["size"], (folder / "manifest").stat().st_mtime, _expired(manifest))
     size = 0
-    for file in folder.glob("*/*"):
+    for file in folder.rglob("*"):
         with suppress(OSError):  # A run may be at work on it.
-            size += file.stat().st_size
+            size += file.stat().st_size if file.is_file() else 0
     return Usage(folder, size, 0, spent=True)
 
 

@@ -123,7 +123,7 @@ class ClusterPool:
 
     def _name(self, folder: Path, expires: float | None) -> str:
         if (folder, expires) not in self._names:
-            self._names[folder, expires] = station.entry_name(folder, expires)
+            self._names[folder, expires] = station.content_key(folder, expires)
         return self._names[folder, expires]
 
     def _progressed(self, ticket: str, message: str, done: float | None) -> None:

@@ -12,6 +12,7 @@ from benchbox.execution.cache import Cache
 from benchbox.execution.job import Job, Limits, Pool, Report, Status
 from benchbox.execution.observer import Observer
 from benchbox.execution.ready import ReadyQueue
+from benchbox.plugins.inputs import with_locations
 from benchbox.stages.stage import Entry, Stage
 
 
@@ -76,7 +77,7 @@ class Executor:
         return pending
 
     def _cached(self, stage: Stage) -> Entry | None:
-        return None if self.fresh else self.cache.get(stage.key)
+        return None if self.fresh else self.cache.find(stage.key, stage.plugins)
 
     def _schedule(self, pending: dict[str, Stage]) -> Iterator[Stage]:
         queue = ReadyQueue(pending)
@@ -126,20 +127,32 @@ class Executor:
             if entry := self._cached(stage):  # Another run has just made it.
                 return Outcome(entry)
             self.observer.started(stage)
-            job = Job(stage.label, b"", self._entries(stage), draft, self.limits, stage.expires)
+            entries = self._entries(stage)
+            job = Job(stage.label, b"", entries, draft, self.limits, stage.expires, stage.scope, stage.module_state)
             report = _attempt(stage, job, pool, self.observer)
             log = "" if report.status == "ok" else job.read_log()
             job.log.unlink(missing_ok=True)
             if report.status == "ok":
-                return Outcome(self.cache.commit(draft, report.facts, stage.expires), fresh=True)
+                return Outcome(self._commit(stage, job, report), fresh=True)
             return Outcome(None, True, report.status, report.error, f"{log}\n{report.error}\n", report.bad_input)
+
+    def _commit(self, stage: Stage, job: Job, report: Report) -> Entry:
+        """An entry depends on all that its sources read too, so it can be checked when they have left the cache."""
+        sources = {role: job.inputs[role] for role in stage.sources}
+        observed = with_locations(report.observed, stage.scope)
+        for source in sources.values():
+            for name, state in source.observed.items():
+                if observed.setdefault(name, state) != state:
+                    observed[name] = "changed during the run"
+        facts = report.facts | {"sources": {role: source.name for role, source in sources.items()}}
+        return self.cache.commit(job.folder, facts, stage.expires, observed)
 
     def _entries(self, stage: Stage) -> dict[str, Entry]:
         return {name: entry for name, source in stage.inputs.items() if (entry := self.outcomes[source.key].entry)}
 
 
 def _attempt(stage: Stage, job: Job, pool: Pool, observer: Observer) -> Report:
-    from benchbox.execution.pickling import dumps
+    from benchbox.plugins.pickling import dumps
 
     try:
         call = dumps((stage.function, stage.arguments))

@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from benchbox.listeners import Listener
+from benchbox.plugins.inputs import Inputs, Scope
 from benchbox.stages.stage import Entry, Facts
+
+if TYPE_CHECKING:
+    from benchbox.plugins.module_state import State
 
 Status = Literal["ok", "failed", "timeout", "skipped"]
 _LOG_TAIL = 1 << 20
@@ -32,6 +36,8 @@ class Job:
     limits: Limits
     expires: float | None = None
     """When copies of its inputs and files must go."""
+    scope: Scope = field(default_factory=Scope)
+    module_state: "State" = field(default_factory=dict)
 
     @property
     def log(self) -> Path:
@@ -53,6 +59,7 @@ class Report:
     facts: Facts = field(default_factory=dict)
     error: str = ""
     bad_input: bool = False
+    observed: Inputs = field(default_factory=dict)
 
 
 class Pool(Protocol):

@@ -33,7 +33,7 @@ class LocalPool:
         need = max(self._peaks.get(job.label, 0), _BARE_WORKER + 2 * sum(entry.size for entry in job.inputs.values()))
         again = False
         while True:
-            with self._worker(need, new=again) as worker:
+            with self._worker(job, need, new=again) as worker:
                 report = worker.run(job, listener, lambda: self._must_yield(worker))
             if report:
                 self._peaks[job.label] = report.facts.get("peak_mb", 0) << 20
@@ -41,12 +41,12 @@ class LocalPool:
             need, again = 2 * max(need, worker.memory), True
 
     @contextmanager
-    def _worker(self, need: int, new: bool) -> Iterator[Worker]:
+    def _worker(self, job: Job, need: int, new: bool) -> Iterator[Worker]:
         with self._changed:
             self._changed.wait_for(lambda: not self._busy or self._claimed() + need <= self._budget)
             if self._closed:
                 raise InterruptedError
-            worker = self._take(new)
+            worker = self._take(job, new)
             self._busy[worker] = need
             while self._idle and self._claimed() + sum(each.memory for each in self._idle) > self._budget:
                 self._idle.pop().close()
@@ -61,10 +61,12 @@ class LocalPool:
                     worker.close()
                 self._changed.notify_all()
 
-    def _take(self, new: bool) -> Worker:
+    def _take(self, job: Job, new: bool) -> Worker:
         """A worker may have died while it was idle, which is not the next job's fault."""
         if self._idle:
-            if (worker := self._idle.pop()).alive and not new:
+            self._idle.sort(key=lambda worker: worker.suits(job))
+            worker = self._idle.pop()
+            if worker.alive and worker.suits(job) and not new:
                 return worker
             worker.close()
         return Worker(self._path)

@@ -49,7 +49,7 @@ class Receipt:
     parcels: int = 0
 
 
-def entry_name(folder: Path, expires: float | None) -> str:
+def content_key(folder: Path, expires: float | None) -> str:
     return digest(digest_files([folder]), expires)
 
 
@@ -88,7 +88,7 @@ class Station:
 
     def lacks(self, names: list[str]) -> list[str]:
         for name in names:
-            if name not in self._entries and (entry := self._cache.get(name)):
+            if name not in self._entries and (entry := self._cache.find(name)):
                 self._entries[name] = entry
         return [name for name in names if name not in self._entries]
 
@@ -103,7 +103,7 @@ class Station:
             folder.replace(draft)
             return {}
 
-        name = entry_name(folder, expires)
+        name = content_key(folder, expires)
         self._entries[name] = self._cache.remember(name, move, expires)
         shutil.rmtree(folder.parent)
         return name

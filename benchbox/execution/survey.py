@@ -41,7 +41,7 @@ class Survey:
         found = {"Python": libraries.python()}
         for requires in self.requirements:
             found |= libraries.versions(requires)
-        found["Benchbox's code"] = core_digest("execution", "files", "recommending", "tasks")[:8]
+        found["Benchbox's code"] = core_digest()[:8]
         for kind, name in sorted(self.installed_plugins, key=str):
             found[f"the {kind.kind} {name}"] = _code(registry, kind, name)
         return found

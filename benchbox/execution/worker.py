@@ -10,6 +10,7 @@ from multiprocessing.connection import Pipe
 from benchbox.execution.job import Job, Report
 from benchbox.execution.process import GuardedProcess
 from benchbox.listeners import Listener
+from benchbox.plugins.inputs import state_of
 from benchbox.privacy import private_environment
 from benchbox.sizes import show_size
 
@@ -33,6 +34,7 @@ class Worker:
         self.memory = 0
         self.reusable = True
         self._used = False
+        self._remembering: frozenset[str] = frozenset()
         self._explained_memory = 0
         self._connection, far_end = Pipe()
         with far_end:
@@ -44,6 +46,10 @@ class Worker:
     @property
     def alive(self) -> bool:
         return self._process.alive
+
+    def suits(self, job: Job) -> bool:
+        """What plugins have read here counts for every later job with plugins, so other plugins get another worker."""
+        return not job.scope or self._remembering <= job.scope.plugins
 
     def run(self, job: Job, listener: Listener, must_yield: Callable[[], bool]) -> Report | None:
         """The job's report, or None if it should start again in a new worker."""
@@ -73,7 +79,7 @@ class Worker:
                 error = f"Out of memory: it reached {show_size(peak)}, over the limit of {show_size(memory)}."
                 return None if self._used else Report("failed", error=error)  # Earlier jobs may be to blame.
             if report:
-                return self._finish(report, peak)
+                return self._finish(job, report, peak)
             if timeout and time.monotonic() - started > timeout:
                 return Report("timeout", error=f"Timed out after {timeout:g} s.")
             if must_yield():
@@ -90,13 +96,18 @@ class Worker:
             listener(*message)
         return None
 
-    def _finish(self, report: Report, peak: int) -> Report:
+    def _finish(self, job: Job, report: Report, peak: int) -> Report:
         """A worker is not used again if it failed, left a process running, or grew more than its imports explain."""
         growth = max(self.memory - self._explained_memory, 0)
         self._explained_memory += min(growth, report.facts.pop("imported") * _BYTES_PER_MODULE)
         leaked = self.memory - self._explained_memory > _LEAK_ALLOWED
         self._used, self.reusable = True, report.status == "ok" and not leaked and not self._process.descendants
-        return replace(report, facts=report.facts | {"peak_mb": round(peak / 2**20)})
+        if report.facts.pop("remembers") and job.scope:
+            self._remembering = job.scope.plugins
+        # A variable counts as the worker inherited it, whatever Benchbox or a library then set there.
+        variables = {name: state_of(name) for name in report.observed if name.startswith("variable")}
+        facts = report.facts | {"peak_mb": round(peak / 2**20)}
+        return replace(report, facts=facts, observed=report.observed | variables)
 
     def kill(self) -> None:
         """Safe from any thread."""

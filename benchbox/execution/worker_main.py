@@ -17,6 +17,8 @@ import numpy as np
 from benchbox import listeners
 from benchbox.execution.job import Job, Report
 from benchbox.execution.messages import catching_warnings, failure_report, warning_facts
+from benchbox.plugins import module_state
+from benchbox.plugins.observing import observing, read_earlier
 
 
 def serve(connection: Connection) -> None:
@@ -35,6 +37,7 @@ def serve(connection: Connection) -> None:
             report = _run(job)
             report.facts["peak"] = _high_water() if _high_water() > high_water else 0
             report.facts["imported"] = len(sys.modules) - modules
+            report.facts["remembers"] = bool(read_earlier)
             send(report)
 
 
@@ -44,13 +47,16 @@ def _run(job: Job) -> Report:
         with job.log.open("wb") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        with catching_warnings() as warned, chdir("."):  # No plugin moves the next one's folder.
+        # `chdir` undoes a plugin's own, which would move the next one's folder.
+        with catching_warnings() as warned, chdir("."), observing(job.scope) as observation:
+            module_state.restore(job.module_state)
             function, arguments = pickle.loads(job.call)
             # For plugins that draw from the global generators, whatever ran here before them.
             random.seed(arguments.get("seed", 0))
             np.random.seed(arguments.get("seed", 0))
             facts = function(job.folder, **job.inputs, **arguments)
-        return Report("ok", facts | warning_facts(warned, job, arguments))
+        observed = observation.finish()
+        return Report("ok", facts | warning_facts(warned, job, arguments), observed=observed)
     except BaseException as error:
         with suppress(OSError, ValueError):  # The disk may be full, or the stream closed.
             traceback.print_exc()

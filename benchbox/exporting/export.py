@@ -1,15 +1,16 @@
 """Finds a row's fitted pipeline: kept with the results, in the cache, or else by fitting it again."""
 
 import contextlib
-import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from benchbox.errors import BenchboxError
+from benchbox.execution.cache import entry_name
 from benchbox.execution.executor import Executor, executing
 from benchbox.execution.observer import Observer
 from benchbox.exporting import saving
+from benchbox.exporting.saving import Fitted
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset, Featuriser, Model, Preprocessor
 from benchbox.plugins.registry import Registry
@@ -20,7 +21,7 @@ from benchbox.recipe import Recipe
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
 from benchbox.stages.graph import Data, load_stage
-from benchbox.stages.stage import Entry, Stage
+from benchbox.stages.stage import Stage
 from benchbox.statistics import SIGNIFICANCE
 
 
@@ -62,30 +63,35 @@ def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool
     row = next((row for row in folder.stored_rows() if row["id"] == record.id), {})
     if row.get("best_id") and float(row["p_vs_best"]) < SIGNIFICANCE:
         observer.note(f"Row {row['best_id']} is significantly better on the same rows. --row exports it instead.")
-    if not refit and saving.is_kept(record, folder):
-        with saving.replacing_pipeline(destination) as draft:
-            shutil.copytree(folder.model_path(record.id), draft, dirs_exist_ok=True)
-        return
-    with executing(observer=observer) as executor:
-        cached = {part: entry for part, key in record.origin["keys"].items() if (entry := executor.cache.get(key))}
-        if refit or len(cached) < len(record.origin["keys"]):
-            record, cached = _fit_again(record, folder, executor, refit)
-        saving.save(destination, record, cached, refit)
+    fitted = None if refit else saving.kept(record, folder)
+    with contextlib.ExitStack() as stack:
+        if not fitted:
+            executor = stack.enter_context(executing(observer=observer))
+            fitted = None if refit else _cached(record, executor)
+        if not fitted:
+            record, fitted = _fit_again(record, folder, executor, refit)
+        saving.check_destination(destination)  # Fitting may have taken long.
+        saving.save(destination, record, fitted, refit)
 
 
-def _fit_again(
-    record: Record, folder: ResultsFolder, executor: Executor, refit: bool
-) -> tuple[Record, dict[str, Entry]]:
+def _cached(record: Record, executor: Executor) -> Fitted | None:
+    names = record.origin["keys"]
+    entries = {part: entry for part, name in names.items() if (entry := executor.cache.get(name))}
+    return Fitted.in_cache(entries) if len(entries) == len(names) else None
+
+
+def _fit_again(record: Record, folder: ResultsFolder, executor: Executor, refit: bool) -> tuple[Record, Fitted]:
     base = path if (path := Path(record.origin["base"])).is_dir() else Path.cwd()
     registry, dataset, recipe = _resolved(record, folder, base)
     data, seed = _reload(record, dataset, base, executor), record.identity.seed
     protocol = resolve_one(registry, ProtocolDeclaration, record.protocol).build(record.origin["split"]["seed"])
     fit = data.fit(recipe, protocol, record.origin["split"]["fold"], seed)
-    if not refit or fit.key != record.origin["keys"]["model"]:  # An equal key shows that the code is the same.
+    same_code = entry_name(fit.key, observed={}) == record.origin["keys"]["model"]
+    if not (refit and same_code):
         tested_later = record.identity.split == "test" and fit.arguments["fold"] != "test"
         _verify(record, data.retest(fit) if tested_later else fit, executor)
-    entries = saving.fitted_parts(data.fit(recipe, protocol, "everything", seed) if refit else fit, executor)
-    return replace(record, origin=record.origin | {"versions": recipe.versions()}), entries
+    fitted = Fitted.by(data.fit(recipe, protocol, "everything", seed) if refit else fit, executor)
+    return replace(record, origin=record.origin | {"versions": recipe.versions()}), fitted
 
 
 def _resolved(record: Record, folder: ResultsFolder, base: Path) -> tuple[Registry, Component[Dataset], Recipe]:

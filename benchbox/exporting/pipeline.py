@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.digests import digest_files
 from benchbox.errors import BenchboxError, check_format, describe
 from benchbox.plugins import libraries
 from benchbox.stages.featurising import cleaned
@@ -67,6 +68,8 @@ def load(path: str | Path) -> Pipeline:
     """Open what `benchbox export` wrote. It holds pickles, which can run code: open only what you trust."""
     folder = Path(path).expanduser()
     about = read_description(folder)
+    if damaged := damaged_files(folder, about):
+        raise BenchboxError(f"In {folder}, {damaged[0]} is missing or damaged. Export it again.")
     if changed := _changed_versions(about["versions"]):
         warnings.warn(f"{folder} was made with other versions, so its predictions may differ: {changed}.", stacklevel=2)
     if (helpers := (folder / HELPERS).absolute()).exists() and str(helpers) not in sys.path:
@@ -86,6 +89,17 @@ def read_description(folder: Path) -> dict[str, Any]:
         raise BenchboxError(f"{folder} is not a pipeline written by `benchbox export`.") from error
     check_format(folder, found, FORMAT)
     return about
+
+
+def checksums(files: Iterable[Path]) -> dict[str, str]:
+    return {file.name: digest_files([file]) for file in files}
+
+
+def damaged_files(folder: Path, about: dict[str, Any]) -> list[str]:
+    """Those that differ from their recorded checksums. The first release recorded none."""
+    recorded = about.get("checksums", {})
+    found = checksums(file for file in folder.iterdir() if file.name in recorded)
+    return [name for name in recorded if found.get(name) != recorded[name]]
 
 
 def _changed_versions(recorded: dict[str, str]) -> str:

@@ -1,14 +1,16 @@
 """A plugin with its parameters chosen."""
 
 import inspect
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Generic, TypeVar
 
 from benchbox.digests import digest
 from benchbox.plugins.declarations import Buildable, Featuriser
 from benchbox.plugins.flaws import check_built
+from benchbox.plugins.inputs import Scope
 from benchbox.plugins.provenance import Code
 
 B_co = TypeVar("B_co", bound=Buildable, covariant=True)
@@ -69,6 +71,11 @@ class Component(Generic[B_co]):
         yield self
         for inner in self.nested():
             yield from inner.family()
+
+    @property
+    def scope(self) -> Scope:
+        """What to observe while it works."""
+        return reduce(operator.or_, (each.code.scope for each in self.family()))
 
     @cached_property
     def key(self) -> str:

@@ -20,6 +20,10 @@ class Declaration:
     _: KW_ONLY
     requires: tuple[str, ...] | None = None
     """The distributions that it uses. Left out, every installed one joins its cache key."""
+    files: Paths | Callable[..., Paths] | None = None
+    """The files or folders that it reads, or a function from the factory's parameters to them, which raises
+    `Unavailable` when they are absent. A dataset without them is loaded again on every run. Other plugins need them
+    only for what native code reads, since Python's reads are observed."""
 
     @property
     def description(self) -> str:
@@ -52,9 +56,6 @@ class Dataset(Buildable):
 
     kind = "dataset"
     _: KW_ONLY
-    files: Paths | Callable[..., Paths] | None = None
-    """The files or folders that it reads, or a function from the factory's parameters to them, which raises
-    `Unavailable` when they are absent. Left out, the dataset is loaded again on every run."""
     fetch: Callable[[], object] | None = None
     """Downloads the files, or raises `Unavailable`."""
     card: Path | None = None

@@ -1,6 +1,7 @@
 """The mistakes that a declaration can hold, named as early as they can be seen."""
 
 import re
+from pathlib import Path
 from typing import get_args
 
 from benchbox.errors import PluginError
@@ -27,6 +28,8 @@ def flaw_in(declaration: Declaration) -> str | None:
         return "needs a name without square brackets or surrounding spaces"
     if not isinstance(requires, tuple | list | None) or not all(isinstance(each, str) for each in requires or ()):
         return f"has requires={requires!r}, which should be a tuple of names, such as ('numpy',)"
+    if isinstance(declaration.files, str | Path):
+        return f"has files={str(declaration.files)!r}, which should be a list of paths"
     match declaration:
         case Buildable(factory=given) | Metric(function=given) if not callable(given):
             return f"needs a function, not a {type(given).__name__}"

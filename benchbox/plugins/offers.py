@@ -13,7 +13,9 @@ from benchbox.errors import BenchboxError, PluginError, located, unknown
 from benchbox.plugins import hooks
 from benchbox.plugins.declarations import Declaration
 from benchbox.plugins.flaws import flaw_in
+from benchbox.plugins.locations import OWN_DISTRIBUTION
 from benchbox.plugins.loose_files import import_file
+from benchbox.plugins.provenance import loading
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def file_offers(file: Path) -> list[Offer]:
     if not file.is_file():
         raise BenchboxError(f"There is no plugin file {str(file)!r}.")
     try:
-        offers = offers_of(lambda: import_file(file), file.name)
+        offers = offers_of(lambda: import_file(file), file.name, str(file))
     except PluginError as error:
         raise BenchboxError(f"The plugin file {file.name} failed to load: {error}") from error
     if not offers:
@@ -38,12 +40,13 @@ def file_offers(file: Path) -> list[Offer]:
     return offers
 
 
-def offers_of(load: Callable[[], ModuleType], source: str) -> list[Offer]:
+def offers_of(load: Callable[[], ModuleType], source: str, location: str) -> list[Offer]:
     """Import one plugin and call its hooks. Whatever goes wrong, even `sys.exit`, becomes a `PluginError`."""
     manager = pluggy.PluginManager("benchbox")
     manager.add_hookspecs(hooks)
+    observed = contextlib.nullcontext() if source == OWN_DISTRIBUTION else loading(source, location)
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(sys.stderr), observed:
             manager.register(module := load())
             for hook in vars(manager.hook).values():
                 if not hook.has_spec() and not all(each.optionalhook for each in hook.get_hookimpls()):

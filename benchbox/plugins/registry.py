@@ -11,11 +11,11 @@ from benchbox.errors import BenchboxError, PluginError, unknown
 from benchbox.plugins import hooks, libraries, provenance
 from benchbox.plugins.declarations import Declaration
 from benchbox.plugins.flaws import flaw_in
+from benchbox.plugins.locations import OWN_DISTRIBUTION
 from benchbox.plugins.loose_files import check_helpers
 from benchbox.plugins.offers import Offer, file_offers, offers_of
 
 D = TypeVar("D", bound=Declaration)
-OWN_DISTRIBUTION = "benchbox-text"
 
 
 @dataclass
@@ -80,12 +80,14 @@ class Registry:
 
     def code_of(self, declaration: Declaration) -> provenance.Code:
         offer = self.offers.get((declaration.kind, declaration.name))
-        return self.code.of(declaration, offer.module if offer else None)
+        if offer is None:  # A data file or a protocol, which the core declares itself.
+            return self.code.of(declaration, hook_module=None, source=None)
+        return self.code.of(declaration, offer.module, None if offer.source == OWN_DISTRIBUTION else offer.source)
 
     def _installed_offers(self, point: EntryPoint) -> list[Offer]:
         source = _owner(point)
         try:
-            return [_needing_its_source(offer) for offer in offers_of(point.load, source)]
+            return [_needing_its_source(offer) for offer in offers_of(point.load, source, _location(point))]
         except PluginError as error:
             self._report(f"The plugin {point.name!r} of {source} failed to load: {error}", [source])
             return []
@@ -128,6 +130,12 @@ def plural_of(kind: str) -> str:
 
 def _owner(point: EntryPoint) -> str:
     return point.dist.name if point.dist else "an unknown distribution"
+
+
+def _location(point: EntryPoint) -> str:
+    """Where an install puts the entry point's package or module, found without importing it."""
+    package = Path(str(point.dist.locate_file(point.module.partition(".")[0]))) if point.dist else Path()
+    return str(package if package.is_dir() else f"{package}.py")
 
 
 def _needing_its_source(offer: Offer) -> Offer:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,9 @@ def recommender(
         if table.entry.facts["unspaced"] and not featuriser and recipe.featuriser.name in UNSPACED_FEATURISERS:
             recipe = _recipe(registry, preprocessor, UNSPACED_FEATURISERS[recipe.featuriser.name], model)
         facts, steps = table.entry.facts, (recipe.preprocessor, recipe.featuriser, recipe.model)
-        key = digest("recommender", core_digest("recommending"), facts["content"], [step.key for step in steps], seed)
-        entry = Cache().remember(key, lambda folder: _build(folder, table, recipe, seed), facts["expires"])
+        key = digest("recommender", core_digest(), facts["content"], [step.key for step in steps], seed)
+        build = partial(_build, table=table, recipe=recipe, seed=seed)
+        entry = Cache().remember(key, build, facts["expires"], recipe.scope)
         opened: Recommender = mapping.load(entry.folder)
     for note in facts["notes"]:  # Such as lines that were skipped.
         logging.getLogger("benchbox").warning("%s", note)

@@ -6,8 +6,8 @@ from benchbox.execution.executor import Outcome
 from benchbox.protocols import Protocol
 from benchbox.results.records import Identity, Record
 from benchbox.running.joining import joined
-from benchbox.stages.graph import Data, parts_of
-from benchbox.stages.stage import Stage
+from benchbox.stages.graph import Data, names_of_parts
+from benchbox.stages.stage import Entry, Stage
 from benchbox.studies.plan import Cell
 
 
@@ -64,15 +64,17 @@ class Entrant:
             return replace(record, status="skipped", error=self.cell.recipe.mismatch)
         if failure := next((outcome for outcome in outcomes if not outcome.entry), None):
             return replace(record, status=failure.status, error=failure.error)
-        result = joined([outcome.entry for outcome in outcomes if outcome.entry], self.follow_up is not None)
+        entries = [outcome.entry for outcome in outcomes if outcome.entry]
+        result = joined(entries, self.follow_up is not None)
         result.columns |= record.result.columns
-        return replace(record, result=result, fresh=all(outcome.fresh for outcome in outcomes), origin=self._origin())
+        origin = self._origin(entries[0])
+        return replace(record, result=result, fresh=all(outcome.fresh for outcome in outcomes), origin=origin)
 
-    def _origin(self) -> dict[str, object]:
+    def _origin(self, fitted: Entry) -> dict[str, object]:
         fit, recipe = self.fits[0], self.cell.recipe
         return {
             "versions": recipe.versions(),
-            "keys": {part: stage.key for part, stage in parts_of(fit).items()},
+            "keys": names_of_parts(fitted),
             "split": {"seed": self.protocol.seed, "fold": fit.arguments["fold"]},
             "averages": recipe.averages,
             "text_columns": self.data.facts["text_columns"],

@@ -7,31 +7,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchbox.digests import digest, digest_files
 from benchbox.errors import BenchboxError
 from benchbox.plugins import libraries
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
+from benchbox.plugins.inputs import Scope
 from benchbox.protocols import Protocol
 from benchbox.recipe import Recipe
 from benchbox.stages import audit, featurising, fitting, load, sharing, split
-from benchbox.stages.stage import Facts, Stage
+from benchbox.stages.stage import Entry, Facts, Stage
 
-_CORE = Path(__file__).parents[1]
-_STAGE_CODE = (
-    *("stages", "tasks/classify.py", "plugins/component.py"),
-    *("features.py", "precomputed.py", "recipe.py", "sequences.py"),
-)
-_TASK_CODE = {"classify": (), "cluster": ("tasks/cluster.py",), "recommend": ("tasks/recommend.py", "recommending")}
+if TYPE_CHECKING:
+    from benchbox.plugins.module_state import State
 
 
 @cache
-def core_digest(*also: str) -> str:
-    """The core's own part in every key: the code that stages run, and what it runs on."""
-    sources = [_CORE / name for name in (*_STAGE_CODE, *also)]
-    return digest(digest_files(sources), libraries.versions(()), libraries.python())
+def core_digest() -> str:
+    """The core's own part in every key: all its code, and what it runs on."""
+    return digest(digest_files([Path(__file__).parents[1]]), libraries.versions(()), libraries.python())
 
 
 def load_stage(dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool = False) -> Stage:
@@ -43,10 +39,11 @@ def load_stage(dataset: Component[Dataset], seed: int, base: Path, keep_blank: b
             raise BenchboxError(f"The dataset {dataset.name} reads {absent[0]!r}, which is not there.")
         content = uuid.uuid4() if paths is None else digest_files(paths)
         groups = dataset.groups and digest_files([Path(dataset.groups).expanduser()])
-    key = digest("load", core_digest("files", "spreadsheet.py"), dataset.key, content, groups, seed, keep_blank)
+    key = digest("load", core_digest(), dataset.key, content, groups, seed, keep_blank)
     arguments = {"dataset": dataset, "seed": seed, "base": base, "keep_blank": keep_blank}
     expires = 0 if files is None else None
-    return Stage(f"load {dataset.selector}", key, load.load, arguments=arguments, expires=expires, local=True)
+    stage = Stage(f"load {dataset.selector}", key, load.load, arguments=arguments, expires=expires, local=True)
+    return _observed(stage)
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ class Data:
 
     def split(self, protocol: Protocol, seed: int) -> Stage:
         arguments = {"protocol": protocol, "seed": seed if protocol.shots else 0}
-        depends = [self.facts["content"], arguments, core_digest("files") if protocol.split == "date" else None]
+        depends = [self.facts["content"], arguments]
         return self._stage("split", split.split, depends, {}, arguments, cost=0.1)
 
     def fit(self, recipe: Recipe, protocol: Protocol, fold: str, seed: int) -> Stage:
@@ -80,8 +77,7 @@ class Data:
         )
         inputs |= {"features": made} | self._shards(recipe.model, inputs["texts"])
         arguments = {"recipe": recipe, "fold": fold, "seed": seed}
-        depends = [recipe.model.key, core_digest(*_TASK_CODE[recipe.model.declaration.task])]
-        return self._stage(f"fit {recipe}", fitting.fit, depends, inputs, arguments, _cost(recipe.model))
+        return self._stage(f"fit {recipe}", fitting.fit, [recipe.model.key], inputs, arguments, _cost(recipe.model))
 
     def retest(self, fitted: Stage) -> Stage:
         return self._after(fitted, "test", fitting.retest, fold="test")
@@ -124,12 +120,32 @@ class Data:
         upstream = sorted((name, stage.key) for name, stage in inputs.items() if name != "table")
         key = digest(function.__name__, core_digest(), depends, upstream)
         inputs, cost = {"table": self.table, **inputs}, cost * self.facts["rows"]
-        return Stage(label, key, function, inputs, arguments, cost, self.facts["expires"])
+        return _observed(Stage(label, key, function, inputs, arguments, cost, self.facts["expires"]))
+
+
+def _observed(stage: Stage) -> Stage:
+    """With what a worker must observe, and the module state that it must restore, for the stage's components."""
+    components = [each for each in stage.arguments.values() if isinstance(each, Component)]
+    scope = components[0].scope if components else Scope()
+    if recipe := stage.arguments.get("recipe"):
+        # What the other parts' parameters name counts already, through the stages that built them.
+        components, scope = recipe.parts(), Scope(recipe.scope.plugins, recipe.model.scope.named)
+    state: State = {}
+    for component in components:
+        for part in component.family():
+            state |= part.code.module_state
+    return replace(stage, scope=scope, module_state=state)
 
 
 def parts_of(fit: Stage) -> dict[str, Stage]:
     """The stage that keeps each part of a fitted pipeline."""
     return {"preprocessor": fit.inputs["texts"], "transformer": fit.inputs["features"], "model": fit}
+
+
+def names_of_parts(fitted: Entry) -> dict[str, str]:
+    """The names of the cache entries that those stages left."""
+    sources = fitted.facts["sources"]
+    return {"preprocessor": sources["texts"], "transformer": sources["features"], "model": fitted.name}
 
 
 def _cost(component: Component[Any]) -> float:

@@ -3,10 +3,15 @@
 import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchbox.errors import BenchboxError, describe
+from benchbox.plugins.inputs import Inputs, Scope
+
+if TYPE_CHECKING:
+    from benchbox.plugins.module_state import State
 
 Facts = dict[str, Any]
 
@@ -18,6 +23,10 @@ class Entry:
     folder: Path
     facts: Facts
     size: int = 0
+    name: str = ""
+    """What the cache keeps it under: its stage's key, and a digest of `observed`."""
+    observed: Inputs = field(default_factory=dict)
+    """What plugins read from the machine, in this stage and those that it depends on."""
 
     def pickled(self, name: str) -> Path:
         if (refusal := self.folder / f"{name}.refused").exists():
@@ -44,21 +53,35 @@ class Stage:
     """It reads this machine's files or measures this machine's speed, so it never goes to a cluster."""
     exclusive: bool = False
     """Nothing else may work while it does."""
+    scope: Scope = field(default_factory=Scope)
+    module_state: "State" = field(default_factory=dict)
+
+    @property
+    def sources(self) -> dict[str, "Stage"]:
+        """The inputs whose observed reads count for it too. The table's content is in the key instead."""
+        return {role: stage for role, stage in self.inputs.items() if role != "table"}
+
+    @cached_property
+    def plugins(self) -> frozenset[str]:
+        """Where the plugins behind it and its sources lie."""
+        return self.scope.plugins.union(*(source.plugins for source in self.sources.values()))
 
 
 def save(folder: Path, name: str, value: object) -> int:
     """Store a value for `Entry.load`, and return its size in bytes."""
-    import cloudpickle
+    from benchbox.plugins.pickling import PortablePickler
 
     with (folder / f"{name}.pickle").open("wb") as stream:
-        cloudpickle.dump(value, stream, protocol=5)
+        PortablePickler(stream, protocol=5).dump(value)
         return stream.tell()
 
 
 def keep_fitted(folder: Path, name: str, fitted: object) -> int | None:
     """Like `save`, but what cannot be pickled can still be scored. Only a later use of it fails, saying why."""
+    from benchbox.plugins.module_state import with_changes
+
     try:
-        return save(folder, name, fitted)
+        return save(folder, name, with_changes(fitted))
     except (OSError, MemoryError):
         raise
     except Exception as error:

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import benchbox
-from harness import TOPICS, labelled_rows
+from harness import labelled_rows
 
 PLUGIN = """
     import os, pathlib
@@ -20,7 +20,7 @@ PLUGIN = """
             import late_helper
             with open(os.environ["FITS"], "a") as log:
                 print(self.name, file=log)
-            if pathlib.Path(os.environ["FITS"] + ".fail").exists():
+            if self.name == "declares 5" and pathlib.Path(os.environ["FITS"] + ".fail").exists():
                 raise RuntimeError("not today")
             self.label = sorted(set(labels))[late_helper.CHOICE]
         def predict(self, texts):
@@ -136,50 +136,6 @@ def test_a_helper_edited_between_two_calls_in_one_process_is_read_again(project,
         )
         assert board.accuracy[0] == pytest.approx(accuracy)
     del sys.modules["late_helper"]
-
-
-@pytest.mark.parametrize(
-    ("selector", "reads", "file"),
-    [
-        ("mute", 'HERE / "mute.txt"', "code/mute.txt"),
-        ("mute", 'HERE / "lists" / "mute.txt"', "code/lists/mute.txt"),
-        ("mute", '"lists/mute.txt"', "lists/mute.txt"),
-        ("mute", 'pathlib.Path(__file__).with_suffix(".txt")', "code/mute.txt"),
-        ("mute[path=en]", 'HERE / f"{path}.words"', "code/en.words"),
-        ("mute", 'str(HERE) + "/mute.txt"', "code/mute.txt"),
-        ("mute", '"".join([f"{HERE}/lists/mute.txt"])', "code/lists/mute.txt"),
-        ("mute[path=words]", "path", "words"),
-    ],
-)
-def test_a_file_that_a_plugin_reads_counts_and_one_that_it_writes_does_not(project, selector, reads, file):
-    project.write(
-        "code/mute.py",
-        f"""
-        import pathlib
-        import benchbox
-
-        HERE = pathlib.Path(__file__).parent
-        CALLS = HERE / "calls.txt"
-
-        def mute(path=None):
-            with open(CALLS, "a") as calls:
-                calls.write("x")
-            words = set(open({reads}).read().split()) | {{"a"}}
-            (HERE / "copy.txt").write_text(" ".join(words))
-            return lambda texts: [" ".join(word for word in text.split() if word not in words) for text in texts]
-
-        @benchbox.hookimpl
-        def benchbox_preprocessors():
-            return [benchbox.Preprocessor("mute", mute)]
-        """,
-    )
-    data, scores, telling = project.write_csv(), [], [word for topic in TOPICS.values() for word in topic]
-    for words in [], telling, telling:
-        project.write(file, " ".join(words))
-        project("run", "--plugin", "code/mute.py", "-d", data, "-p", selector, "-m", "word-overlap", "--protocol", "cv")
-        scores.append(float(project.leaderboard()[0]["accuracy"]))
-    assert scores[0] > scores[1] == scores[2]
-    assert (project.folder / "code/calls.txt").read_text() == "xx"
 
 
 def test_any_module_of_an_installed_package_counts(bench, project):

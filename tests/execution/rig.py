@@ -40,7 +40,7 @@ def trick(act="behave", number=0):
 
 
 def cache_entries():
-    return sorted(Path(os.environ["BENCHBOX_CACHE"]).glob("stages/*/"))
+    return sorted(Path(os.environ["BENCHBOX_CACHE"]).glob("stages/*/*/"))
 
 
 class Rig:

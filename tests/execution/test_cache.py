@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from benchbox.digests import digest
 from benchbox.execution.cache import Cache
 from execution.rig import cache_entries, trick, wait_for
 
@@ -21,14 +22,17 @@ PERISHABLE = """
 """
 
 
-def store(key, size=1024, expires=None, used=None):
-    entry = Cache().remember(key, lambda folder: {"size": (folder / "blob").write_bytes(bytes(size))}, expires)
+KEYS = {name: digest(name) for name in ("read", "old", "new", "expired", "unfinished", "kept")}
+
+
+def store(name, size=1024, expires=None, used=None):
+    entry = Cache().remember(KEYS[name], lambda folder: {"size": (folder / "blob").write_bytes(bytes(size))}, expires)
     if used:
         os.utime(entry.folder.parent / "manifest", (used, used))
 
 
 def keys():
-    return [entry.name for entry in cache_entries()]
+    return sorted(name for name, key in KEYS.items() if (Cache().root / key).exists())
 
 
 def test_info_prune_and_clear(project):
@@ -36,8 +40,9 @@ def test_info_prune_and_clear(project):
     for used, key in enumerate(["read", "old", "new"], 1):
         store(key, used=used)
     store("expired", expires=1)
-    project.write(Cache().root / "unfinished/draft/blob", "x" * 1024)
-    assert Cache().get("read")
+    project.write(Cache().root / KEYS["unfinished"] / "lock", "")
+    project.write(Cache().root / KEYS["unfinished"] / "draft/blob", "x" * 1024)
+    assert Cache().find(KEYS["read"])
     assert "5 entries, 5.0 KB" in project("cache", "info").stdout
     assert "Removed 2 entries" in project("cache", "prune").stdout
     project("cache", "prune", "--max-size", "2KB")
@@ -45,6 +50,16 @@ def test_info_prune_and_clear(project):
     assert "not a size" in project("cache", "prune", "--max-size", "lots", status=2).stderr
     project("cache", "clear")
     assert keys() == []
+
+
+def test_other_peoples_folders_in_the_cache_are_left_alone(project):
+    names = "notes/plan.txt", "annotation/draft/one.txt", "annotation/lock", f"{KEYS['old']}/files/one.txt"
+    files = [project.write(Cache().root / name, "Precious.") for name in names]
+    with Cache().in_use():
+        store("new")
+    project("cache", "clear")
+    assert [file.read_text() for file in files] == ["Precious."] * 4
+    assert keys() == ["old"]
 
 
 def test_a_run_ends_with_the_cache_under_its_limit_and_its_results_whole(rig, monkeypatch):
@@ -65,7 +80,7 @@ def test_the_cache_is_not_cleared_under_a_run(rig):
 def test_even_an_interrupted_run_removes_expired_entries():
     store("expired", expires=1)
     store("kept")
-    assert Cache().get("expired") is None
+    assert Cache().find(KEYS["expired"]) is None
     with pytest.raises(KeyboardInterrupt), Cache().in_use():
         raise KeyboardInterrupt
     assert keys() == ["kept"]

@@ -180,3 +180,44 @@ def test_a_terminal_that_knows_only_ascii_stops_no_command(project, monkeypatch)
     project("run", "-d", data, *LIGHT)
     assert "word-overlap" in project("export", "model").stdout
     assert "é" in project("predict", "model", data).stdout
+
+
+def test_a_folder_that_only_looks_like_an_export_is_not_replaced(project):
+    project("run", "-d", project.write_csv(), *LIGHT)
+    files = [project.write(f"theirs/{name}", '{"format": 1}') for name in ("pipeline.json", "model.pickle")]
+    assert "did not export" in project("export", "theirs", status=2).stderr
+    assert [file.read_text() for file in files] == ['{"format": 1}'] * 2
+
+
+@pytest.mark.parametrize("name", ["model.pickle", "pipeline.json"])
+def test_a_damaged_winner_is_never_exported_and_a_rerun_mends_it(project, name):
+    run = "run", "-d", project.write_csv(), *LIGHT
+    project(*run)
+    [file] = project.folder.glob(f"results/models/*/{name}")
+    whole = file.read_bytes()
+    file.write_bytes(whole[:300] + bytes(100) + whole[400:])
+    with pytest.raises(benchbox.BenchboxError):
+        benchbox.load(file.parent)
+    project("export", "model")
+    assert benchbox.load("model").predict(["soup"]) == ["food"]
+    project(*run)
+    assert file.read_bytes() == whole
+
+
+def test_a_damaged_winner_from_the_first_release_is_fitted_again(project):
+    shutil.copytree(Path(__file__).parents[1] / "formats/format-1", project.folder, dirs_exist_ok=True)
+    project("export", "whole")
+    [file] = project.folder.glob("results/models/*/model.pickle")
+    assert Path("whole/model.pickle").read_bytes() == file.read_bytes()
+    file.write_bytes(file.read_bytes()[:-20])
+    project("export", "mended")
+    texts = ["item0 item1 item3", "item2 item5 item8"]
+    assert benchbox.load("mended").predict(texts) == ["leisure", "work"]
+
+
+def test_an_export_holds_no_path_of_this_machine(project):
+    plugin = project.write("code/picker.py", "\n    import benchbox" + PICKER.format(0))
+    project("run", "-d", project.folder / project.write_csv(), "-m", "picker", "--plugin", plugin)
+    project("export", "model")
+    assert about("model")["dataset"] == "data.csv"
+    assert not [file for file in Path("model").iterdir() if str(project.folder).encode() in file.read_bytes()]
