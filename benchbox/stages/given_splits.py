@@ -36,7 +36,7 @@ def remarks(frame: Any) -> Iterator[str]:
         own = classes[split]
         if not own:
             rows = counted(int((frame["split"] == split).sum()), f"unlabelled {split} row")
-            yield f"Left out {rows}. Any {split} rows that are needed come from the training rows."
+            yield f"It has {rows}, so any {split} rows that a run needs are set aside from the training rows."
         elif len(own) == 1 < len(trained):
             yield f"Every {split} row is labelled {listed(own)}. If that hides the true labels, empty those cells."
         if unknown := sorted(own - trained):

@@ -102,7 +102,14 @@ def _hashes(texts: Any) -> bytes:
 
 
 def _digest_column(column: Any) -> str:
+    """Of the values end to end, each followed by a byte 0, with a byte 1 for a missing one."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     whole = hashlib.sha256()
-    for chunk in chunks(column):
-        whole.update("".join(["\1" if value is None else f"{value}\0" for value in chunk]).encode())
+    nothing, end = pa.scalar("", column.type), pa.scalar("\0", column.type)
+    for part in slices(column):
+        values = pc.binary_join_element_wise(part, nothing, end).fill_null("\1").combine_chunks()
+        as_one_list = pa.LargeListArray.from_arrays([0, len(values)], values)
+        whole.update(pc.binary_join(as_one_list, nothing)[0].as_buffer())
     return whole.hexdigest()

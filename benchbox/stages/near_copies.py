@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.stages.table import UNLABELLED, first_rows
-from benchbox.stages.word_hashes import Integers, Words, batches, run_starts
+from benchbox.stages.word_hashes import BATCH_WORDS, Integers, Words, batches, run_starts
 
 Flags = NDArray[np.bool_]
 
@@ -23,6 +23,7 @@ _FEWEST_WORDS = 3  # With fewer, the numbers are the content.
 _FEW_TEXTS = 10  # What more texts than this share may be boilerplate or a template.
 _SHORTEST_FORM = 8  # Words. Fewer that many texts share are a turn of phrase.
 _LONGEST_NAME = 4  # Words. A longer gap in a form holds content.
+_LONGEST_SIGNATURE = 300  # Words. Without a limit, one huge text could be read again for each short one.
 _CANDIDATES = 3
 _LONGEST_CHAIN = 4
 _COUNT_BITS = 20
@@ -76,15 +77,10 @@ class _Index:
             filled += len(found)
         keys = keys[:filled]
         keys.sort()
-        as_next = np.flatnonzero(keys[1:] ^ keys[:-1] < 1 << bits)
-        as_next = as_next[keys[as_next] != keys[as_next + 1]]  # A text may repeat a phrase.
-        is_shared = np.zeros(filled, bool)
-        is_shared[as_next + 1] = True
-        starts = run_starts(keys[as_next] >> bits)
-        is_shared[as_next[starts]] = True
-        sizes = np.diff(starts, append=len(as_next)) + 1
-        wordings = (keys[is_shared] & (1 << bits) - 1).astype(np.int64)
-        return cls(bits, keys[as_next[starts]] >> bits, sizes, wordings)
+        shared = _with_shared_phrase(keys, bits)
+        starts = run_starts(shared >> bits)
+        wordings = (shared % 2**bits).astype(np.int64)
+        return cls(bits, shared[starts] >> bits, np.diff(starts, append=len(shared)), wordings)
 
     def spread(self, words: Words) -> Integers:
         """How many wordings have the phrase that starts at each word: 0 where none starts."""
@@ -107,10 +103,24 @@ class _Index:
         rarest = votes[starts] % 2**size_bits
         unshared = lengths - 2 - np.bincount(self.wordings, minlength=len(lengths))
         is_likely = 3 * counts >= unshared[pairs].max(axis=0)
+        is_likely &= lengths[pairs].max(axis=0) <= 2 * lengths[pairs].min(axis=0) + _LONGEST_SIGNATURE
         pairs, counts, rarest = pairs[:, is_likely], counts[is_likely], rarest[is_likely]
         pairs = pairs[:, np.lexsort((-(counts << size_bits) // rarest, pairs[0]))]
         places = np.arange(pairs.shape[1]) - pairs[0].searchsorted(pairs[0])
         return pairs[:, places < _CANDIDATES]
+
+
+def _with_shared_phrase(keys: NDArray[np.uint64], wording_bits: int) -> NDArray[np.uint64]:
+    """Of sorted keys, once each, those whose phrase is in another wording too."""
+    is_shared = np.zeros(len(keys), bool)
+    for start in range(0, len(keys), BATCH_WORDS):
+        part = slice(start, start + BATCH_WORDS + 1)
+        differences = keys[part][1:] ^ keys[part][:-1]
+        is_pair = (differences > 0) & (differences < 2**wording_bits)
+        is_shared[part][1:] |= is_pair
+        is_shared[part][:-1] |= is_pair
+    shared = keys.take(np.flatnonzero(is_shared))
+    return shared.take(run_starts(shared))
 
 
 def _links(words: Words, examples: Integers, index: _Index) -> tuple[Integers, Flags]:

@@ -24,7 +24,7 @@ _UNKNOWN = _UNSPACED - 1
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _DIGIT_BITS = np.uint64(0x4040_4040_4040_4040)
 _MIXER = np.uint64(0x9E37_79B9_7F4A_7C15)
-_BATCH_WORDS = 50_000
+BATCH_WORDS = 50_000
 _MOST_WORDS = 20_000_000
 _FEWEST_AT_AN_END = 32
 _SAMPLED_ONE_IN = 8
@@ -85,7 +85,7 @@ class Words:
 
 def batches(lengths: Integers) -> Iterator[slice]:
     """Runs of texts whose words fit in a processor's cache."""
-    starts = run_starts(np.cumsum(lengths) // _BATCH_WORDS).tolist()
+    starts = run_starts(np.cumsum(lengths) // BATCH_WORDS).tolist()
     return (slice(start, stop) for start, stop in pairwise([*starts, len(lengths)]))
 
 
@@ -103,7 +103,7 @@ def read_words(chunks: Iterable[list[str]], text_count: int) -> Words:
     parts = [_sampled(_cut(chunk, character_bytes), at_each_end) for chunk in chunks]
     words = Words(np.concatenate([part.hashes for part in parts]), np.concatenate([part.lengths for part in parts]))
     del parts
-    with_digit = np.flatnonzero((words.hashes & 1).astype(bool))
+    with_digit = np.flatnonzero(words.hashes.astype(np.uint8) & 1 > 0)
     hashes, texts = words.hashes[with_digit], words.texts_at(with_digit)
     _, first, word_numbers = np.unique(hashes, return_index=True, return_inverse=True)
     recurring = np.isin(word_numbers, word_numbers[texts != texts[first][word_numbers]])

@@ -207,6 +207,12 @@ def test_without_near_copies_the_split_is_that_of_the_first_release(tmp_path, pr
     assert (fold.scored.tolist(), fold.columns["near_copies"]) == (scored, 0)
 
 
+def test_the_fingerprint_is_that_of_the_first_release():
+    frame = pd.DataFrame({"text": ["één", "b", "c"], "label": ["ä", None, "b"], "split": ["train", "test", "train"]})
+    with load_table(frame) as table:
+        assert table.entry.facts["fingerprint"] == "409ed911f75d1e39"
+
+
 def test_the_audit_counts_near_copies():
     frame = Writer().copied().assign(split=["train", "train", "test"] * 50 + ["test"] * 150)
     with load_table(frame) as table:
