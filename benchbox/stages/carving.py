@@ -86,7 +86,7 @@ class Carver:
 
     def _units_among(self, rows: Rows) -> NDArray[Any]:
         """Numbered from these rows alone, so that a near-copy among the others cannot move their split."""
-        lowest = np.full(len(self.units), len(self.units))
+        lowest = np.full(len(self.units), len(self.units), self._plain_units.dtype)
         np.minimum.at(lowest, self.units[rows], self._plain_units[rows])
         return np.asarray(lowest[self.units[rows]])
 

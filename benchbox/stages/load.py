@@ -87,7 +87,7 @@ def _copy_ids(column: Any, same_words: NDArray[np.int32]) -> NDArray[np.int32]:
     rows = np.flatnonzero(np.bincount(same_words)[same_words] > 1)
     texts = (folded(_without_reply(text)) for chunk in chunks(column.take(rows)) for text in chunk)
     ids = np.arange(len(column), dtype=np.int32)
-    ids[rows] = rows[first_rows(np.array([hashlib.sha256(text.encode()).digest() for text in texts], "S32"))]
+    ids[rows] = rows[first_rows(np.array([hashlib.sha256(text.encode()).digest() for text in texts], object))]
     return ids
 
 

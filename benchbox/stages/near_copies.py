@@ -5,7 +5,7 @@
 3. A candidate is linked if the two share much and differ little, boilerplate aside.
 4. Linked wordings form a group, unless it turns out to be a template.
 
-Every step is whole-number arithmetic in the order of the texts' hashes, so neither machine nor row order matters.
+Every step compares whole numbers, in the order of the texts' hashes, so neither machine nor row order matters.
 """
 
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ from benchbox.stages.word_hashes import BATCH_WORDS, Integers, Words, batches, r
 Flags = NDArray[np.bool_]
 
 _FEWEST_WORDS = 3  # With fewer, the numbers are the content.
-_FEW_TEXTS = 10  # What more texts than this share may be boilerplate or a template.
-_SHORTEST_FORM = 8  # Words. Fewer that many texts share are a turn of phrase.
-_LONGEST_NAME = 4  # Words. A longer gap in a form holds content.
+_FEW_TEXTS = 10  # A phrase in more texts than this may be boilerplate, and a larger group a template.
+_FEWEST_COMMON_WORDS = 8  # Unrelated texts often share fewer, if those are words that many texts have.
+_LONGEST_NAME = 4  # Words. A longer gap in a template holds content.
 _LONGEST_SIGNATURE = 300  # Words. Without a limit, one huge text could be read again for each short one.
 _CANDIDATES = 3
 _LONGEST_CHAIN = 4
@@ -57,7 +57,7 @@ class _Index:
     """The three-word phrases that several wordings have."""
 
     wording_bits: int
-    phrases: NDArray[np.uint64]
+    phrases: Integers
     """Sorted, without their lowest `wording_bits`."""
     sizes: Integers
     """How many wordings have each."""
@@ -161,12 +161,12 @@ def _judge(words: Words, spread: Integers, is_rare: Flags) -> tuple[Flags, Flags
 
     is_close, _, _ = compare(spread > _FEW_TEXTS)
 
-    # What many texts share may be one much-copied text, or a form. If the latter, its content comes in one stretch.
+    # What many texts share may be one much-copied text, or a template, whose content comes in one stretch.
     is_common = is_matched & (spread > 1)
     usual_spread = words.sums(spread * is_common) // np.maximum(words.sums(is_common), 1)
     is_alike, shared, is_changed = compare(spread > np.maximum(3 * usual_spread, _FEW_TEXTS)[text_of_word])
     has_content = by_pair(_in_long_stretch(is_changed, words)).any(axis=1)
-    return is_close, is_alike & (shared >= _SHORTEST_FORM) & ~has_content
+    return is_close, is_alike & (shared >= _FEWEST_COMMON_WORDS) & ~has_content
 
 
 def _in_long_stretch(is_changed: Flags, words: Words) -> Flags:

@@ -80,8 +80,11 @@ def write_table(folder: Path, parts: Iterable[Any], schema: Any) -> None:
 
 def first_rows(values: NDArray[Any]) -> NDArray[np.int32]:
     """For each row, the first row that has its value."""
-    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
-    return first[inverse].astype(np.int32)
+    import pandas as pd
+
+    numbers, _ = pd.factorize(values)  # In order of appearance, so each new value raises the highest so far.
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    return np.asarray(first[numbers], np.int32)
 
 
 def slices(texts: Any, size: int = _CHUNK_BYTES) -> Iterator[Any]:
