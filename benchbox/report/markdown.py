@@ -7,6 +7,7 @@ from benchbox import wording
 from benchbox.recipe import AXES
 from benchbox.report.contents import Contents, Section, metric_title
 from benchbox.report.privacy import local_selector, without_folders
+from benchbox.results.leaderboard import Row
 from benchbox.results.standings import Standing
 
 # Markup, and what GitHub would make a link, a mention, a formula or an emoji of. Inner underscores are safe.
@@ -17,12 +18,8 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 def markdown(contents: Contents) -> str:
     blocks = [block for section in contents.sections for block in _section(section)]
     for study, claims in contents.claims.items():
-        rows = (
-            [each["claim"], wording.score(each["published"]), wording.score(each["measured"]), each["verdict"]]
-            for each in claims
-        )
         blocks.append(f"## {escaped(study)}: published against measured")
-        blocks.append(_table(["claim", "published", "measured", "verdict"], rows))
+        blocks.append(_table(["claim", "published", "measured", "verdict", "note"], map(_claim_cells, claims)))
     if troubles := contents.troubles.items():
         rows = ([status, " ".join(row["id"] for row in rows), cause] for (status, cause), rows in troubles)
         blocks += ["## Needs attention", _table(["status", "rows", "cause"], rows)]
@@ -53,6 +50,11 @@ def _lines(standing: Standing) -> Iterator[list[str]]:
             wording.amount(line.mean("fit_s")),
             line.first["id"],
         ]
+
+
+def _claim_cells(claim: Row) -> list[str]:
+    figures = wording.score(claim["published"]), wording.score(claim["measured"])
+    return [claim["claim"], *figures, claim["verdict"], claim["note"] or ""]
 
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:

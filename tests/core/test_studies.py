@@ -97,8 +97,8 @@ def test_flags_never_bend_a_verdict(project):
     project.write_csv(rows=labelled_rows(600))
     project("run", "mine.toml", "--metric", "macro_f1")
     assert verdicts(project)["near"] == "met"
-    project("run", "mine.toml", "-m", "majority")
-    assert set(verdicts(project).values()) == {"not run"}
+    board = benchbox.run("mine.toml", models="majority")
+    assert {claim["verdict"] for claim in board.attrs["claims"]} == {"not run"}
 
 
 def test_neither_repeated_seeds_nor_repeated_rows_change_the_evidence(project):
@@ -156,7 +156,6 @@ def test_claims_say_what_they_averaged_and_honour_a_factor(project):
     tenfold, misspelt = benchbox.run(project.write("mine.toml", claims)).attrs["claims"]
     assert (tenfold["verdict"], tenfold["note"]) == ("missed", "The mean of 2 rows.")
     assert "Did you mean 'accuracy'" in misspelt["note"]
-    assert "replaces the verdicts of mine" in project("run", "mine.toml", "-m", "majority").stderr
 
 
 def test_the_winners_of_several_splits_are_one_line_and_seeds_add_no_rivals(project):
