@@ -16,7 +16,7 @@ from benchbox.cli.options import RESULTS, Out
 if TYPE_CHECKING:
     from benchbox.exporting.pipeline import Pipeline
 
-_ONLY_FOR_TRAINING = {"label", "test", "split", "date", "date_order", "title", "groups"}
+_ONLY_FOR_TRAINING = {"label", "test", "split", "date", "date_order", "title", "groups", "merge_labels"}
 Destination = Annotated[Path, typer.Argument(metavar="DEST", help="The pipeline's folder.")]
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from benchbox.files.layout import dataset_files
 from benchbox.files.options import Options
+from benchbox.files.parts import dataset_files
 
 if TYPE_CHECKING:
     from numpy import datetime64
@@ -20,9 +20,9 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 def read_dataset(
-    path: str | Path,
+    path: str | Path | DataFrame,
     text: str | tuple[str, ...] | None = None,
-    label: str | None = None,
+    label: str | tuple[str, ...] | None = None,
     test: str | Path | None = None,
     split: str | Literal[False] | None = None,
     date: str | None = None,
@@ -32,21 +32,32 @@ def read_dataset(
     separator: str | None = None,
     header: bool | None = None,
     date_order: DateOrder | None = None,
+    quotes: bool | None = None,
+    merge_labels: bool | None = None,
 ) -> DataFrame:
-    """Your own texts: CSV, TSV, JSON, JSON Lines, Parquet, xlsx, plain text or a folder per class.
+    """Your own texts: a table, an annotation tool's export, plain text, a folder per class or a DataFrame.
 
     `text`, `label`, `split`, `date` and `title` name columns, and `test` a second file of test rows.
     Whatever is left out is worked out from the file, and what was chosen is listed in `attrs["notes"]`.
     """
     from benchbox.files.reading import read_frame
 
-    options = Options(text, label, split, date, title, encoding, sheet, separator, header)
-    frame = read_frame(path, test, options)
-    if date_order and "date" in frame:
-        from benchbox.files.dates import in_iso
-
-        frame["date"] = in_iso(frame["date"], date_order)
-    return frame
+    options = Options(
+        text=text,
+        label=label,
+        test=str(test) if test else None,
+        split=split,
+        date=date,
+        title=title,
+        encoding=encoding,
+        sheet=sheet,
+        separator=separator,
+        header=header,
+        date_order=date_order,
+        quotes=quotes,
+        merge_labels=merge_labels,
+    )
+    return read_frame(path, options)
 
 
 def stream_texts(
@@ -56,6 +67,7 @@ def stream_texts(
     sheet: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
+    quotes: bool | None = None,
     usual: Sequence[str] = (),
     keep: Sequence[str] = (),
     note: Callable[[str], object] = lambda _: None,
@@ -66,7 +78,16 @@ def stream_texts(
     """
     from benchbox.files.reading import read_texts
 
-    options = Options(text, encoding=encoding, sheet=sheet, separator=separator, header=header)
+    options = Options(
+        text=text,
+        encoding=encoding,
+        sheet=sheet,
+        separator=separator,
+        header=header,
+        quotes=quotes,
+        predicting=True,
+        expected=(*usual, *keep),
+    )
     return read_texts(path, options, usual, keep, note)
 
 

@@ -15,6 +15,8 @@ from benchbox.errors import BenchboxError
 _NUMERIC = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})(?!\d)")
 _NUMBER = re.compile(r"(\d{5}|\d{9,10}|\d{12,13})(\.\d+)?")
 _ISO = re.compile(r"\d{4}-\d\d")
+# dateutil reads `GMT+2` as POSIX does, two hours behind. Everyone who writes a date means two hours ahead.
+_NAMED_OFFSET = re.compile(r"(?:GMT|UTC?) ?([+-]\d[\d:]*)( ?\(.*\))?", re.IGNORECASE)
 _REMEDY = "Set date_order=dmy, date_order=mdy or date_order=ymd, or write dates as 2024-01-31."
 
 
@@ -41,10 +43,10 @@ def _evident_order(values: list[str]) -> str:
     day_first = next((value for value, (first, _) in pairs.items() if first > 12), None)
     month_first = next((value for value, (_, second) in pairs.items() if second > 12), None)
     if day_first and month_first:
-        raise BenchboxError(f"The dates {day_first!r} and {month_first!r} are in different orders. {_REMEDY}")
+        raise BenchboxError(f"The dates {day_first[:40]!r} and {month_first[:40]!r} are in different orders. {_REMEDY}")
     unclear = next((value for value, (first, second) in pairs.items() if first != second), None)
     if unclear and not (day_first or month_first):
-        raise BenchboxError(f"Cannot tell the day from the month in the date {unclear!r}. {_REMEDY}")
+        raise BenchboxError(f"Cannot tell the day from the month in the date {unclear[:40]!r}. {_REMEDY}")
     return "dmy" if day_first else "mdy"
 
 
@@ -59,9 +61,9 @@ def _day_part(value: str) -> str:
 def _parse(value: str, order: str) -> dt.datetime:
     try:
         time = _from_number(float(value)) if _NUMBER.fullmatch(value) else _from_words(value, order)
-    except (ValueError, OverflowError):
+        return time.astimezone(dt.UTC).replace(tzinfo=None) if time.tzinfo else time
+    except (ValueError, ArithmeticError):
         raise BenchboxError(f"Cannot read {value[:40]!r} as a date. {_REMEDY}") from None
-    return time.astimezone(dt.UTC).replace(tzinfo=None) if time.tzinfo else time
 
 
 def _from_number(number: float) -> dt.datetime:
@@ -72,6 +74,7 @@ def _from_number(number: float) -> dt.datetime:
 
 
 def _from_words(value: str, order: str) -> dt.datetime:
+    value = _NAMED_OFFSET.sub(r"\1", value.replace("−", "-"))
     if figures := _NUMERIC.match(_day_part(value)):
         parts = dict(zip(order, figures.groups(), strict=True))
         day = dt.datetime.strptime("{y} {m} {d}".format(**parts), "%Y %m %d" if len(parts["y"]) > 2 else "%y %m %d")

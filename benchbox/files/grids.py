@@ -2,46 +2,102 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from dataclasses import dataclass
+from functools import reduce
+from itertools import chain, dropwhile, islice, pairwise
 from statistics import median_high
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError
-from benchbox.files.options import Options
-from benchbox.files.strings import STRING, batched
+from benchbox.files.formats.type_rows import class_columns, count_type_rows
+from benchbox.files.limits import check_shape
+from benchbox.files.options import TEXT_NAMES, Options, fold
+from benchbox.files.strings import STRING, batched, count, is_blank
 from benchbox.wording import counted
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _AMOUNT = re.compile(r"\W*\d[\d\W]*")
+_SENTENCE = re.compile(r"[.!。！，]$|[\u0e00-\u0eff]{16}|[\u3040-\u9fff]{8}")  # Some scripts have no spaces.
+_DIGIT = re.compile(r"\d")
+_NAMELESS = re.compile(r"\s*|Unnamed: \d+")
+_AROUND_A_NAME = ' "\ufeff'  # Behind a byte-order mark, a name's quotes are read as part of it.
 
 Row = list[str]
 
 
-def read_grid(rows: Iterator[Row], source: str, options: Options) -> Iterator[pa.Table]:
+@dataclass(frozen=True)
+class Heading:
+    """The top of a table."""
+
+    cells: Row
+    """The header's, or blanks if there is none."""
+    data_start: int
+    """How many rows come before the first row of data."""
+
+
+def read_grid(rows: Iterable[tuple[int, Row]], source: str, options: Options, unit: str) -> Iterator[pa.Table]:
+    """Tables from numbered rows. `unit` is what the numbers count: a `line` or a `row`."""
+    rows = iter(rows)
     sample = list(islice(rows, SAMPLE_ROWS))
-    if not any(map(filled, sample)):
+    if not any(filled(row) for _, row in sample):
+        sample = list(islice(dropwhile(lambda numbered: not filled(numbered[1]), rows), SAMPLE_ROWS))
+    if not sample:
         return
+    heading = find_heading([row for _, row in sample], source, options)
+    width = len(heading.cells)
+    fitted = _fitted(chain(sample[heading.data_start :], rows), width, source, options, unit)
+    yield from cleaned((_table(batch, width) for batch in batched(fitted)), heading, source, options)
+
+
+def find_heading(sample: list[Row], source: str, options: Options) -> Heading:
     start = first_row(sample, options)
+    check_shape(source, rows=1, columns=len(sample[start]), values=1, remedy="Delete those that you do not need.")
+    has_header = _is_header(sample[start:], source, options)
+    if not has_header:
+        options.notes.append(f"{source} has no header, so its columns are numbered. If it has one, set header=true.")
+        if len(sample[start]) == 1:
+            return Heading([""], data_start=0)
     if titles := sum(filled(row) > 0 for row in sample[:start]):
         options.notes.append(f"Skipped {counted(titles, 'row')} above the table in {source}.")
-    if _is_header(sample[start:], options):
-        header, start = sample[start], start + 1
-    else:
-        header = [""] * len(sample[start])
-        options.notes.append(f"{source} has no header, so its columns are numbered. If it has one, set header=true.")
+    if not has_header:
+        return Heading([""] * len(sample[start]), data_start=start)
+    header, below = sample[start], sample[start + 1 :]
+    described = count_type_rows(below)
+    options.dropped["describing the columns"] += described
     names = unique_names(header)
-    batches = batched(_fitted(chain(sample[start:], rows), header, start + 1, source, options))
-    for batch, following in pairwise(chain(batches, [[]])):
-        cells = pa.array(batch if following else _without_totals(batch, options), pa.large_list(STRING))
-        yield pa.table([pc.list_element(cells, index) for index in range(len(names))], names)
+    options.declared_labels.extend(names[column] for column in class_columns(below[:described]) if column < len(names))
+    return Heading(header, data_start=start + 1 + described)
+
+
+def cleaned(tables: Iterable[pa.Table], heading: Heading, source: str, options: Options) -> Iterator[pa.Table]:
+    """The tables under their column names, without repeats of the header or a last row of totals."""
+    names = unique_names(heading.cells)
+    named = [column for column, cell in enumerate(heading.cells) if not _NAMELESS.fullmatch(cell)]
+    nameless = range(named[-1] + 1 if named else len(names), len(names))
+    rows = overflowing = 0
+    for table, following in pairwise(chain(tables, [None])):
+        assert table is not None
+        table = _without_headers(table, heading.cells, source, options)
+        if following is None:
+            table = _without_totals(table, options)
+        rows += len(table)
+        if nameless:
+            overflowing += len(table) - count(reduce(pc.and_, (is_blank(table[column]) for column in nameless)))
+        yield table.rename_columns(names)
+    if 0 < overflowing < rows:
+        options.notes.append(
+            f"In {source}, {counted(overflowing, 'row')} {'goes' if overflowing == 1 else 'go'} on in columns with no "
+            'name, so texts may be cut short. Put "quotes" round a text that contains the separator.'
+        )
 
 
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(list(filter(str.strip, row)))
 
 
 def first_row(sample: list[Row], options: Options) -> int:
@@ -86,14 +142,14 @@ def _recurring(first: Row, rows: list[Row]) -> set[str]:
     return {cell for row in rows for cell, top in zip(row, first, strict=False) if cell == top and cell.strip()}
 
 
-def _asks_for_a_class(first: Row, rows: list[Row]) -> bool:
-    """Whether a question stands over a column of a few repeated answers."""
-    questions = (at for at, cell in enumerate(first) if cell.rstrip().endswith("?"))
-    columns = ([row[at] for row in rows if filled(row[at : at + 1])] for at in questions)
-    return any(len(set(column)) < len(column) / 2 for column in columns)
+def _names_classes(first: Row, rows: list[Row], ending: str = "") -> bool:
+    """Whether a cell with that ending stands over a column of a few repeated values, beside another column."""
+    places = (at for at, cell in enumerate(first) if cell.rstrip().endswith(ending))
+    columns = ([row[at] for row in rows if filled(row[at : at + 1])] for at in places)
+    return len(first) > 1 and any(0 < len(set(column)) <= len(column) / 2 for column in columns)
 
 
-def _is_header(rows: list[Row], options: Options) -> bool:
+def _is_header(rows: list[Row], source: str, options: Options) -> bool:
     """A first row without a known name is data if a cell recurs in its column, as labels do, or is a sentence or id."""
     if options.header is not None:
         return options.header
@@ -102,46 +158,113 @@ def _is_header(rows: list[Row], options: Options) -> bool:
     recurring = _recurring(first, others)
     if options.count_known(set(first) - recurring):
         return True
-    longest_name = 3 if len(first) == 1 else 6
+    if recurring or not _could_be_names(first, others):
+        return False
+    # A wrong guess would put every prediction beside the wrong text.
+    if options.predicting and not _names_numbers(first, others) and not _names_classes(first, others):
+        raise BenchboxError(
+            f"Cannot tell whether the first row of {source} is a header or a text. "
+            "Say which after its name, with [header=true] or [header=false]."
+        )
+    return True
+
+
+def _could_be_names(first: Row, others: list[Row]) -> bool:
+    if len(first) == 1:
+        words = fold(first[0]).split()
+        is_short = len(words) == 1 or (len(words) <= 3 and not TEXT_NAMES.isdisjoint(words))
+        return is_short and not _SENTENCE.search(first[0])
     # A survey's header is a question.
-    has_sentence = any(len(cell.split()) > longest_name and not cell.rstrip().endswith(("?", ":")) for cell in first)
+    has_sentence = any(len(cell.split()) > 6 and not cell.rstrip().endswith(("?", ":")) for cell in first)
     has_id = first[0].isdigit() and not all(map(str.isdigit, first))  # pandas names unnamed columns 0, 1 and so on.
-    return not recurring and not has_id and (not has_sentence or _asks_for_a_class(first, others))
+    return not has_id and (not has_sentence or _names_classes(first, others, ending="?"))
 
 
-def _without_totals(rows: list[Row], options: Options) -> list[Row]:
+def _names_numbers(first: Row, rows: list[Row]) -> bool:
+    """Whether a cell without digits stands over a column that always has some, such as ids or dates."""
+    rows = [row for row in rows if len(row) == len(first) > 1]
+    numbers = (column for column in range(len(first)) if all(_DIGIT.search(row[column]) for row in rows))
+    return bool(rows) and any(not _DIGIT.search(first[column]) for column in numbers)
+
+
+def _table(rows: list[Row], width: int) -> pa.Table:
+    cells = pa.array(rows, pa.large_list(STRING))
+    return pa.table({str(column): pc.list_element(cells, column) for column in range(width)})
+
+
+def _row(table: pa.Table, index: int) -> Row:
+    return [column[index].as_py() for column in table.columns]
+
+
+def _bare(cells: Row) -> Row:
+    return [cell.strip(_AROUND_A_NAME).lower() for cell in cells]
+
+
+def _without_headers(table: pa.Table, header: Row, source: str, options: Options) -> pa.Table:
+    """Joining files leaves the header of each among the rows."""
+    if not filled(header):
+        return table
+    names = _bare(header)
+    named = [column for column, name in zip(table.columns, header, strict=True) if name.strip()]
+    narrowest = min(named, key=lambda column: column.nbytes)
+    values = narrowest.unique()
+    are_names = pc.is_in(
+        pc.utf8_lower(pc.utf8_trim(values, _AROUND_A_NAME)), pa.array(list(filter(None, names)), STRING)
+    )
+    if not count(are_names):
+        return table
+    is_kept = np.ones(len(table), bool)
+    for index in pc.indices_nonzero(pc.is_in(narrowest, values.filter(are_names))).to_pylist():
+        row = _row(table, index)
+        if _bare(row) == names:
+            is_kept[index] = filled(header) == 1 and not row[0].startswith("\ufeff")  # It may be a text.
+        elif sorted(_bare(row)) == sorted(names) and filled(header) > 1:
+            raise BenchboxError(
+                f"{source} repeats its header with the columns in another order, as joined files may. "
+                "Give every part the same order."
+            )
+    options.dropped["repeating the header"] += len(table) - int(is_kept.sum())
+    return table.filter(is_kept)
+
+
+def _without_totals(table: pa.Table, options: Options) -> pa.Table:
     """The last row may be a spreadsheet's: the word, and then amounts under only some of the columns."""
-    last = next((at for at in reversed(range(len(rows))) if filled(rows[at])), 0)
-    first, *others = [cell.strip() for cell in rows[last] if cell.strip()] or [""]
-    if _TOTAL.fullmatch(first) and 0 < len(others) < len(rows[last]) - 1 and all(map(_AMOUNT.fullmatch, others)):
+    last = next((index for index in reversed(range(len(table))[-SAMPLE_ROWS:]) if filled(_row(table, index))), None)
+    if last is None:
+        return table
+    first, *others = [cell.strip() for cell in _row(table, last) if cell.strip()]
+    if _TOTAL.fullmatch(first) and 0 < len(others) < table.num_columns - 1 and all(map(_AMOUNT.fullmatch, others)):
         options.dropped["of totals"] += 1
-        return rows[:last]
-    return rows
+        return table.slice(0, last)
+    return table
 
 
-def _fitted(rows: Iterable[Row], header: Row, start: int, source: str, options: Options) -> Iterator[Row]:
+def _fitted(rows: Iterable[tuple[int, Row]], width: int, source: str, options: Options, unit: str) -> Iterator[Row]:
     """Rows as wide as the header."""
-    width, is_named = len(header), filled(header) > 1
-    short, first_short = 0, 0
-    for number, row in enumerate(rows, start):
+    short = first_short = short_cells = 0
+    for number, row in rows:
         if len(row) == width:
-            if is_named and row == header:
-                options.dropped["repeating the header"] += 1
-            else:
-                yield row
+            yield row
         elif width > 1 and len(row) <= 1 and not filled(row):
-            options.dropped["with nothing in any column"] += 1
+            if options.predicting and unit == "row":  # A sheet's empty row, like `,,` in a file, keeps its place.
+                yield [""] * width
+            else:
+                options.dropped["with nothing in any column"] += 1
         elif filled(row[width:]):
             raise BenchboxError(
-                f"Row {number:,} of {source} has {len(row)} cells where {width} are expected. "
-                'Put "quotes" round a text that contains the separator, or set separator= if it was misjudged.'
+                f"{unit.title()} {number:,} of {source} has {len(row)} cells where {width} are expected. "
+                'Put "quotes" round a text that contains the separator, or set separator= if it was misjudged. '
+                "If each line is one text, set separator=newline."
             )
         else:
-            if len(row) < width:
-                short, first_short = short + 1, first_short or number
+            if len(row) < width and width > 1:
+                short += 1
+                short_cells += len(row)
+                first_short = first_short or number
+                check_shape(source, rows=short, columns=width, values=short_cells, remedy="Delete the empty columns.")
             yield row[:width] + [""] * (width - len(row))
     if short:
         options.notes.append(
-            f"Padded {counted(short, 'row')} of {source} with too few cells, first at row {first_short:,}. "
+            f"Padded {counted(short, 'row')} of {source} with too few cells, first at {unit} {first_short:,}. "
             'Put "quotes" round a text that contains a line break.'
         )

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Callable
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError
-from benchbox.files.strings import STRING
+from benchbox.files.strings import one_label, respelt
 from benchbox.wording import counted, listed
 
 MAX_CLASSES = 10_000
@@ -16,17 +17,22 @@ MAX_LABEL_LENGTH = 500
 _FEW_ROWS = 10
 _REMEDY = "If that column is an id or a text, name the right one with label=."
 _WHOLE_NUMBER = re.compile(r"[+-]?\d+([.,]00?)?")
+_DECIMAL = re.compile(r"\d+,\d+")
 _PLACEHOLDER = re.compile(r"[-?]+|#?n/a|\(blank\)|#[A-Z/0]+[!?]", re.IGNORECASE)
-_LIST_SEPARATOR = re.compile(r"\s*[,;|]\s*")
+# doccano joins labels with `#`. One that ends a label, as in `C#` or `C##Java`, separates nothing.
+_SEPARATORS = re.compile(r"\s*\|\s*"), re.compile(r"\s*[,;|]\s*"), re.compile(r"#(?=[^#])")
+_ITEM = r"""'([^']*)'|"([^"]*)"|(-?\d++)"""
+_PRINTED_LIST = re.compile(rf"\[(?:[ ,]*+(?:{_ITEM}))* ?\]")
+_SPACE = re.compile(r"(?<!\d) | (?!\d)")
 
 
-def tidy_labels(labels: pa.ChunkedArray, notes: list[str]) -> pa.ChunkedArray:
-    tally = labels.drop_null().value_counts()
+def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.ChunkedArray:
     if flaw := flaw_as_classes(labels):
         raise BenchboxError(flaw)
+    tally = labels.drop_null().value_counts()
     rows = dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
-    classes = _classes(rows, notes)
-    tidied = pa.array([classes.get(label) for label in rows], STRING).take(pc.index_in(labels, tally.field("values")))
+    classes = _classes(rows, notes, merge)
+    tidied = respelt(labels, classes.get)
     sizes: Counter[str] = Counter()
     for label, name in classes.items():
         sizes[name] += rows[label]
@@ -46,41 +52,71 @@ def flaw_as_classes(labels: pa.ChunkedArray) -> str | None:
     return None
 
 
-def _classes(rows: dict[str, int], notes: list[str]) -> dict[str, str]:
+def _classes(rows: dict[str, int], notes: list[str], merge: bool) -> dict[str, str]:
     """The class of each label that is not blank, named by its commonest spelling."""
-    cleaned = {label: clean for label in sorted(rows, key=lambda each: (-rows[each], each)) if (clean := _clean(label))}
+    commonest_first = sorted(rows, key=lambda label: (-rows[label], label))
+    cleaned = {label: _clean(label) for label in commonest_first if _clean(label)}
     if all(_WHOLE_NUMBER.fullmatch(clean) for clean in cleaned.values()):
         cleaned = {label: re.split("[.,]", clean)[0] for label, clean in cleaned.items()}
-    folded = {clean.casefold() for clean in cleaned.values()}
+    key = _essence if merge else str
+    parts = _parts(list(cleaned.values()), key)
+    names: dict[str, str] = {}
+    for clean in sorted(cleaned.values(), key=lambda clean: len(parts[clean]) > 1):
+        for part in parts[clean]:
+            names.setdefault(key(part), part)
+    classes = {label: one_label(names[key(part)] for part in parts[clean]) or clean for label, clean in cleaned.items()}
+    _note_merges({label: name for label, name in classes.items() if len(parts[cleaned[label]]) == 1}, notes)
+    return classes
+
+
+def _note_merges(classes: dict[str, str], notes: list[str]) -> None:
     spellings = defaultdict(list)
-    for label, clean in cleaned.items():
-        spellings[frozenset(map(_essence, _parts(clean.casefold(), folded)))].append(label)
-    if merged := [f"{listed(each, most=4)} as {cleaned[each[0]]!r}" for each in spellings.values() if len(each) > 1]:
+    for label, name in classes.items():
+        spellings[name].append(label)
+    merged = [f"{listed(each, most=4)} as {listed([name])}" for name, each in spellings.items() if len(each) > 1]
+    if merged:
         more = f"; and {len(merged) - 5:,} more" if len(merged) > 5 else ""
-        notes.append(f"Merged labels that differ only by case, spaces or form: {'; '.join(merged[:5])}{more}.")
-    return {label: cleaned[each[0]] for each in spellings.values() for label in each}
+        are_distinct = any(len(set(map(_clean, each))) > 1 for each in spellings.values())
+        remedy = " To keep apart those that differ by case, set merge_labels=false." if are_distinct else ""
+        notes.append(f"Merged labels that differ only by case, spaces or form: {'; '.join(merged[:5])}{more}.{remedy}")
 
 
 def _clean(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b\0]", "", label)).split())
+    """A label without what cannot be seen. A list, as `['a', 'b']` or `__label__a __label__b`, is its items."""
+    clean = " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b\0]", "", label)).split())
+    if _PRINTED_LIST.fullmatch(clean):
+        return one_label("".join(item).strip() for item in re.findall(_ITEM, clean)) or ""
+    if clean.startswith("__label__"):
+        return one_label(map(str.strip, clean.split("__label__"))) or ""
+    return clean
 
 
 def _essence(label: str) -> str:
-    """A label without spaces, a final full stop or full-width letters."""
-    return unicodedata.normalize("NFKC", label).replace(" ", "").removesuffix(".")
+    """A label without case, a final full stop, full-width letters, or spaces other than those between digits."""
+    return _SPACE.sub("", unicodedata.normalize("NFKC", label.casefold())).removesuffix(".")
 
 
-def _parts(label: str, known: set[str]) -> list[str]:
-    """The labels that a cell lists, if each is also used alone, else the cell itself."""
-    parts = _LIST_SEPARATOR.split(label)
-    return parts if known.issuperset(parts) else [label]
+def _parts(labels: list[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    """The labels that each cell lists. It lists several if each is also used alone, or they come in several orders."""
+    alone = set(map(key, labels))
+    parts = {label: [label] for label in labels}
+    for separator in _SEPARATORS:
+        pieces = {label: separator.split(label) for label in labels}
+        keys = {label: tuple(map(key, pieces[label])) for label in labels}
+        orders = Counter(frozenset(order) for order in set(keys.values()))
+        for label, order in keys.items():
+            is_a_list = len(set(order)) == len(order) > 1 and all(order)
+            is_reordered = orders[frozenset(order)] > 1 and not _DECIMAL.fullmatch(label)
+            if is_a_list and (alone.issuperset(order) or is_reordered):
+                parts[label] = pieces[label]
+    return parts
 
 
 def _remarks(sizes: Counter[str], missing: int) -> list[str]:
-    known, remarks = set(sizes), []
+    remarks = []
     if missing:
         remarks.append(f"Left {counted(missing, 'row')} with no label out of classification.")
-    if combined := sum(size for name, size in sizes.items() if len(_parts(name, known)) > 1):
+    if combined := sum(size for name, size in sizes.items() if "|" in name):
         remarks.append(f"Found several labels in {counted(combined, 'row')}. Each combination is a class of its own.")
     if rare := sorted((name for name, size in sizes.items() if size < _FEW_ROWS), key=lambda name: (sizes[name], name)):
         remarks.append(

@@ -1,97 +1,163 @@
-"""From a path to bytes or text, and from a failure to a message."""
+"""From a file to its bytes, and from bytes to text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 from benchbox.errors import BenchboxError
+from benchbox.files.archives import Entry
+from benchbox.files.failures import explaining
+from benchbox.files.limits import check_unpacked
 from benchbox.files.options import Options
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "delimited"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".arrow", ".feather"), "arrow"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
     ".txt": "lines",
 }
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, tarfile.TarError, RuntimeError)
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-# The library's guesses about language are turned off: they take some short UTF-8 files for Windows-1252.
-_BY_VALIDITY: dict[str, Any] = {"threshold": 100, "steps": 1, "chunk_size": 1, "preemptive_behaviour": False}
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 20
+_DETECTED_BYTES = 3_000_000
+# Ordinary ASCII can pass for the first two. The others are subsets of what Windows writes, and the rest of a file
+# may need the whole.
+_NEVER_DETECTED = ("utf-7", "hz", "iso-8859-1", "iso-8859-9", "euc-kr", "tis-620")
+_SAMPLE_CHARACTERS = 1 << 18
+_UNDECODABLE = "\udfff"  # Half a surrogate pair, which no valid text holds.
+codecs.register_error("benchbox.mark", lambda error: (_UNDECODABLE, error.end))
 
 
-def format_of(path: Path) -> str | None:
-    plain = path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path
-    return FORMATS.get(plain.suffix.lower())
+def suffix_of(file: Entry) -> str:
+    """The suffix that names a file's format, in lower case and under any that names its compression."""
+    name = PurePath(file.name.lower())
+    return PurePath(name.stem).suffix if name.suffix in _DECOMPRESSORS else name.suffix
+
+
+def format_of(file: Entry) -> str | None:
+    return FORMATS.get(suffix_of(file))
+
+
+def is_on_disk(file: Entry) -> bool:
+    """Whether a file's bytes lie on disk as they are: neither compressed nor in an archive."""
+    return isinstance(file, Path) and not _decompressor(file)
 
 
 @contextmanager
-def explaining(path: Path, *also: type[Exception]) -> Iterator[None]:
-    """Turn a failure to read a file into a message that names it."""
-    failures: tuple[type[Exception], ...] = (*_DAMAGE, *also)
+def open_bytes(file: Entry) -> Iterator[IO[bytes]]:
+    """A file's bytes, decompressed if its name says so."""
+    decompressor = _decompressor(file)
+    with explaining(file.name), file.open("rb") as stream:
+        yield decompressor(stream) if decompressor else stream
+
+
+@contextmanager
+def open_seekable(file: Entry) -> Iterator[IO[bytes]]:
+    """As `open_bytes`, for formats that are not read from front to back."""
+    _check_compression(file)
+    with open_bytes(file) as stream:
+        yield stream if is_on_disk(file) else io.BytesIO(stream.read())
+
+
+def _decompressor(file: Entry) -> Callable[..., Any] | None:
+    return _DECOMPRESSORS.get(PurePath(file.name.lower()).suffix)
+
+
+def _check_compression(file: Entry) -> None:
+    """Refuse a file that unpacks past the limit, before any of it is held or parsed."""
+    if decompressor := _decompressor(file):
+        with explaining(file.name), file.open("rb") as packed, decompressor(packed) as unpacked:
+            while unpacked.read(_BLOCK_BYTES):
+                check_unpacked(file.name, unpacked.tell(), packed.tell())
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file of text, and its encoding."""
+
+    file: Entry
+    encoding: str
+    content: bytes | None
+    """All its bytes, if they are few, so that a small file is read only once."""
+
+    @classmethod
+    def of(cls, file: Entry, options: Options) -> "TextFile":
+        _check_compression(file)
+        with open_bytes(file) as stream:
+            start = stream.read(_DETECTED_BYTES + 1)
+        encoding = _named_encoding(options) or _detected_encoding(start, options)
+        return cls(file, encoding, content=start if len(start) <= _DETECTED_BYTES else None)
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    @cached_property
+    def sample_lines(self) -> list[str]:
+        return io.StringIO(self.sample).readlines()
+
+    @cached_property
+    def sample(self) -> str:
+        """The first lines, from which the format is recognised."""
+        with self.open() as stream:
+            start = stream.read(_SAMPLE_CHARACTERS)
+        return start if len(start) < _SAMPLE_CHARACTERS else start.rpartition("\n")[0] or start
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        """The text, with every kind of line end as a line feed and no byte-order mark."""
+        with explaining(self.name), self._decoded("strict") as start, self._decoded("strict") as stream:
+            try:
+                if start.read(1) == "\ufeff":
+                    stream.read(1)
+                yield stream
+            except UnicodeError:
+                raise BenchboxError(
+                    f"Cannot decode line {self._undecodable_line():,} of {self.name} as {self.encoding}. "
+                    "Save the file as UTF-8, or name its encoding, as in [encoding=cp1252]."
+                ) from None
+
+    def read(self) -> str:
+        with self.open() as stream:
+            return stream.read()
+
+    @contextmanager
+    def _decoded(self, errors: str) -> Iterator[IO[str]]:
+        if self.content is not None:
+            yield io.TextIOWrapper(io.BytesIO(self.content), self.encoding, errors)
+        else:
+            with open_bytes(self.file) as stream:
+                yield io.TextIOWrapper(stream, self.encoding, errors)
+
+    def _undecodable_line(self) -> int:
+        with self._decoded("benchbox.mark") as lines, suppress(UnicodeError):
+            return next((number for number, line in enumerate(lines, 1) if _UNDECODABLE in line), 1)
+        return 1
+
+
+def _named_encoding(options: Options) -> str | None:
     try:
-        yield
-    except UnicodeError as error:
-        raise _wrong_encoding(path) from error
-    except failures as error:
-        cause = getattr(error, "strerror", None) or error
-        raise BenchboxError(
-            f"Cannot read {path}: {cause}. Check that it is whole and is what its name says."
-        ) from error
+        io.TextIOWrapper(io.BytesIO(), options.encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise BenchboxError(f"Unknown encoding {options.encoding!r}. Use a name such as utf-8 or cp1251.") from None
+    return options.encoding
 
 
-def open_bytes(path: Path) -> IO[bytes]:
-    stream: IO[bytes] = _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb")
-    return stream
+def _detected_encoding(content: bytes, options: Options) -> str:
+    import chardet
 
-
-@contextmanager
-def open_text(path: Path, options: Options) -> Iterator[IO[str]]:
-    """A file's text, with every kind of line end as a line feed and no byte-order mark."""
-    with explaining(path), open_bytes(path) as stream:
-        encoding = options.encoding or _encoding_of(path)
-        if encoding == "cp1252" and not options.encoding:
-            options.notes.append("Read text that is not UTF-8 as Windows-1252. If it is something else, set encoding=.")
-        try:
-            text = io.TextIOWrapper(stream, encoding)
-        except LookupError:
-            raise BenchboxError(f"Unknown encoding {encoding!r}. Use a name such as utf-8 or cp1251.") from None
-        if text.read(1) != "\ufeff":
-            text.seek(0)
-        yield text
-
-
-def _encoding_of(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    if not (match := from_bytes(_telling_block(path), cp_isolation=_ENCODINGS, **_BY_VALIDITY).best()):
-        raise _wrong_encoding(path)
-    return match.encoding
-
-
-def _telling_block(path: Path) -> bytes:
-    """The first block that is not ASCII, cut between characters. A file need not fit in memory."""
-    with open_bytes(path) as stream:
-        while block := bytearray(stream.read(_BLOCK_BYTES)):
-            while not block[-2:].isascii() and (more := stream.read(2)):
-                block += more
-            if not block.isascii():
-                return bytes(block)
-    return b""
-
-
-def _wrong_encoding(path: Path) -> BenchboxError:
-    return BenchboxError(
-        f"Cannot decode {path}: it is in another encoding, or mixes several. "
-        "Save it as UTF-8, or name its encoding, as in [encoding=cp1251]."
-    )
+    found = chardet.detect(content, max_bytes=_DETECTED_BYTES, prefer_superset=False, exclude_encodings=_NEVER_DETECTED)
+    # chardet names no encoding for ASCII with control characters in it.
+    encoding = "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+    if not encoding.lower().startswith("utf"):
+        options.notes.append(f"Read text that is not UTF-8 as {encoding}. If it is something else, set encoding=.")
+    return encoding

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import reduce
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,64 +10,93 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError
-from benchbox.files.binary import read_parquet, read_workbook
-from benchbox.files.class_folders import read_folder
-from benchbox.files.columns import Roles, choose_roles, find, text_columns
-from benchbox.files.delimited import read_delimited, read_lines
-from benchbox.files.json_records import read_json
-from benchbox.files.layout import Part, existing, parts_of, unpacked
-from benchbox.files.opening import format_of
-from benchbox.files.options import Options, fold
-from benchbox.files.strings import STRING, count, is_blank, to_frame
-from benchbox.wording import counted, listed
+from benchbox.files.archives import opened
+from benchbox.files.columns import Roles, choose_roles, find, is_categorical, text_columns
+from benchbox.files.dates import in_iso
+from benchbox.files.formats import one_hot
+from benchbox.files.grids import unique_names
+from benchbox.files.options import LABEL_NAMES, Options, fold
+from benchbox.files.parts import existing, parts_of, with_test
+from benchbox.files.strings import STRING, from_series, to_frame
+from benchbox.files.tables import batches, whole_table
+from benchbox.wording import listed
 
-_READERS = {
-    "delimited": read_delimited,
-    "json": read_json,
-    "lines": read_lines,
-    "parquet": read_parquet,
-    "workbook": read_workbook,
-}
 _ROLES = ("text", "label", "split", "title", "date")
 
 
-def read_frame(path: str | Path, test: str | Path | None, options: Options) -> pd.DataFrame:
-    with ExitStack() as archives:
-        parts = parts_of(archives.enter_context(unpacked(existing(path))))
-        if test:
-            parts = _with_test(parts, parts_of(archives.enter_context(unpacked(existing(test, beside=path)))))
-        tables = [_whole_table(part, options) for _, part in parts]
-    roles = choose_roles(tables[0], str(path), options)
-    arranged = [_arranged(table, roles, part) for table, part in zip(tables, parts, strict=True)]
-    frame = to_frame(pa.concat_tables(arranged, promote_options="default"))
-    frame.attrs["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *_dropped(options)]
-    frame.attrs["text_columns"] = list(roles.text)
-    if roles.no_label:
-        frame.attrs["no_label"] = roles.no_label
+def read_frame(source: str | Path | pd.DataFrame, options: Options) -> pd.DataFrame:
+    frame = _from_frame(source, options) if isinstance(source, pd.DataFrame) else _from_path(source, options)
+    if options.merge_labels is not None:
+        frame.attrs["merge_labels"] = options.merge_labels
+    if options.date_order and "date" in frame:
+        frame["date"] = in_iso(frame["date"], options.date_order)
     return frame
 
 
 def read_texts(
     path: str | Path, options: Options, usual: Sequence[str], keep: Sequence[str], note: Callable[[str], object]
 ) -> Iterator[list[list[str]]]:
-    with unpacked(existing(path)) as source:
-        for _, part in parts_of(source):
+    with opened(existing(path)) as source:
+        for part in parts_of(source, options):
             names: tuple[str, ...] = ()
-            for table in _tables(part, options):
+            for table in batches(part.entry, options):
                 if not names:
-                    names = _usual(table, usual, options) or text_columns(table, str(path), options)
-                    kept = [find(table, name, str(path)) for name in keep]
+                    names = _usual(table, usual, options) or text_columns(table, Path(path), options)
+                    kept = [find(table, name, Path(path).name) for name in keep]
+                    _refuse_cut_lines(table, [*names, *kept], part.entry.name, options)
                     note(_choices(Roles(names)))
                 for absent in {*names, *kept} - set(table.column_names):  # No JSON record in this batch has the field.
                     table = table.append_column(absent, pa.nulls(len(table), STRING))
                 columns = _joined([table[name] for name in names]), *(table[name] for name in kept)
-                yield [column.fill_null("").to_pylist() for column in columns]
-    for each in (*dict.fromkeys(options.notes), *_dropped(options)):
+                if len(table):
+                    yield [column.fill_null("").to_pylist() for column in columns]
+    for each in (*dict.fromkeys(options.notes), *options.dropped_notes):
         note(each)
 
 
-def _dropped(options: Options) -> list[str]:
-    return [f"Dropped {counted(rows, 'row')} {reason}." for reason, rows in options.dropped.items() if rows]
+def _from_path(path: str | Path, options: Options) -> pd.DataFrame:
+    with ExitStack() as archives:
+        parts = parts_of(archives.enter_context(opened(existing(path))), options)
+        if options.test:
+            test = archives.enter_context(opened(existing(options.test, beside=path)))
+            parts = with_test(parts, parts_of(test, options))
+        tables = [whole_table(part, options) for part in parts]
+    first_split = [table for table, part in zip(tables, parts, strict=True) if part.split == parts[0].split]
+    training = pa.concat_tables(first_split, promote_options="default")
+    roles = choose_roles(training, Path(path), options)
+    arranged = []
+    for table, part in zip(tables, parts, strict=True):
+        is_unlabelled = part.split != parts[0].split and _is_unlabelled(table, training, roles)
+        if is_unlabelled:
+            options.notes.append(f"{part.entry.name} has no column {listed(roles.label)}, so its rows have no label.")
+        own_roles = replace(roles, label=()) if is_unlabelled else roles
+        arranged.append(_arranged(table, own_roles, part.entry.name, part.split))
+    frame = to_frame(pa.concat_tables(arranged, promote_options="default"))
+    frame.attrs["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *options.dropped_notes]
+    frame.attrs["text_columns"] = list(roles.text)
+    if roles.no_label:
+        frame.attrs["no_label"] = roles.no_label
+    return frame
+
+
+def _from_frame(given: pd.DataFrame, options: Options) -> pd.DataFrame:
+    if options.test:
+        raise BenchboxError("test= is for files. Give the DataFrame a split column that says train or test.")
+    if "text_columns" in given.attrs and {"text", "label"} <= set(given.columns) and not options.given:
+        return given.copy()  # `read_dataset` has already chosen its columns.
+    names = unique_names(map(str, given.columns))
+    columns = [from_series(given.iloc[:, at], options.is_text(name)) for at, name in enumerate(names)]
+    table = pa.table(columns, names)
+    roles = choose_roles(table, None, options)
+    frame = to_frame(_arranged(table, roles, "the DataFrame", split=None))
+    frame.attrs = dict(given.attrs)
+    if set(frame.columns) != set(names):
+        frame.attrs["notes"] = [*given.attrs.get("notes", []), _choices(roles)]
+    if roles.text != ("text",):
+        frame.attrs["text_columns"] = list(roles.text)
+    if roles.no_label:
+        frame.attrs.setdefault("no_label", roles.no_label)
+    return frame
 
 
 def _usual(table: pa.Table, usual: Sequence[str], options: Options) -> tuple[str, ...]:
@@ -85,40 +114,43 @@ def _usual(table: pa.Table, usual: Sequence[str], options: Options) -> tuple[str
     return found
 
 
-def _with_test(train: list[Part], test: list[Part]) -> list[Part]:
-    if len(test) > 1 or any(split == "test" for split, _ in train):
-        raise BenchboxError("test= cannot be combined with a folder that holds its own train and test files.")
-    return [*((split or "train", part) for split, part in train), ("test", test[0][1])]
+def _refuse_cut_lines(table: pa.Table, used: list[str], source: str, options: Options) -> None:
+    """Without a header, words in another column may be the rest of each line's text, after a comma."""
+    is_numbered = table.column_names == unique_names([""] * table.num_columns)
+    if not is_numbered or options.text or options.separator:
+        return
+    for name in table.column_names:
+        has_words = pc.any(pc.match_substring_regex(table[name], r"^\PN*$|\pL\s+\pL")).as_py()
+        is_label = is_categorical(table[name]) and "" not in table[name].unique().to_pylist()
+        if name not in used and has_words and not is_label:
+            raise BenchboxError(
+                f"{source} has no header, and its lines may be whole texts or {table.num_columns} columns. "
+                f"Say which after its name, with [separator=newline] or [text={used[0]}]."
+            )
 
 
-def _tables(path: Path, options: Options) -> Iterator[pa.Table]:
-    """The rows of a file or folder in batches, with every column as strings."""
-    return (read_folder if path.is_dir() else _READERS[format_of(path) or "delimited"])(path, options)
+def _is_unlabelled(table: pa.Table, training: pa.Table, roles: Roles) -> bool:
+    """Whether a test file lacks the label's columns, and has no new column that may be the label by another name."""
+    present = {fold(name): name for name in table.column_names}
+    new = present.keys() - set(map(fold, training.column_names))
+    has_other_label = any(name in LABEL_NAMES or is_categorical(table[present[name]]) for name in new)
+    return bool(roles.label) and present.keys().isdisjoint(map(fold, roles.label)) and not has_other_label
 
 
-def _whole_table(path: Path, options: Options) -> pa.Table:
-    table = pa.concat_tables(list(_tables(path, options)) or [pa.table({})], promote_options="default")
-    if not len(table):
-        raise BenchboxError(f"{path.name} has no rows of data. Check that it is the right file.")
-    empty = reduce(pc.and_, map(is_blank, table.columns))
-    options.dropped["with nothing in any column"] += count(empty)
-    return table.filter(pc.invert(empty)) if count(empty) else table
-
-
-def _arranged(table: pa.Table, roles: Roles, part: Part) -> pa.Table:
+def _arranged(table: pa.Table, roles: Roles, source: str, split: str | None) -> pa.Table:
     """The table with its columns under the names of their roles, followed by the rest."""
-    split, path = part
     present = {fold(name) for name in table.column_names}
-    texts = [find(table, name, path.name) for name in roles.text]
-    others = {
-        role: find(table, name, path.name)
-        for role, name in roles.others.items()
-        if role == "label" or fold(name) in present
-    }
-    columns = {"text": _joined([table[name] for name in texts])} | {role: table[name] for role, name in others.items()}
+    texts = [find(table, name, source) for name in roles.text]
+    labels = [find(table, name, source) for name in roles.label]
+    others = {role: find(table, name, source) for role, name in roles.others.items() if fold(name) in present}
+    columns = {"text": _joined([table[name] for name in texts])}
+    if labels:
+        columns["label"] = table[labels[0]] if len(labels) == 1 else one_hot.labels(table, labels)
+    columns |= {role: table[name] for role, name in others.items()}
     if split and not (split == "train" and "split" in columns):
         columns["split"] = pa.repeat(pa.scalar(split, STRING), len(table))
-    rest = [name for name in table.column_names if name not in (*texts, *others.values())]
+    used = {*texts, *labels, *others.values()}
+    rest = [name for name in table.column_names if name not in used]
     return pa.table(columns | {f"{name}.original" if name in _ROLES else name: table[name] for name in rest})
 
 
@@ -130,5 +162,5 @@ def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 
 def _choices(roles: Roles) -> str:
-    others = [f"{role} from {listed([name])}" for role, name in roles.others.items()]
-    return f"Took {', '.join([f'text from {listed(roles.text)}', *others])}."
+    chosen = {"text": roles.text, "label": roles.label} | {role: (name,) for role, name in roles.others.items()}
+    return f"Took {', '.join(f'{role} from {listed(names)}' for role, names in chosen.items() if names)}."

@@ -1,7 +1,7 @@
 """Values of any type as Arrow strings, spelt the same whichever format they came from."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -21,15 +21,20 @@ def batched(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def spell(value: Any) -> str | None:
-    """One value as text, or None if it is missing."""
+def one_label(labels: Iterable[str | None]) -> str | None:
+    """Several labels as the one class that stands for them: sorted, and joined by `|`."""
+    return "|".join(sorted({label for label in labels if label})) or None
+
+
+def spell(value: Any, is_text: bool = False) -> str | None:
+    """One value as a string, or None if it is missing. A list is a set of labels, unless it `is_text`."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()  # Half an emoji has no UTF-8 form.
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        items = [text for item in value if (text := spell(item))]
-        return ", ".join(sorted(items) if isinstance(value, set | frozenset) else items) or None
+        items = filter(None, (spell(item, is_text) for item in value))
+        return (", ".join(items) or None) if is_text else one_label(items)
     if pd.isna(value) is True:
         return None
     if isinstance(value, float | np.floating) and value.is_integer():
@@ -37,25 +42,25 @@ def spell(value: Any) -> str | None:
     return str(value).removesuffix(" 00:00:00") if isinstance(value, dt.datetime) else str(value)
 
 
-def from_values(values: list[Any]) -> pa.Array:
+def from_values(values: list[Any], is_text: bool = False) -> pa.Array:
     try:
         return pa.array(values, STRING)
     except (pa.ArrowException, UnicodeError):
-        return pa.array([spell(value) for value in values], STRING)
+        return pa.array([spell(value, is_text) for value in values], STRING)
 
 
-def from_arrow(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def from_arrow(column: pa.ChunkedArray, is_text: bool = False) -> pa.ChunkedArray:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
         return column.cast(STRING)
-    return pa.chunked_array([from_values(column.to_pylist())])
+    return pa.chunked_array([from_values(column.to_pylist(), is_text)])
 
 
-def from_series(series: pd.Series) -> pa.ChunkedArray:
+def from_series(series: pd.Series, is_text: bool = False) -> pa.ChunkedArray:
     """A column as strings, sharing its memory if it is Arrow strings already."""
     if isinstance(series.array, pd.arrays.ArrowExtensionArray):
-        return from_arrow(pa.chunked_array(series.array.__arrow_array__()))
-    return pa.chunked_array([from_values(series.tolist())])
+        return from_arrow(pa.chunked_array(series.array.__arrow_array__()), is_text)
+    return pa.chunked_array([from_values(series.tolist(), is_text)])
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -69,3 +74,18 @@ def is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def count(mask: pa.ChunkedArray) -> int:
     return int(pc.sum(mask, min_count=0).as_py())
+
+
+def present(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The cells that are not blank."""
+    return column.filter(pc.invert(is_blank(column)))
+
+
+def respelt(column: pa.ChunkedArray, spelling: Callable[[str], str | None]) -> pa.ChunkedArray:
+    """A column with a function applied to each cell. It is called once for each distinct value."""
+    distinct = column.unique().drop_null()
+    return from_values([spelling(value) for value in distinct.to_pylist()]).take(pc.index_in(column, distinct))
+
+
+def replaced(table: pa.Table, name: str, column: pa.ChunkedArray) -> pa.Table:
+    return table.set_column(table.column_names.index(name), name, column)

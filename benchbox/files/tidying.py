@@ -8,26 +8,26 @@ import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError
 from benchbox.files.labels import tidy_labels
-from benchbox.files.layout import SPLITS
-from benchbox.files.strings import STRING, count, from_series, is_blank, to_frame
+from benchbox.files.limits import MAX_TEXT_BYTES
+from benchbox.files.options import SPLITS
+from benchbox.files.strings import STRING, count, from_series, is_blank, replaced, to_frame
 from benchbox.wording import counted, listed
-
-MAX_TEXT_BYTES = 50_000_000
 
 
 def tidy_frame(frame: pd.DataFrame) -> pd.DataFrame:
     notes, table = list(frame.attrs.get("notes", [])), _as_strings(frame)
     _refuse_huge(table["text"])
     if frame.attrs.get("empty_texts") == "keep":
-        table = _replaced(table, "text", table["text"].fill_null("") if table["text"].null_count else table["text"])
+        table = replaced(table, "text", table["text"].fill_null("") if table["text"].null_count else table["text"])
     else:
         table = _without_blank_texts(table, notes)
     if not len(table):
         raise BenchboxError("The dataset has no texts. Check the file, and which column is the text.")
     if "label" in table.column_names:
-        table = _replaced(table, "label", tidy_labels(table["label"], notes))
+        labels = tidy_labels(table["label"], notes, merge=frame.attrs.get("merge_labels", True))
+        table = replaced(table, "label", labels)
     if "split" in table.column_names:
-        table = _replaced(table, "split", _tidy_splits(table["split"]))
+        table = replaced(table, "split", _tidy_splits(table["split"]))
     tidied = to_frame(table)
     tidied.attrs = frame.attrs | {"notes": list(dict.fromkeys(notes))}
     return tidied
@@ -37,11 +37,7 @@ def _as_strings(frame: pd.DataFrame) -> pa.Table:
     names = [str(name) for name in frame.columns]
     if "text" not in names or len(set(names)) < len(names):
         raise BenchboxError(f"A dataset needs a 'text' column and no name twice. This has: {listed(names) or 'none'}.")
-    return pa.table([from_series(series) for _, series in frame.items()], names)
-
-
-def _replaced(table: pa.Table, name: str, column: pa.ChunkedArray) -> pa.Table:
-    return table.set_column(table.column_names.index(name), name, column)
+    return pa.table([from_series(series, is_text=name == "text") for name, series in frame.items()], names)
 
 
 def _refuse_huge(texts: pa.ChunkedArray) -> None:

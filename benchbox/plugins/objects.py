@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from benchbox import files
 from benchbox.digests import digest
 from benchbox.errors import BenchboxError, describe
 from benchbox.plugins.declarations import (
@@ -33,7 +34,7 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Dec
     if kind is Metric and callable(thing):
         return Metric(name, thing, lower_is_better=_is_a_loss(name, thing))
     if kind is Dataset and hasattr(thing, "columns"):
-        return Dataset(name, partial(_copy, thing))
+        return Dataset(name, partial(_with_roles, thing))
     if kind is Preprocessor and callable(thing) and _takes_an_argument(thing):
         return Preprocessor(name, partial(_for_lists, thing))
     if kind is Featuriser and is_instance_with(thing, "transform"):
@@ -81,6 +82,13 @@ def _copy(thing: Any) -> Any:
 
         return clone(thing)
     return copy.deepcopy(thing)
+
+
+def _with_roles(frame: Any) -> Any:
+    """A copy of a DataFrame, with its text, label and other columns chosen as a file's are."""
+    import pandas as pd
+
+    return files.read_dataset(frame) if isinstance(frame, pd.DataFrame) else frame
 
 
 def _for_lists(function: Any) -> Any:

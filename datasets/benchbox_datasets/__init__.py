@@ -15,7 +15,7 @@ def benchbox_datasets() -> list[benchbox.Dataset]:
         ("bbc", bbc, ()),
         ("guardian", guardian, ("ijson",)),
         ("huffpost", huffpost, ()),
-        ("news-topics", news_topics, ("charset-normalizer",)),
+        ("news-topics", news_topics, ("chardet",)),
         ("sample", sample, ()),
     ]
     return [

@@ -42,7 +42,7 @@ class Download:
         """Download the file, unless it is here already."""
         if self.find():
             return
-        if os.environ.get("BENCHBOX_OFFLINE", "") not in ("", "0"):
+        if benchbox.offline():
             raise self._failure("BENCHBOX_OFFLINE forbids downloads")
         mirror = os.environ.get("BENCHBOX_MIRROR", "").rstrip("/")
         self._retrieve(f"{mirror}/{self.corpus}/{self.name}" if mirror else self.url)

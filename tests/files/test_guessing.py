@@ -79,6 +79,6 @@ def test_a_row_of_totals_is_dropped_and_counted(project, last, rows):
 
 
 def test_a_file_with_none_of_the_training_columns_says_so(project):
-    path, notes = project.write("t.csv", "Remark\nmy parcel never came at all\n"), []
+    path, notes = project.write("t.csv", "Id,Remark\n7,my parcel never came at all\n"), []
     list(stream_texts(path, usual=["Subject", "Body"], note=notes.append))
     assert "trained on 'Subject', 'Body'" in notes[1]

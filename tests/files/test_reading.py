@@ -46,17 +46,6 @@ def streamed(path, **options):
     return [text for (batch,) in stream_texts(path, **options) for text in batch]
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 SAVED = {
     "plain.csv": as_csv(),
     "upper.CSV": as_csv(),
@@ -173,7 +162,7 @@ TICKETS = as_csv(
 
 def test_unclear_columns_are_listed_with_the_option_to_set(save):
     path = save("t.csv", TICKETS)
-    with pytest.raises(BenchboxError, match=r"'Subject', 'Body'.*t\.csv\[text=Subject\]"):
+    with pytest.raises(BenchboxError, match=r"'Subject', 'Body'.*t\.csv\[text=Subject,label=Queue\]"):
         read_dataset(path)
     frame = read_dataset(path, text="body")
     assert "label" not in frame
@@ -259,14 +248,14 @@ def test_streaming_does_not_hold_the_file(save, name, line):
     [
         ("a.csv", "", {}, "no rows"),
         ("a.csv", "text,label\n", {}, "no rows"),
-        ("a.csv", "text,label\nfine,a\nnot, fine,b\n", {}, "Row 3 of a.csv has 3 cells"),
+        ("a.csv", "text,label\nfine,a\nnot, fine,b\n", {}, "Line 3 of a.csv has 3 cells"),
         ("a.csv", 'text,label\n"open,a\nnext,b\n', {}, "line 2 of a.csv has a stray or unclosed quote"),
         ("a.csv", as_csv(), {"label": "lable"}, "Did you mean 'label'"),
         ("a.csv", as_csv(), {"encoding": "klingon"}, "Unknown encoding"),
         ("a.csv", as_csv(), {"encoding": "ascii"}, "Cannot decode"),
         ("a.csv", as_csv(), {"separator": "::"}, "one character"),
         ("a.csv", as_csv(), {"test": "absent.csv"}, "no file or folder 'absent.csv'"),
-        ("a.csv", "text,label\nab,c\n".encode("utf-16-le"), {}, "not plain text"),
+        ("a.csv", b"\0\1\2\0\0" * 9, {}, "not plain text"),
         ("a.jsonl", '{"text": "a"}\n\n{"text": \n', {}, "Line 3 of a.jsonl"),
         ("a.csv.gz", gzip.compress(as_csv().encode())[:-20], {}, "Cannot read"),
         *[(f"a.{suffix}", "junk", {}, "Cannot read") for suffix in ("zip", "tgz", "xlsx", "parquet", "csv.xz")],

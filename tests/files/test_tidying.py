@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -23,7 +25,7 @@ def values(column):
         (["1.0", "1.1", "1.10"], ["1.0", "1.1", "1.10"], "under 10 rows"),
         (["a", "-", "#N/A"], ["a", "-", "#N/A"], "Kept '#N/A', '-'"),
         (["007", "7", "NA"], ["007", "7", "NA"], "under 10 rows"),
-        ([["a"], ["b"], ["a", "b"], ["b", "a"], []], ["a", "b", "a, b", "a, b", None], "several labels in 2 rows"),
+        ([["a"], ["b"], ["a", "b"], ["b", "a"], []], ["a", "b", "a|b", "a|b", None], "several labels in 2 rows"),
         ([None, None], [None, None], "Left 2 rows"),
     ],
 )
@@ -80,7 +82,7 @@ def test_a_text_past_the_limit_is_refused():
 @given(st.lists(st.none() | st.text("aAb ,é\t1", max_size=4), min_size=1, max_size=15))
 def test_no_two_classes_differ_only_by_case_or_spaces(labels):
     tidied = tidy(pd.DataFrame({"text": "words", "label": labels}))["label"]
-    assert tidied.nunique() == len({"".join(name.casefold().split()) for name in tidied.dropna()})
+    assert tidied.nunique() == len({re.sub(r"(?<!1) | (?!1)", "", name.casefold()) for name in tidied.dropna()})
     assert tidied.isna().tolist() == [not (label or "").strip() for label in labels]
 
 

@@ -1,0 +1,98 @@
+"""Files that are too large, too sparse or damaged."""
+
+import gzip
+import io
+import json
+import shutil
+import tarfile
+import tempfile
+import zipfile
+
+import openpyxl
+import pytest
+
+from benchbox import BenchboxError
+from benchbox.files import limits, read_dataset, stream_texts
+
+TABLE = b"text,label\none,a\ntwo,b\n"
+
+
+def zipped(name, content):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def tarred(name, content):
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w:gz") as archive:
+        member = tarfile.TarInfo(name)
+        member.size = len(content)
+        archive.addfile(member, io.BytesIO(content))
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [
+        ("a.csv.gz", gzip.compress),
+        ("a.zip", lambda content: zipped("a.csv", content)),
+        ("a.xlsx", lambda content: zipped("xl/sharedStrings.xml", content)),
+        ("a.tgz", lambda content: tarred("a.csv", content)),
+    ],
+)
+def test_unpacking_stops_at_the_limit(save, monkeypatch, name, pack):
+    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED_BYTES", 1_000_000)
+    with pytest.raises(BenchboxError, match="unpacks to more than the limit: 1 MB, or 100 times"):
+        read_dataset(save(name, pack(TABLE + b"a" * 2_000_000)))
+
+
+@pytest.mark.parametrize("packing", ["zip", "gztar"])
+def test_an_archive_is_never_unpacked_to_disk(save, tmp_path, monkeypatch, packing):
+    """So nothing is left behind, however the process ends."""
+    path = shutil.make_archive(tmp_path / "a", packing, save("top/a.csv", TABLE).parent)
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    before = set(tmp_path.rglob("*"))
+    unfinished = stream_texts(path)
+    assert next(unfinished) == [["one", "two"]]
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_links_in_a_tar_are_its_own_files(save, tmp_path):
+    (tmp_path / "top/b").mkdir(parents=True)
+    (tmp_path / "top/b/1.txt").hardlink_to(save("top/a/1.txt", "words"))
+    assert read_dataset(shutil.make_archive(tmp_path / "a", "tar", tmp_path / "top"))["label"].tolist() == ["a", "b"]
+    (tmp_path / "top/b/2.txt").symlink_to(save("outside.txt", "secret"))
+    with pytest.raises(BenchboxError, match="links to files that it does not hold"):
+        read_dataset(shutil.make_archive(tmp_path / "a", "tar", tmp_path / "top"))
+
+
+@pytest.mark.parametrize(("records", "message"), [(6_000, "limit of 5,000"), (3_000, "6,000 values over 9,003,000")])
+def test_new_keys_in_each_record_are_refused(save, records, message):
+    with pytest.raises(BenchboxError, match=message):
+        read_dataset(save("a.jsonl", "\n".join(json.dumps({"text": "a", f"k{n}": 1}) for n in range(records))))
+
+
+@pytest.mark.parametrize("cell", ["Z1048576", "XFD1048576"])
+def test_a_stray_cell_is_located_and_spoils_only_its_sheet(tmp_path, cell):
+    book = openpyxl.Workbook()
+    book.active[cell] = "stray"
+    data = book.create_sheet("Data")
+    data.append(["text", "label"])
+    data.append(["one", "a"])
+    data[cell].number_format = "0.0"
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(BenchboxError, match=f"Sheet 'Sheet'.*row 1048576 and column {cell[:-7]}.*sheet="):
+        read_dataset(path)
+    assert len(read_dataset(path, sheet="Data")) == 1
+
+
+def test_a_huge_json_integer_is_a_string(save):
+    assert read_dataset(save("a.json", f'[{{"text": "a", "id": {"7" * 5_000}}}]'))["id"][0] == "7" * 5_000
+
+
+def test_deep_json_is_refused(save):
+    with pytest.raises(BenchboxError, match="nested too deeply"):
+        read_dataset(save("a.json", "[" * 100_000))
