@@ -13,6 +13,7 @@ from benchbox.plugins.declarations import Dataset, Declaration, Featuriser, Metr
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.selectors import name_of
 from benchbox.results import leaderboard
+from benchbox.results.unfinished import Attempt, study_names
 from benchbox.running.launch import Settings, launch
 from benchbox.studies.request import Request
 
@@ -49,6 +50,7 @@ def run(
     or a plain object: a DataFrame, a function or an estimator. `metrics` adds columns, and `metric` ranks the rows.
     A cell that fails is a row that says so; bad input raises `BenchboxError`. The verdicts are in `attrs["claims"]`.
     """
+    attempt = Attempt(out, study_names(_typed_names(studies), all, name))
     import pandas as pd
 
     registry = Registry.discover([plugins] if isinstance(plugins, str | Path) else plugins)
@@ -69,17 +71,30 @@ def run(
         quick=quick,
         strict=strict,
     )
-    finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, Observer())
+    finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, Observer(), attempt)
     rows = [{name: value for name, value in row.items() if value is not None} for row in finished.rows]
     board = pd.DataFrame(rows, columns=leaderboard.columns(rows))
     board.attrs["claims"] = finished.claims
     return board
 
 
+def _items(given: Any) -> list[tuple[str | None, Any]]:
+    """Each item, with its name if a dict gave it one."""
+    several = given if isinstance(given, list | tuple) else [given]
+    return list(given.items()) if isinstance(given, Mapping) else [(None, item) for item in several]
+
+
+def _typed_names(studies: Any) -> list[str]:
+    """What the studies are called, before anything has checked that they are studies."""
+    return [
+        str(item if isinstance(item, str | Path) else name or getattr(item, "name", ""))
+        for name, item in _items(studies)
+    ]
+
+
 def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[str]:
     """Register the objects among them, each under a name of its own."""
-    several = given if isinstance(given, list | tuple) else [given]
-    items = list(given.items()) if isinstance(given, Mapping) else [(None, item) for item in several]
+    items = _items(given)
     taken = {name_of(item) for _, item in items if isinstance(item, str)} | set(METRICS if kind is Metric else ())
     selectors: list[str] = []
     for name, item in items:

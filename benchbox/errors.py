@@ -47,7 +47,12 @@ def describe(error: BaseException) -> str:
 
 def located(error: BaseException) -> str:
     """As `describe`, with the line of a plugin that raised it, for errors that leave no log."""
+    return describe(error) + location(error)
+
+
+def location(error: BaseException) -> str:
+    """The line of a plugin that raised it, to append to its description."""
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not frame.filename.startswith((f"{Path(__file__).parent}/", "<"))]
     own = [frame for frame in theirs if "site-packages" not in frame.filename] or theirs
-    return describe(error) + (f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else "")
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

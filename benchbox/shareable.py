@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from benchbox.errors import BenchboxError
@@ -46,6 +47,7 @@ def local_path(path: Path) -> str:
     return str(path.relative_to(here)) if within else path.name
 
 
+@lru_cache(maxsize=4096)  # A leaderboard repeats a few selectors in every row.
 def without_secrets(text: str) -> str:
     """The text with `***` for the value of each option such as `api_key=`, and for the credentials in a URL."""
     kept, position = [], 0

@@ -19,6 +19,7 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 # Semicolons and tabs are quoted because some spreadsheets split on them, which could start a cell with `=`.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_LONGEST_HEADER = 1 << 16
 
 
 def write_rows(stream: IO[str], columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
@@ -31,7 +32,7 @@ def write_rows(stream: IO[str], columns: Sequence[str], rows: Iterable[Mapping[s
 def read_rows(path: str | Path) -> list[dict[str, str]]:
     """What `write_rows` wrote, even after a spreadsheet has saved it again."""
     text = _contents(Path(path))
-    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    separator = _separator(text.lstrip().partition("\n")[0])
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     try:
         lines = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True))
@@ -43,12 +44,23 @@ def read_rows(path: str | Path) -> list[dict[str, str]]:
     return [{name.strip(): cell for name, cell in zip_longest(header, row, fillvalue="") if name} for row in rows]
 
 
+def read_header(path: Path) -> list[str]:
+    """The names on the first line of a file, which may be large, or no CSV at all."""
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        line = stream.read(_LONGEST_HEADER).lstrip().partition("\n")[0]
+    return [name.strip(' "') for name in line.split(_separator(line))]
+
+
 def number(cell: str) -> float | None:
     """None unless the cell holds a finite number."""
     try:
         return value if math.isfinite(value := float(cell)) else None
     except ValueError:
         return None
+
+
+def _separator(header: str) -> str:
+    return max(",;\t", key=header.count)
 
 
 def _line(values: Iterable[object]) -> str:

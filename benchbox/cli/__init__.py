@@ -14,7 +14,7 @@ from benchbox.errors import BenchboxError, PluginError
 from benchbox.terminal import EscapeFilter
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(run.run)
+app.command(cls=run.RunCommand)(run.run)
 app.command("list")(catalogue.list_plugins)
 app.command()(catalogue.show)
 app.command()(compare.compare)

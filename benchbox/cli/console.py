@@ -14,8 +14,8 @@ from benchbox.terminal import EscapeFilter, without_escapes
 class _Console(Console):
     """Sends its own colours and cursor movements to the terminal, but no escape code from the text that it is given."""
 
-    @property
-    def file(self) -> IO[str]:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def file(self) -> IO[str]:
         stream = super().file
         return stream.unfiltered if isinstance(stream, EscapeFilter) else stream
 

@@ -23,15 +23,18 @@ Against = Annotated[
 def groups(row: RowName = None, count: Count = None, against: Against = None, out: Out = RESULTS) -> None:
     """Merge the classes that a model confuses, and write the groups as a label mapping."""
     from benchbox.grouping.finding import Finding
-    from benchbox.grouping.saving import save
+    from benchbox.grouping.saving import check_own_groups, save
     from benchbox.grouping.sources import rival_grouping, validation_and_test
     from benchbox.report import write_report
     from benchbox.results.folder import ResultsFolder
 
     folder = ResultsFolder(out)
+    saved = folder.path / "groups"
+    folder.check_own_files()
+    check_own_groups(saved)
     validation, test = validation_and_test(folder, row)
     finding = Finding(validation, test, count, rival_grouping(folder, against, test) if against else None)
-    save(finding, saved := folder.path / "groups")
+    save(finding, saved)
     _show(finding)
     print(f"\nThe curve is drawn in {write_report(folder)}, and the map of the classes is in {saved}.")
     print(f"To use the groups, give a dataset the option groups={saved / 'groups.csv'}")

@@ -32,6 +32,7 @@ def report(
 
     folder = ResultsFolder(out, cache(lambda message: console.err.print(message)))  # Each note is said once.
     folder.latest_records()
+    folder.check_own_files()
     registry = Registry.discover(plugins or ())
     for problem in registry.problems:
         folder.note(problem)
@@ -46,11 +47,16 @@ def report(
 
 def _add_scores(folder: "ResultsFolder", metrics: list["Metric"]) -> None:
     """Records keep the new scores, so that later leaderboards have them too."""
+    from benchbox.errors import location
+    from benchbox.redacting import Redactor
     from benchbox.results.metrics import with_metrics
     from benchbox.results.records import Record
 
+    def explain(error: BaseException) -> str:
+        return Redactor().error(error) + location(error)
+
     for record in folder.records():
-        scores = with_metrics(record, metrics, folder.note).plugin_scores
+        scores = with_metrics(record, metrics, folder.note, explain).plugin_scores
         if scores.keys() != record.plugin_scores.keys():
             whole = Record.read(folder.record_path(record.id), whole=True)
             if whole.run == record.run:  # Otherwise a run has just replaced it.

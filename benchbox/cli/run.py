@@ -1,10 +1,43 @@
 """`benchbox run`."""
 
+import argparse
+from contextlib import suppress
+from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from benchbox.cli.options import RESULTS, Out, Plugins
+from benchbox.results.unfinished import Attempt, study_names
+
+
+class RunCommand(TyperCommand):
+    """A command line that cannot be parsed also counts as a run that did not finish."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        typed = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except typer.Exit:  # As after --help.
+            raise
+        except Exception:
+            with suppress(argparse.ArgumentError):
+                _announce_unparsed(typed)
+            raise
+
+
+def _announce_unparsed(typed: list[str]) -> None:
+    """Pick the folder and the studies out of a faulty command line."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    for option in "--out", "--name":
+        parser.add_argument(option, nargs="?")
+    for flag in "--all", "--quick", "--strict", "--dry-run", "--fresh":
+        parser.add_argument(flag, action="store_true")
+    known, rest = parser.parse_known_args(typed)
+    studies = [word for before, word in pairwise(["", *rest]) if not before.startswith("-") and word[:1] != "-"]
+    if not known.dry_run:
+        Attempt(known.out or RESULTS, study_names(studies, known.all, known.name))
 
 
 def _axis(kind: str, example: str) -> Any:
@@ -38,6 +71,7 @@ def run(
     plugins: Plugins = None,
 ) -> None:
     """Run studies, or a grid of plugins, and write the leaderboard."""
+    attempt = None if dry_run else Attempt(out, study_names(studies or (), everything, name))
     from benchbox.cli import summary
     from benchbox.cli.progress import watching
     from benchbox.plugins.registry import Registry
@@ -49,8 +83,8 @@ def run(
     request = Request(studies or (), everything, *axes, protocol, metric, seeds or (), name, quick, strict)
     registry = Registry.discover(plugins or ())
     with watching() as observer:
-        if dry_run:
+        if not attempt:
             return summary.show_plan(make_plan(request, registry, observer.note, download=False))
-        finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, observer)
+        finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, observer, attempt)
     summary.show_results(finished, out)
     raise typer.Exit(0 if finished.all_well else 1)

@@ -4,6 +4,7 @@ import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from types import CodeType
 from typing import Any
 
@@ -12,7 +13,7 @@ from benchbox.execution.job import Job, Report, Status
 from benchbox.plugins.component import Component
 from benchbox.recipe import Recipe
 from benchbox.redacting import Redactor
-from benchbox.stages.stage import Facts
+from benchbox.stages.stage import Entry, Facts
 from benchbox.stages.table import Table, chunks
 
 Warned = dict[str, list[CodeType]]
@@ -54,8 +55,9 @@ def failure_report(error: BaseException, job: Job, arguments: Mapping[str, Any])
 def _redactor(job: Job, arguments: Mapping[str, Any]) -> Redactor:
     parts = [part for value in arguments.values() if isinstance(value, Recipe) for part in value.parts()]
     parts += [part for value in arguments.values() if isinstance(value, Component) for part in value.family()]
-    tables = [Table(job.inputs[name]) for name in ("table", "texts") if name in job.inputs]
-    return Redactor(
-        selectors=[part.selector for part in parts],
-        texts=lambda: (text for table in tables for chunk in chunks(table.arrow["text"]) for text in chunk),
-    )
+    tables = [job.inputs[name] for name in ("table", "texts") if name in job.inputs]
+    return Redactor([part.selector for part in parts], texts=partial(texts_in, tables))
+
+
+def texts_in(tables: list[Entry]) -> Iterator[str]:
+    return (text for entry in tables for chunk in chunks(Table(entry).arrow["text"]) for text in chunk)

@@ -8,10 +8,24 @@ from benchbox.grouping import class_map
 from benchbox.grouping.finding import Finding
 from benchbox.grouping.scoring import Worth
 from benchbox.report.label_groups import CURVE_FORMAT
+from benchbox.results import ownership
 from benchbox.results.leaderboard import Row
 from benchbox.stages import relabelling
 from benchbox.statistics import Score
 from benchbox.storage import replacing
+
+_OWN_FILES = {
+    "groups.csv": ownership.has_columns("label", "group", "format"),
+    "curve.csv": ownership.has_columns("grouping", "groups", "information_kept", "row", "format"),
+    "classes.svg": ownership.has_marks(b"Principal components of the correlations. Lines join a group"),
+}
+
+
+def check_own_groups(folder: Path) -> None:
+    """Refuse a folder in which `save` would replace a file of the user's."""
+    ownership.check_folders([folder])
+    for name, is_ours in _OWN_FILES.items():
+        ownership.check_replaceable(folder / name, is_ours, "a file of label groups")
 
 
 def save(finding: Finding, folder: Path) -> None:

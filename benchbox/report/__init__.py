@@ -42,7 +42,7 @@ def write_report(
         table=Table.of(contents),
         details=details(contents, Commands(registry, contents.studies), found),
     )
-    with replacing(path := folder.path / "report.html") as stream:
-        stream.write(page)
     figures.save(folder.path / "figures")
-    return path
+    with replacing(folder.report) as stream:
+        stream.write(page)
+    return folder.report

@@ -8,12 +8,13 @@ from functools import cached_property
 from benchbox import wording
 from benchbox.plugins.selectors import name_of
 from benchbox.recipe import AXES
-from benchbox.report import privacy
+from benchbox.redacting import without_long_quotations
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.leaderboard import Row
 from benchbox.results.records import Record
 from benchbox.results.standings import Line, Standing, shortened, standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
+from benchbox.shareable import shareable_message, shareable_selector
 from benchbox.studies.corpora import SAMPLE
 
 
@@ -117,7 +118,7 @@ class Contents:
         return [f"{name} {version}" for name, version in sorted({pair for each in used for pair in each.items()})]
 
     def message(self, text: str) -> str:
-        return privacy.message(text, self.with_text)
+        return shareable_message(text if self.with_text else without_long_quotations(text))
 
 
 def pipeline(row: Row) -> str:
@@ -136,7 +137,7 @@ def grouped(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:
 
 
 def _short_names(rows: list[Row]) -> dict[str, str]:
-    local = {selector: privacy.local_selector(selector) for selector in {row[axis] for row in rows for axis in AXES}}
+    local = {selector: shareable_selector(selector) for selector in {row[axis] for row in rows for axis in AXES}}
     short = shortened(local.values())
     return {selector: short[text] for selector, text in local.items()}
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from benchbox import wording
 from benchbox.recipe import AXES
-from benchbox.report import privacy
 from benchbox.report.commands import Commands
 from benchbox.report.contents import Contents
 from benchbox.results.leaderboard import Row
 from benchbox.results.records import Record
+from benchbox.shareable import shareable_message, shareable_selector
 from benchbox.tasks.classify import Predictions
 
 Detail = dict[str, Any]
@@ -43,7 +43,7 @@ def details(contents: Contents, commands: Commands, examples: dict[str, Detail])
 
 
 def _summary(row: Row, record: Record, contents: Contents) -> Detail:
-    dataset, *plugins = (privacy.local_selector(row[axis]) for axis in ("dataset", *AXES))
+    dataset, *plugins = (shareable_selector(row[axis]) for axis in ("dataset", *AXES))
     return {
         "pipeline": " · ".join(plugins),
         "where": f"{row['study']} on {dataset}; {row['split']}, seed {row['seed']}",
@@ -59,7 +59,7 @@ def _summary(row: Row, record: Record, contents: Contents) -> Detail:
 
 
 def _fact(name: str, value: Any) -> str:
-    return wording.score(value) if name == "score_without_overlap" else privacy.without_folders(wording.amount(value))
+    return wording.score(value) if name == "score_without_overlap" else shareable_message(wording.amount(value))
 
 
 def _findings(record: Record, with_text: bool) -> Detail:

@@ -11,8 +11,8 @@ from benchbox import wording
 from benchbox.errors import BenchboxError
 from benchbox.report.charts import Chart
 from benchbox.report.drawing import WIDTH
-from benchbox.report.privacy import local_selector
 from benchbox.report.rendering import render
+from benchbox.shareable import shareable_selector
 from benchbox.storage import replacing
 
 
@@ -25,7 +25,7 @@ class Figures:
 
     def draw(self, chart: Chart, study: str, dataset: str, source: str | None) -> Markup:
         """A figure may travel alone, so it names its data and carries any warning about it."""
-        dataset = local_selector(dataset)
+        dataset = shareable_selector(dataset)
         if source in wording.SOURCES:
             chart.drawing.caption(f"{source.capitalize()}. {wording.SOURCES[source]}", "caution")
         name = self._name(f"{study[:50]} {dataset[:60]} {chart.kind[:40]}")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from benchbox import wording
 from benchbox.recipe import AXES
 from benchbox.report.contents import Contents, Section, metric_title
-from benchbox.report.privacy import local_selector, without_folders
 from benchbox.results.leaderboard import Row
 from benchbox.results.standings import Standing
+from benchbox.shareable import shareable_message, shareable_selector
 
 # Markup, and what GitHub would make a link, a mention, a formula or an emoji of. Inner underscores are safe.
 _SPECIAL = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
@@ -31,7 +31,7 @@ def escaped(text: str) -> str:
 
 
 def _section(section: Section) -> Iterator[str]:
-    yield f"## {escaped(section.study)} on {escaped(local_selector(section.dataset))}"
+    yield f"## {escaped(section.study)} on {escaped(shareable_selector(section.dataset))}"
     if (source := section.info.source) in wording.SOURCES:
         yield f"**{source.capitalize()}.** {wording.SOURCES[source]}"
     for standing in section.standings:
@@ -44,7 +44,7 @@ def _lines(standing: Standing) -> Iterator[list[str]]:
     for line in standing.lines:
         yield [
             standing.mark(line),
-            *(" / ".join(map(local_selector, line.selectors(axis))) for axis in AXES),
+            *(" / ".join(map(shareable_selector, line.selectors(axis))) for axis in AXES),
             f"{wording.score(line.mean(standing.metric or ''))} {line.spread}",
             wording.interval(line.mean("ci_low"), line.mean("ci_high")),
             wording.amount(line.mean("fit_s")),
@@ -59,6 +59,6 @@ def _claim_cells(claim: Row) -> list[str]:
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:
     lines = (
-        " | ".join(escaped(without_folders(cell)) for cell in row) for row in (header, ["---"] * len(header), *rows)
+        " | ".join(escaped(shareable_message(cell)) for cell in row) for row in (header, ["---"] * len(header), *rows)
     )
     return "\n".join(f"| {line} |" for line in lines)

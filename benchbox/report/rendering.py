@@ -9,7 +9,8 @@ import jinja2
 from markupsafe import Markup
 
 from benchbox import wording
-from benchbox.report import contents, privacy
+from benchbox.report import contents
+from benchbox.shareable import shareable_message, shareable_selector
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -33,9 +34,9 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "breakable": _breakable,
         "card": _card,
-        "local": privacy.local_selector,
+        "local": shareable_selector,
         "pipeline": contents.pipeline,
-        "without_folders": privacy.without_folders,
+        "shareable_message": shareable_message,
     }
     return environment
 
@@ -57,4 +58,4 @@ def _card(markdown: str) -> Markup:
     from markdown_it import MarkdownIt
 
     reader = MarkdownIt("js-default").disable("image")
-    return Markup(reader.render(privacy.without_folders(markdown)))
+    return Markup(reader.render(shareable_message(markdown)))

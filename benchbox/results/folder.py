@@ -1,8 +1,10 @@
 """An output folder. Records are the truth; the CSV files are rewritten from them, whole, under a lock."""
 
+import itertools
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
@@ -10,35 +12,84 @@ from urllib.parse import quote
 from benchbox import spreadsheet
 from benchbox.errors import BenchboxError, check_format, unknown
 from benchbox.plugins.selectors import name_of
-from benchbox.results import claims, leaderboard
+from benchbox.recipe import AXES
+from benchbox.results import claims, leaderboard, ownership
 from benchbox.results.leaderboard import Row
-from benchbox.results.records import Record
+from benchbox.results.records import Identity, Record
 from benchbox.results.study_runs import StudyRun
+from benchbox.shareable import without_secrets
 from benchbox.storage import locked, replacing
 
-_DAMAGED = (OSError, RuntimeError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile)
+_DAMAGED = (OSError, RuntimeError, ValueError, KeyError, EOFError, TypeError, AttributeError, zipfile.BadZipFile)
+_MAY_HOLD_SECRETS = ("dataset", *AXES, "chosen", "error", "warning", "measured", "note")
+_LOG_HEADING = "Benchbox log of row"
+_KEPT_VERDICT = "From an earlier run: the latest was a variation of the study."
+
+_is_claims = ownership.has_columns("study", "claim", "published", "measured", "verdict", "note")
+_is_report = ownership.has_marks(b"<title>Benchbox report</title>", b'<script type="application/json" id="details">')
+_is_study = ownership.starts_with(rb'\{"format": \d+, "name": ".*", "run": "')
+_is_log = ownership.starts_with(_LOG_HEADING.encode())
 
 
 class ResultsFolder:
     def __init__(self, path: str | Path, note: Callable[[str], None] = lambda message: None) -> None:
         self.path, self.note = Path(path).expanduser(), note
         self.leaderboard = self.path / "leaderboard.csv"
+        self.claims = self.path / "claims.csv"
+        self.report = self.path / "report.html"
         self._read: dict[str, tuple[object, Record]] = {}
+        self._stored_protocols: dict[str, str] = {}
 
-    def prepare(self) -> None:
-        """Find out now, not after the first fit, that the folder cannot take results."""
+    def check_own_files(self) -> None:
+        """Refuse a folder in which writing results would replace a file of the user's."""
+        ownership.check_replaceable(self.leaderboard, ownership.is_leaderboard, "a leaderboard")
+        ownership.check_replaceable(self.claims, _is_claims, "a table of claims")
+        ownership.check_replaceable(self.report, _is_report, "a report")
+        ownership.check_folders(self.path / name for name in ("records", "studies", "logs", "figures"))
+
+    def prepare(self, studies: Iterable[str]) -> None:
+        """Find out now, not after the first fit, that the folder cannot take the results of these studies."""
+        for name in studies:
+            for path in self._study_path(name), self._verdicts_path(name):
+                ownership.check_replaceable(path, _is_study, "a study's description")
         try:
             for name in "records", "studies":
                 (self.path / name).mkdir(parents=True, exist_ok=True)
-                with replacing(probe := self.path / name / ".writable") as stream:
-                    stream.write("yes")
-                probe.unlink(missing_ok=True)
+                with tempfile.TemporaryFile(dir=self.path / name) as probe:
+                    probe.write(b"yes")
             with self._lock():
-                self.stored_rows()
+                self._stored_protocols = {row["id"]: row.get("protocol", "") for row in self.stored_rows()}
         except OSError as error:
             raise BenchboxError(
                 f"Cannot write results to {self.path}: {error.strerror}. Choose another --out."
             ) from error
+
+    def add_row(self, record: Record, log: str = "", spared_run: str | None = None) -> Record:
+        """Add a new result, under an id that no row of another protocol has, nor any row of `spared_run`."""
+        with self._lock():
+            record = replace(record, identity=self._free_identity(record, spared_run))
+            if log:
+                record.result.columns["log"] = self._add_log(record.id, log)
+            return self.add(record)
+
+    def _free_identity(self, record: Record, spared_run: str | None) -> Identity:
+        """The plain identity or else a variant of it. A row keeps the one that it had before."""
+        variant = replace(record.identity, variant=f"{record.protocol} variation" if spared_run else record.protocol)
+        holders = self._holders(record.identity)
+        if any(protocol != record.protocol or run == spared_run for protocol, run in holders):
+            return variant
+        return variant if not holders and self._holders(variant) else record.identity
+
+    def _holders(self, identity: Identity) -> list[tuple[str, str]]:
+        """The protocol and the run of each row with this identity. Validation and test rows go together."""
+        splits = ("validation", "test") if identity.split in ("validation", "test") else (identity.split,)
+        holders = []
+        for row_id in (replace(identity, split=split).id for split in splits):
+            if record := self._record_at(self.record_path(row_id)):
+                holders.append((record.protocol, record.run))
+            elif protocol := self._stored_protocols.get(row_id):
+                holders.append((protocol, ""))
+        return holders
 
     def add(self, record: Record) -> Record:
         """Write it, and return the lighter form that is kept in memory."""
@@ -47,14 +98,29 @@ class ResultsFolder:
         self._read[path.name] = _stamp(path), record.light()
         return self._read[path.name][1]
 
-    def add_log(self, row_id: str, text: str) -> str:
+    def _add_log(self, row_id: str, text: str) -> str:
         (self.path / "logs").mkdir(exist_ok=True)
-        with replacing(self.path / (name := f"logs/{row_id}.log")) as stream:
-            stream.write(text)
+        names = (f"logs/{row_id}{f'-{number}' if number else ''}.log" for number in itertools.count())
+        name = next(name for name in names if ownership.is_replaceable(self.path / name, _is_log))
+        with replacing(self.path / name) as stream:
+            stream.write(f"{_LOG_HEADING} {row_id}. It may quote your data.\n\n{text}")
         return name
 
-    def add_study(self, study: StudyRun) -> None:
-        study.write(self.path / "studies" / f"{quote(study.name, safe='')}.json")
+    def add_study(self, study: StudyRun, verdicts_from: StudyRun | None = None) -> None:
+        """Make this the study's latest run. A variation names the earlier run whose verdicts stay."""
+        kept = self._verdicts_path(study.name)
+        if verdicts_from:
+            kept.parent.mkdir(exist_ok=True)
+            verdicts_from.write(kept)
+        elif kept.exists():
+            kept.unlink(missing_ok=True)
+        study.write(self._study_path(study.name))
+
+    def _study_path(self, name: str) -> Path:
+        return self.path / "studies" / f"{quote(name, safe='')}.json"
+
+    def _verdicts_path(self, name: str) -> Path:
+        return self.path / "studies" / "verdicts" / self._study_path(name).name
 
     def record_path(self, row_id: str) -> Path:
         return self.path / "records" / f"{row_id}.npz"
@@ -63,9 +129,20 @@ class ResultsFolder:
         return self.path / "models" / row_id
 
     def studies(self) -> dict[str, StudyRun]:
+        """Each study's latest run."""
+        return self._study_runs("studies/*.json")
+
+    def verdict_runs(self) -> dict[str, StudyRun]:
+        """The run that each study's verdicts come from: its latest, unless that was a variation."""
+        return self.studies() | self._study_runs("studies/verdicts/*.json")
+
+    def _study_runs(self, pattern: str) -> dict[str, StudyRun]:
         found = {}
-        for path in sorted(self.path.glob("studies/*.json")):
+        for path in sorted(self.path.glob(pattern)):
             try:
+                if not _is_study(path):
+                    self.note(f"{path} is left out: it is damaged, or Benchbox did not write it.")
+                    continue
                 study = StudyRun.read(path)
                 found[study.name] = study
             except _DAMAGED:
@@ -74,14 +151,21 @@ class ResultsFolder:
 
     def records(self) -> list[Record]:
         found = []
-        for path in self.path.glob("records/*.npz"):
-            try:
-                if (stamp := _stamp(path)) != self._read.get(path.name, (None,))[0]:
-                    self._read[path.name] = stamp, Record.read(path)
-                found.append(self._read[path.name][1])
-            except _DAMAGED:
+        for path in self.path.glob(f"records/r{'[0-9a-f]' * 11}.npz"):
+            if record := self._record_at(path):
+                found.append(record)
+            else:
                 self.note(f"{path} is damaged. Run that cell again to restore it.")
         return sorted(found, key=leaderboard.standing_order)
+
+    def _record_at(self, path: Path) -> Record | None:
+        """None if it is absent or damaged."""
+        with suppress(*_DAMAGED):
+            stamp = _stamp(path)
+            if stamp != self._read.get(path.name, (None,))[0]:
+                self._read[path.name] = stamp, Record.read(path)
+            return self._read[path.name][1]
+        return None
 
     def latest_records(self) -> list[Record]:
         runs = {name: study.run for name, study in self.studies().items()}
@@ -108,14 +192,13 @@ class ResultsFolder:
     def stored_rows(self) -> list[Row]:
         """The leaderboard as it stands on disk."""
         rows: list[Row] = [*spreadsheet.read_rows(self.leaderboard)] if self.leaderboard.exists() else []
-        if rows and not {"id", "study", "status"} <= rows[0].keys():
-            raise BenchboxError(f"{self.leaderboard} is not a Benchbox leaderboard. Move it, or choose another --out.")
         for version in {row.get("format", "") for row in rows}:
             check_format(self.leaderboard, spreadsheet.number(version) or 1, leaderboard.FORMAT)
         return rows
 
     def publish(self) -> tuple[list[Row], list[Row]]:
         """Rewrite the leaderboard and the claims, and return them. Rows that have no record here are carried over."""
+        self.check_own_files()
         with self._lock():
             studies, records = self.studies(), self.records()
             rows = leaderboard.leaderboard(records, {name: study.run for name, study in studies.items()})
@@ -124,23 +207,34 @@ class ResultsFolder:
             rows += [row | {"latest": False} if row["study"] in studies else row for row in kept]
             self._write(self.leaderboard, leaderboard.columns(rows), rows)
             verdicts = self._verdicts(studies, records)
-            self._write(self.path / "claims.csv", claims.COLUMNS, verdicts)
+            self._write(self.claims, claims.COLUMNS, verdicts)
             return rows, verdicts
 
     def _verdicts(self, studies: dict[str, StudyRun], records: list[Record]) -> list[Row]:
-        stored = spreadsheet.read_rows(path) if (path := self.path / "claims.csv").exists() else []
+        stored = spreadsheet.read_rows(self.claims) if self.claims.exists() else []
         rows: list[Row] = [row for row in stored if row.get("study") not in studies]
-        for study in studies.values():
-            own = [record for record in records if (record.identity.study, record.run) == (study.name, study.run)]
-            rows += claims.verdicts(study, own)
+        for name, source in self.verdict_runs().items():
+            verdicts = claims.verdicts(source, records_of(source, records))
+            if source.run != studies.get(name, source).run:
+                verdicts = [row | {"note": f"{_KEPT_VERDICT} {row['note']}".strip()} for row in verdicts]
+            rows += verdicts
         return rows
 
     def _write(self, path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
         with replacing(path) as stream:
-            spreadsheet.write_rows(stream, columns, rows)
+            spreadsheet.write_rows(stream, columns, map(row_without_secrets, rows))
 
     def _lock(self) -> AbstractContextManager[None]:
         return locked(self.path / "records" / ".lock")
+
+
+def records_of(study: StudyRun, records: Iterable[Record]) -> list[Record]:
+    return [record for record in records if (record.identity.study, record.run) == (study.name, study.run)]
+
+
+def row_without_secrets(row: Row) -> Row:
+    """A row of the leaderboard or of the claims. Only its record keeps a credential, so that it can be fitted again."""
+    return row | {name: without_secrets(row[name]) for name in _MAY_HOLD_SECRETS if isinstance(row.get(name), str)}
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:

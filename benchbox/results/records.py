@@ -15,8 +15,11 @@ from benchbox.stages.trial import Result
 from benchbox.statistics import Score
 from benchbox.storage import replacing, to_json
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds `variant` to the identity. A record without one is still written in format 1."""
 _BULKY = "class_scores"
+_SCORE_FIELDS = ("value", "influence", "fraction", "lower_is_better", "evidence", "step")
+"""What format 1 keeps of a plugin's score. Its limits are among the details."""
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,14 @@ class Identity:
     seed: int
     split: str
     shots: int | None = None
+    variant: str | None = None
+    """What sets it apart from a row that already had its id, such as its protocol."""
 
     @cached_property
     def id(self) -> str:
         """It starts with a letter, so that no spreadsheet takes it for a number."""
         parts = self.study, self.dataset, self.preprocessor, self.featuriser, self.model, self.seed, self.split
-        return "r" + digest(*parts, self.shots)[:11]
+        return "r" + digest(*parts, self.shots, *filter(None, [self.variant]))[:11]
 
     def __str__(self) -> str:
         return f"{self.id}  {self.dataset}, {self.split}, seed {self.seed}: {self.pipeline}"
@@ -90,11 +95,14 @@ class Record:
             name: getattr(self, name) for name in ("run", "protocol", "metric", "status", "error", "fresh", "origin")
         }
         header |= {
-            "format": FORMAT,
-            "identity": asdict(self.identity),
+            "format": FORMAT if self.identity.variant else 1,
+            "identity": {name: value for name, value in asdict(self.identity).items() if value is not None},
             "columns": self.result.columns,
             "details": self.result.details,
-            "plugin_scores": {name: asdict(score) for name, score in self.plugin_scores.items()},
+            "plugin_scores": {
+                name: {each: getattr(score, each) for each in _SCORE_FIELDS}
+                for name, score in self.plugin_scores.items()
+            },
         }
         with replacing(path, "wb") as stream:
             np.savez(
@@ -116,7 +124,8 @@ class Record:
             name: each | {"influence": np.array(each["influence"])}
             for name, each in header.pop("plugin_scores").items()
         }
-        scores = {name: Score(**each) for name, each in stored.items()}
+        limits = result.details.get("limits", {})
+        scores = {name: Score(**each, limits=tuple(limits.get(name, (None, None)))) for name, each in stored.items()}
         return cls(Identity(**header.pop("identity")), **header, result=result, plugin_scores=scores)
 
     def light(self) -> "Record":

@@ -41,6 +41,10 @@ class StudyRun:
         return any(info.source == "sample" for info in self.datasets.values())
 
     @property
+    def on_stand_in(self) -> bool:
+        return any(info.source == "stand-in" for info in self.datasets.values())
+
+    @property
     def tests_claims(self) -> bool:
         return bool(self.claims) and self.as_published and not (self.corpora and self.on_sample)
 

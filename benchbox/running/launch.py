@@ -13,6 +13,7 @@ from benchbox.execution.job import Limits, Pool
 from benchbox.execution.observer import Observer
 from benchbox.plugins.registry import Registry
 from benchbox.results.folder import ResultsFolder
+from benchbox.results.unfinished import Attempt
 from benchbox.running.runner import Finished, Runner
 from benchbox.sizes import parse_size
 from benchbox.studies.plan import StudyPlan, make_plan
@@ -40,21 +41,25 @@ class Settings:
         return Limits(self.timeout, memory)
 
 
-def launch(request: Request, settings: Settings, registry: Registry, observer: Observer) -> Finished:
+def launch(request: Request, settings: Settings, registry: Registry, observer: Observer, attempt: Attempt) -> Finished:
     limits = settings.limits()
+    folder = ResultsFolder(settings.out, observer.note)
+    folder.check_own_files()
     for problem in registry.problems:
         observer.note(problem)
     with listeners.listening(observer.downloading):
         plans = make_plan(request, registry, observer.note, download=True)
-    folder = ResultsFolder(settings.out, observer.note)
-    folder.prepare()
+    studies = [plan.study.name for plan in plans]
+    folder.prepare(studies)
+    attempt.announce(studies)
+    flagged = bool(request.datasets or request.seeds or request.metric)
     with ExitStack() as stack:
         cluster = None
         if settings.scheduler:
             cluster = stack.enter_context(closing(_connect(settings.scheduler, plans, registry, observer)))
         executor = stack.enter_context(executing(settings.jobs, limits, settings.fresh, cluster, observer))
         try:
-            return Runner(registry, executor, folder).run(plans)
+            finished = Runner(registry, executor, folder, flagged).run(plans)
         except OSError as error:
             if error.errno not in _NO_ROOM:
                 raise
@@ -62,6 +67,8 @@ def launch(request: Request, settings: Settings, registry: Registry, observer: O
                 f"Cannot write to {folder.path} or the cache: {error.strerror}. "
                 "Finished cells are kept: make room, and run the same command again."
             ) from error
+    attempt.finish(studies, folder.studies())
+    return finished
 
 
 def _connect(address: str, plans: list[StudyPlan], registry: Registry, observer: Observer) -> Pool:

@@ -2,18 +2,23 @@
 
 import contextlib
 import time
+import traceback
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from benchbox.errors import describe
-from benchbox.execution.executor import Executor
+from benchbox.errors import describe, location
+from benchbox.execution.executor import Executor, Outcome
+from benchbox.execution.messages import texts_in
 from benchbox.exporting.saving import keep_winner
 from benchbox.plugins.declarations import Metric
 from benchbox.plugins.registry import Registry
-from benchbox.results.folder import ResultsFolder
+from benchbox.redacting import Redactor
+from benchbox.results.claims import verdicts
+from benchbox.results.folder import ResultsFolder, records_of, row_without_secrets
 from benchbox.results.leaderboard import Row, standing_order
 from benchbox.results.metrics import with_metrics
 from benchbox.results.records import Record
@@ -21,6 +26,8 @@ from benchbox.results.study_runs import StudyRun
 from benchbox.running.admission import admit
 from benchbox.running.describing import describe_study
 from benchbox.running.entrants import Entrant
+from benchbox.running.variations import is_variation
+from benchbox.shareable import without_secrets
 from benchbox.stages.stage import Stage
 from benchbox.studies.plan import StudyPlan
 
@@ -46,31 +53,42 @@ class Runner:
     registry: Registry
     executor: Executor
     folder: ResultsFolder
+    flagged: bool = False
+    """Flags chose the data, the seeds or the metric."""
     _mark: str = field(default_factory=lambda: uuid.uuid4().hex)
     _records: dict[str, Record] = field(default_factory=dict)
+    """By the id of the entrant, which the folder may have changed for another."""
+    _spared: dict[str, StudyRun] = field(default_factory=dict)
+    """For each study of which this run is a variation, the earlier run whose verdicts and rows stay."""
     _next_publishing: float = 0
 
     def run(self, plans: list[StudyPlan]) -> Finished:
         entrants = admit([cell for plan in plans for cell in plan.cells], self.executor)
-        earlier = self.folder.studies()
-        for study in self._describe(plans, entrants):
-            if study.name in earlier and earlier[study.name].tests_claims and not study.tests_claims:
-                remedy = "Run it as before to restore them, and give variations their own --out."
-                self.executor.observer.note(f"This run replaces the verdicts of {study.name} with `not run`. {remedy}")
+        self._find_variations(plans, self._describe(plans, entrants))
+        self._add_studies(plans, entrants)
         self._publish()
         try:
             self._record(entrants, also={each.data.audit for each in entrants if each.data.facts})
-            studies = self._describe(plans, entrants)  # Now with the audits.
+            studies = self._add_studies(plans, entrants)  # Now with the audits.
             self._test_winners(entrants)
         except BaseException:
             with contextlib.suppress(OSError):
                 self.folder.publish()
             raise
+        return self._finish(studies)
+
+    def _finish(self, studies: list[StudyRun]) -> Finished:
         rows, claims = self.folder.publish()
-        names = {study.name for study in studies}
-        own_rows = [row for row in rows if row["id"] in self._records]
-        own_claims = [row for row in claims if row["study"] in names]
-        return Finished(own_rows, own_claims, studies, [*self._records.values()], self._report(rows, claims))
+        records = list(self._records.values())
+        ids, stored = {record.id for record in records}, self.folder.records()
+        own_claims = (row for study in studies for row in verdicts(study, records_of(study, stored)))
+        return Finished(
+            rows=[row_without_secrets(row) for row in rows if row["id"] in ids],
+            claims=list(map(row_without_secrets, own_claims)),
+            studies=list(map(_study_without_secrets, studies)),
+            records=records,
+            report=self._report(rows, claims),
+        )
 
     def _report(self, rows: list[Row], claims: list[Row]) -> Path | None:
         """The results are saved by now, and no fault here may hide them."""
@@ -83,11 +101,24 @@ class Runner:
             return None
 
     def _describe(self, plans: list[StudyPlan], entrants: list[Entrant]) -> list[StudyRun]:
-        """From here on, rows that earlier runs of these studies left are leftovers."""
         known = self.registry.files, entrants, self.executor.outcomes
-        studies = [describe_study(plan, self._mark, *known) for plan in plans]
+        return [describe_study(plan, self._mark, *known) for plan in plans]
+
+    def _find_variations(self, plans: list[StudyPlan], studies: list[StudyRun]) -> None:
+        sources, records = self.folder.verdict_runs(), self.folder.records()
+        for plan, study in zip(plans, studies, strict=True):
+            earlier = sources.get(study.name)
+            if earlier and is_variation(plan, study, earlier, records_of(earlier, records), self.flagged):
+                self._spared[study.name] = earlier
+                self.executor.observer.note(
+                    f"This run is a variation of {study.name}, so claims.csv and the report keep the earlier verdicts."
+                )
+
+    def _add_studies(self, plans: list[StudyPlan], entrants: list[Entrant]) -> list[StudyRun]:
+        """From here on, rows that earlier runs of these studies left are leftovers."""
+        studies = self._describe(plans, entrants)
         for study in studies:
-            self.folder.add_study(study)
+            self.folder.add_study(study, verdicts_from=self._spared.get(study.name))
         return studies
 
     def _record(self, entrants: list[Entrant], also: Iterable[Stage] = ()) -> None:
@@ -107,11 +138,19 @@ class Runner:
 
     def _write(self, entrant: Entrant) -> None:
         outcomes = [self.executor.outcomes[stage.key] for stage in entrant.stages]
+        logs = _logs(outcomes)
+
+        def explain(error: BaseException) -> str:
+            logs.extend(traceback.format_exception(error))
+            return self._redactor(entrant).error(error) + location(error)
+
         metrics = self.registry.usable(Metric)
-        record = with_metrics(entrant.record(self._mark, outcomes), metrics, self.executor.observer.note)
-        if log := next((outcome.log for outcome in outcomes if outcome.status in ("failed", "timeout")), None):
-            record.result.columns["log"] = self.folder.add_log(record.id, log)
-        self._records[record.id] = self.folder.add(record)
+        record = with_metrics(entrant.record(self._mark, outcomes), metrics, self.executor.observer.note, explain)
+        spared = self._spared.get(record.identity.study)
+        self._records[record.id] = self.folder.add_row(record, "".join(logs), spared.run if spared else None)
+
+    def _redactor(self, entrant: Entrant) -> Redactor:
+        return Redactor(texts=partial(texts_in, [self.executor.entry(entrant.data.table)]))
 
     def _publish(self) -> None:
         """Often enough to watch, but never for more than a twentieth of the time."""
@@ -120,13 +159,27 @@ class Runner:
         self._next_publishing = time.monotonic() + max(1, 20 * (time.monotonic() - started))
 
     def _test_winners(self, entrants: list[Entrant]) -> None:
-        contenders = {each.identity.id: each for each in entrants if each.protocol.name == "select"}
+        contenders = [each for each in entrants if each.protocol.name == "select"]
         winners: dict[object, Entrant] = {}
-        for record in sorted((self._records[row_id] for row_id in contenders), key=standing_order):
+        for entrant in sorted(contenders, key=lambda each: standing_order(self._records[each.identity.id])):
+            record = self._records[entrant.identity.id]
             if record.score:
                 of = record.identity
-                winners.setdefault((of.study, of.dataset, record.protocol, of.seed), contenders[record.id])
+                winners.setdefault((of.study, of.dataset, record.protocol, of.seed), entrant)
         tested = [winner.on_test() for winner in winners.values()]
         self._record(tested)
         for entrant in tested:
             keep_winner(self._records[entrant.identity.id], entrant.fits[0], self.executor, self.folder)
+
+
+def _logs(outcomes: list[Outcome]) -> list[str]:
+    """What a failed stage printed, or else the whole of each warning that the row has only in part."""
+    if failed := [outcome.log for outcome in outcomes if outcome.status in ("failed", "timeout")]:
+        return failed[:1]
+    facts = [outcome.entry.facts for outcome in outcomes if outcome.entry]
+    cut = (whole for each in facts for whole in each.get("whole_warnings", ()) if whole not in each["warnings"])
+    return [f"Warning: {whole}\n" for whole in dict.fromkeys(cut)]
+
+
+def _study_without_secrets(study: StudyRun) -> StudyRun:
+    return replace(study, datasets={without_secrets(name): info for name, info in study.datasets.items()})

@@ -10,9 +10,8 @@ from benchbox.errors import BenchboxError
 from benchbox.plugins import declarations
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.selectors import name_of
+from benchbox.results.unfinished import AD_HOC_NAME
 from benchbox.studies.spec import Grid, StudyFile, read_study
-
-AD_HOC_NAME = "custom"
 
 
 @dataclass(frozen=True)

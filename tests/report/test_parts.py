@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from benchbox.report import privacy
+from benchbox.redacting import without_long_quotations
 from benchbox.report.markdown import escaped
 from benchbox.report.scales import Scale
+from benchbox.shareable import shareable_message, shareable_selector
 
 seeded = settings(derandomize=True, deadline=None)
 
@@ -43,10 +44,10 @@ def test_escaped_text_renders_as_itself_in_a_markdown_table(text):
     ],
 )
 def test_a_selector_loses_only_this_machines_folders(project, given, shown):
-    assert privacy.local_selector(given) == shown
+    assert shareable_selector(given) == shown
 
 
 def test_a_message_keeps_names_and_addresses():
     message = "It's not 'svm' that can't read /home/ann/a.csv, or https://example.org/a/b.csv: 'a text of five words'"
     shown = "It's not 'svm' that can't read a.csv, or https://example.org/a/b.csv: '…'"
-    assert privacy.message(message, with_text=False) == shown
+    assert shareable_message(without_long_quotations(message)) == shown

@@ -92,11 +92,11 @@ def test_python_objects_get_no_command_and_the_sample_is_marked(project, details
 
 
 def test_a_fault_in_the_report_costs_no_results(project):
-    (project.folder / "results/report.html").mkdir(parents=True)
-    done = project("run", "-d", project.write_csv(), "-m", "majority", "-f", "text", "--jobs", 1)
+    project.write("results/figures/custom-data-csv-scores.svg", "A drawing of my own")
+    done = project("run", "-d", project.write_csv(), "-m", "majority", "-m", "random", "-f", "text", "--jobs", 1)
     assert "The report was not written" in done.stderr
     assert "Report:" not in done.stdout
-    assert [row["status"] for row in project.leaderboard()] == ["ok", "ok"]
+    assert [row["status"] for row in project.leaderboard()] == ["ok"] * 3
 
 
 def test_figures_are_files_and_only_stale_ones_of_ours_are_removed(copied):
