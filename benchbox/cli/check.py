@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from benchbox.gate.results import Results
 
 _TOLERANCE = "The drop allowed: AMOUNT, METRIC=AMOUNT or MODEL:METRIC=AMOUNT, with * for every score. Repeats."
+_FLOOR = "The worst score allowed, written like a tolerance. Without MODEL it holds for the best pipeline. Repeats."
 
 
 def check(
@@ -22,6 +23,7 @@ def check(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of results, or a saved leaderboard.")] = RESULTS,
     update: Annotated[bool, typer.Option("--update", help="Make these results the baseline.")] = False,
     tolerance: Annotated[list[str] | None, typer.Option(metavar="RULE", help=_TOLERANCE)] = None,
+    floor: Annotated[list[str] | None, typer.Option(metavar="RULE", help=_FLOOR)] = None,
     times: Annotated[bool, typer.Option("--times", help="Gate times too. They must be freshly measured.")] = False,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Append a Markdown summary.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
@@ -35,10 +37,11 @@ def check(
         raise BenchboxError("--update judges nothing, so it has no report to write. Drop --markdown and --junit.")
     results = Results.read(out.expanduser())
     _check_separate(results.path, baseline, markdown, junit)
+    _check_junit(junit)
     stored = Baseline() if update and not baseline.exists() else Baseline.read(baseline)
-    standard = _with_rules(stored, tolerance or [], results)
+    standard = _with_rules(stored, tolerance or [], floor or [], results)
     if update:
-        updated = Baseline.of(results, standard.tolerances, times)
+        updated = standard.updated(results, times)
         updated.write(baseline)
         _show_findings([each for each in Gate(standard, results).judge().notable if each.fails])  # What is accepted.
         changes = updated.changes_from(stored)
@@ -57,13 +60,26 @@ def _check_separate(*paths: Path | None) -> None:
         raise BenchboxError(f"{twice[0]} is named twice. The results, baseline and reports each need their own file.")
 
 
-def _with_rules(baseline: "Baseline", typed: list[str], results: "Results") -> "Baseline":
-    from benchbox.gate.tolerances import Rule
+def _check_junit(path: Path | None) -> None:
+    from benchbox.gate.formats import is_own_junit
+    from benchbox.results.ownership import check_replaceable
 
-    rules = [Rule.parse(text) for text in typed]
-    for rule in rules:
+    if path and (path.is_file() or path.is_dir()):  # A pipe or a device loses nothing.
+        check_replaceable(path, is_own_junit, "a JUnit report", option="--junit")
+
+
+def _with_rules(baseline: "Baseline", tolerances: list[str], floors: list[str], results: "Results") -> "Baseline":
+    from benchbox.gate.tolerances import Rule, Tolerances, overridden
+
+    typed_tolerances = [Rule.parse(text, "--tolerance") for text in tolerances]
+    typed_floors = [Rule.parse(text, "--floor") for text in floors]
+    for rule in *typed_tolerances, *typed_floors:
         rule.check_applies([*baseline.rows, *results.latest])
-    return replace(baseline, tolerances=baseline.tolerances.overridden(rules))
+    return replace(
+        baseline,
+        tolerances=Tolerances(overridden(baseline.tolerances.rules, typed_tolerances)),
+        floors=overridden(baseline.floors, typed_floors),
+    )
 
 
 def _show_findings(findings: list["Finding"]) -> None:
@@ -78,8 +94,8 @@ def _show_findings(findings: list["Finding"]) -> None:
 def _show(judgement: "Judgement") -> None:
     _show_findings(judgement.notable)
     print(f"{judgement.headline}. {judgement.summary}")
-    if not judgement.passed:
-        print("If the change is intended, accept it with --update and commit the baseline.")
+    for sentence in judgement.advice:
+        print(sentence)
 
 
 def _save(judgement: "Judgement", markdown: Path | None, junit: Path | None) -> None:

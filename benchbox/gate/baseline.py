@@ -1,11 +1,12 @@
-"""The baseline file: tolerances first, then a line for each row in an order that no score affects."""
+"""The baseline file: tolerances and floors first, then a line for each row in an order that no score affects."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchbox import spreadsheet
 from benchbox.errors import BenchboxError
 from benchbox.gate import reading
+from benchbox.gate.floors import breaches
 from benchbox.gate.results import Results
 from benchbox.gate.rows import CONDITIONS, IDENTITY, TIMES, Row
 from benchbox.gate.tolerances import Rule, Tolerances
@@ -18,6 +19,7 @@ _FACTS = (*IDENTITY, "status", "metric", *CONDITIONS, "epochs", "lower_is_better
 class Baseline:
     rows: list[Row] = field(default_factory=list)
     tolerances: Tolerances = field(default_factory=Tolerances)
+    floors: list[Rule] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: Path) -> "Baseline":
@@ -28,14 +30,14 @@ class Baseline:
         rows = [row for row in results if row.ok and row.latest]
         if problems := [problem for row in rows for problem in _not_numbers(row)]:
             raise reading.damaged(path, problems[0])
-        rules = [Rule.of(line["model"], line["metric"], line["tolerance"], str(path)) for line in lines]
-        return cls(rows, Tolerances(rules))
+        return cls(rows, Tolerances(_rules(lines, "tolerance", path)), _rules(lines, "floor", path))
 
-    @classmethod
-    def of(cls, results: Results, tolerances: Tolerances, times: bool) -> "Baseline":
-        """Only a run in which all went well can be the standard for others."""
+    def updated(self, results: Results, times: bool) -> "Baseline":
+        """The same rules, with these results. Only a run in which all went well can be the standard for others."""
         rows = [row for row in results.latest if row["status"] != "skipped"]
-        problems = [f"row {row['id']} ({row.title}) has status {row['status']}" for row in rows if not row.ok]
+        problems = [f"a run did not finish: it left {notice.path}" for notice in results.unfinished]
+        problems += [f"row {row['id']} ({row.title}) has status {row['status']}" for row in rows if not row.ok]
+        problems += [f"row {row['id']} ({row.title}): {breach}" for row, breach in breaches(self.floors, rows).items()]
         problems += [problem for row in rows if row.ok for problem in _not_numbers(row)]
         if times and (cached := {row["id"] for row in rows if row.ok} - results.freshly_timed()):
             problems.append(f"the times of {len(cached)} rows were not freshly measured: run with --fresh")
@@ -43,15 +45,17 @@ class Baseline:
             problems.append("no row has a score")
         if problems:
             raise BenchboxError("\n  ".join(["The baseline was not written. Put this right and run again:", *problems]))
-        return cls([_trimmed(row, times) for row in rows], tolerances)
+        return replace(self, rows=[_trimmed(row, times) for row in rows])
 
     def write(self, path: Path) -> None:
         scores = sorted({name for row in self.rows for name in row.scores})
         times = [name for name in TIMES if any(row[name] for row in self.rows)]
         bounds = [f"{name}_{end}" for name in scores for end in ("low", "high")]
-        columns = [*IDENTITY, *scores, *times, *_FACTS[len(IDENTITY) :], *bounds, "tolerance", "baseline_format"]
+        columns = [*IDENTITY, *scores, *times, *_FACTS[len(IDENTITY) :], *bounds, *reading.RULES, "baseline_format"]
         ordered = sorted(self.rows, key=lambda row: [row[column] for column in (*IDENTITY[1:], "id")])
-        lines = [*map(_line, self.tolerances.rules), *(row.cells for row in ordered)]
+        lines = [_line(rule, "tolerance") for rule in self.tolerances.rules]
+        lines += [_line(rule, "floor") for rule in self.floors]
+        lines += [row.cells for row in ordered]
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path.resolve()) as stream:
             version = {"baseline_format": str(reading.BASELINE_FORMAT)}
@@ -69,15 +73,17 @@ def _not_numbers(row: Row) -> list[str]:
 
 
 def _trimmed(row: Row, times: bool) -> Row:
-    """Intervals are kept only where they set the tolerance."""
     bounds = [f"{name}_{end}" for name in row.scores for end in ("low", "high")]
-    kept = {name: row[name] for name in (*_FACTS, *row.scores, *(row.times if times else ()))}
-    return Row(kept | {name: row[name] if row["epochs"] else "" for name in bounds})
+    return Row({name: row[name] for name in (*_FACTS, *row.scores, *bounds, *(row.times if times else ()))})
 
 
 def _measured(row: Row) -> dict[str, str]:
     return {name: row[name] for name in (*_FACTS, *row.scores, *row.times)}
 
 
-def _line(rule: Rule) -> dict[str, str]:
-    return {"id": reading.RULE, "model": rule.plugin, "metric": rule.metric, "tolerance": str(rule.amount)}
+def _rules(lines: list[Row], kind: str, path: Path) -> list[Rule]:
+    return [Rule.of(line["model"], line["metric"], line[kind], str(path)) for line in lines if line["id"] == kind]
+
+
+def _line(rule: Rule, kind: str) -> dict[str, str]:
+    return {"id": kind, "model": rule.plugin, "metric": rule.metric, kind: str(rule.amount)}

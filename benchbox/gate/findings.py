@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from benchbox.gate.rows import Row
 
-_PASSING = ("ok", "improved", "new", "new winner")
+_PASSING = ("ok", "improved", "new", "new winner", "not compared")
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,10 @@ class Finding:
     detail: str = ""
     compared: int = 0
     """How many of the row's scores were set against the baseline's."""
+    dropped: bool = False
+    """A score is worse, so accepting these results would hide a fault."""
+    upgrade: str = ""
+    """What a release of Benchbox changed about the row, and what to do."""
 
     @property
     def fails(self) -> bool:
@@ -41,8 +45,27 @@ class Judgement:
 
     @property
     def notable(self) -> list[Finding]:
-        """Failures first."""
-        return sorted((each for each in self.findings if each.verdict != "ok"), key=lambda each: not each.fails)
+        """Those with something to say, failures first."""
+        notable = (each for each in self.findings if each.verdict != "ok" or each.detail)
+        return sorted(notable, key=lambda each: not each.fails)
+
+    @property
+    def advice(self) -> list[str]:
+        upgrades = dict.fromkeys(finding.upgrade for finding in self.findings)
+        return list(filter(None, [*upgrades, self._next_step]))
+
+    @property
+    def _next_step(self) -> str:
+        verdicts = {finding.verdict for finding in self.findings}
+        if "unfinished" in verdicts:
+            return "These results may be from before that run. Run it again, or delete its file if you gave it up."
+        if any(finding.dropped for finding in self.findings):
+            return "Results are worse than before. Find the cause, and leave the baseline as it is until you have."
+        if verdicts & {"failed", "timeout", "skipped", "not a number", "cached times"}:
+            return "Some rows have no result to judge. Put them right, and run again."
+        if not self.passed:
+            return "If the change is intended, accept it with --update and commit the baseline."
+        return "To compare every row again, accept these results with --update." if "not compared" in verdicts else ""
 
     @property
     def summary(self) -> str:

@@ -4,11 +4,13 @@ import re
 from xml.etree import ElementTree
 
 from benchbox.gate.findings import Finding, Judgement
+from benchbox.results import ownership
 from benchbox.wording import printable
 
 HEADER = ("verdict", "id", "study", "row", "detail")
 _MOST_LINES = 500  # GitHub drops a job summary of over 1 MiB.
 _LONGEST_CELL = 400
+is_own_junit = ownership.starts_with(rb'<\?xml [^>]*>\s*<testsuites>\s*<testsuite name="benchbox check"')
 
 
 def cells(finding: Finding) -> list[str]:
@@ -23,6 +25,7 @@ def markdown(judgement: Judgement) -> str:
         lines += [*(f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *body)), ""]
     if len(notable) > _MOST_LINES:
         lines += [f"The log lists {len(notable) - _MOST_LINES} more.", ""]
+    lines += [f"{sentence}\n" for sentence in judgement.advice]
     return "\n".join(lines) + "\n"
 
 
@@ -32,7 +35,8 @@ def junit(judgement: Judgement) -> str:
     suite = ElementTree.SubElement(root, "testsuite", name="benchbox check", errors="0")
     for finding in judgement.findings:
         verdict, row_id, study, title, detail = cells(finding)
-        _add_case(suite, study, f"{title} ({row_id})", f"{verdict}: {detail}" if detail else verdict, finding.fails)
+        message = " ".join(filter(None, [f"{verdict}: {detail}" if detail else verdict, finding.upgrade]))
+        _add_case(suite, study, f"{title} ({row_id})" if row_id else title, message, finding.fails)
     _add_case(suite, "gate", "scores were compared", judgement.summary, not judgement.compared)
     suite.attrib |= {"tests": str(len(suite)), "failures": str(len(suite.findall("*/failure")))}
     ElementTree.indent(root)

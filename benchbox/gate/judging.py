@@ -1,35 +1,20 @@
 """The rules of the gate."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from benchbox.errors import BenchboxError
 from benchbox.gate.baseline import Baseline
+from benchbox.gate.changes import Change
 from benchbox.gate.findings import Finding, Judgement
+from benchbox.gate.floors import breaches
+from benchbox.gate.matching import Matches, match
+from benchbox.gate.pairs import Pair
 from benchbox.gate.results import Results
-from benchbox.gate.rows import CONDITIONS, Row
-
-_ROUNDING = 1e-9
-
-
-@dataclass(frozen=True)
-class _Change:
-    measure: str
-    before: float
-    now: float
-    allowed: float
-    lower_is_better: bool
-
-    @property
-    def verdict(self) -> str:
-        if abs(self.now - self.before) <= self.allowed + _ROUNDING:
-            return "ok"
-        return "improved" if (self.now < self.before) == self.lower_is_better else "regressed"
-
-    def __str__(self) -> str:
-        moved = f"{self.now - self.before:+.4f}, tolerance {self.allowed:.4f}"
-        return f"{self.measure} {self.before:.4f} to {self.now:.4f} ({moved})"
+from benchbox.gate.rows import Row
+from benchbox.results.unfinished import Notice
+from benchbox.shareable import shareable_message
 
 
 @dataclass(frozen=True)
@@ -41,78 +26,132 @@ class Gate:
     def judge(self) -> Judgement:
         if self.times and not any(row.times for row in self.baseline.rows):
             raise BenchboxError("The baseline holds no times. Add them with --update --times.")
-        unclaimed = {row.place: row for row in self.results.latest}
-        in_place = [unclaimed.pop(before.place, None) for before in self.baseline.rows]
-        findings = []
-        for before, found in zip(self.baseline.rows, in_place, strict=True):
-            now = found or self._moved(before, unclaimed)
-            findings.append(self._judge(before, now) if now else self._absent(before))
-        findings += [_new(row) for row in unclaimed.values() if row["status"] != "skipped"]
+        if self.results.unfinished:
+            return Judgement(list(map(_unfinished, self.results.unfinished)), len(self.results.leftovers))
+        findings = [
+            *map(self._judge, self._pairs),
+            *map(self._absent, self._matches.missing),
+            *(_new(row) for row in self._matches.new if row["status"] != "skipped"),
+        ]
+        below = breaches(self.baseline.floors, self.results.latest)
+        findings = [_below_floor(each, below[each.row]) if each.row in below else each for each in findings]
         return Judgement(findings, len(self.results.leftovers))
 
-    def _moved(self, before: Row, unclaimed: dict[tuple[str, ...], Row]) -> Row | None:
-        """The same id under another protocol, or the same data under another name."""
-        renamed = (row for row in self._by_content[before.place_by_content] if row["dataset"] != before["dataset"])
-        places = [self._places.get(before["id"], ()), *(row.place for row in renamed)]
-        return next((unclaimed.pop(place) for place in places if place in unclaimed), None)
-
     def _absent(self, before: Row) -> Finding:
-        if before["id"] in self._leftover_ids:
+        if before in self._left_over:
             return Finding(before, "left over", "The study's latest run did not make this row.")
         return Finding(before, "missing", "The results do not have this row.")
 
-    def _judge(self, before: Row, now: Row) -> Finding:
+    def _judge(self, pair: Pair) -> Finding:
+        before, now = pair.before, pair.now
         if not now.ok:
             return Finding(now, now["status"], now["error"])
-        if changed := [name for name in CONDITIONS if before[name] != now[name]]:
-            shown = filter(None, [*changed, before["metric"]])
-            return Finding(now, "data changed", "; ".join(f"{name} {before[name]} to {now[name]}" for name in shown))
         # Another winner's times say nothing about this one's, and its validation row is timed anyway.
-        times = before.times if self.times and now.pipeline == before.pipeline else []
+        times = before.times if self.times and not pair.new_winner else []
         if faulty := [name for name in (*before.scores, *times) if now.number(name) is None]:
             return Finding(now, "not a number", "; ".join(f"{name} is {now[name] or 'empty'}" for name in faulty))
+        if not pair.comparable:
+            return self._on_other_rows(pair)
         if not times or now["id"] in self._freshly_timed:
-            return self._compare(before, now, [*before.scores, *times])
-        scored = self._compare(before, now, before.scores)
+            return self._compare(pair, times)
+        scored = self._compare(pair, times=[])
         untimed = Finding(now, "cached times", "Not freshly measured. Run with --fresh.", scored.compared)
         return scored if scored.fails else untimed
 
-    def _compare(self, before: Row, now: Row, measures: list[str]) -> Finding:
-        changes = [self._change(before, now, measure) for measure in measures]
-        verdicts = {change.verdict for change in changes}
-        details = [str(change) for change in changes if change.verdict != "ok"]
-        if now.pipeline != before.pipeline:
-            verdicts.add("new winner")
-            details.append(f"replaces {before.pipeline} as the winner")
-            details += [str(each) for each in changes if each.measure == before["metric"] and each.verdict == "ok"]
-        verdict = next((each for each in ("regressed", "improved", "new winner") if each in verdicts), "ok")
-        return Finding(now, verdict, "; ".join(details), len(before.scores))
+    def _compare(self, pair: Pair, times: list[str]) -> Finding:
+        before, tolerances = pair.before, self.baseline.tolerances
+        seeds = self._seeds[*before.table, before.contestant]
+        changes = [
+            Change.of([each for each in seeds if score in each.before.scores], score, tolerances)
+            for score in before.scores
+        ]
+        changes += [Change.of([pair], time, tolerances) for time in times]
+        verdicts = {change.verdict for change in changes} | {"new winner" if pair.new_winner else "ok"}
+        verdict = next(each for each in ("regressed", "improved", "new winner", "ok") if each in verdicts)
+        shown = [
+            each for each in changes if each.verdict != "ok" or (pair.changes and each.measure == before["metric"])
+        ]
+        detail = "; ".join([*map(str, shown), *pair.changes])
+        return Finding(pair.now, verdict, detail, len(before.scores), verdict == "regressed", pair.upgrade)
 
-    def _change(self, before: Row, now: Row, measure: str) -> _Change:
-        allowed = self.baseline.tolerances.allowed(before, measure)
-        return _Change(measure, float(before[measure]), float(now[measure]), allowed, before.lower_is_better(measure))
+    def _on_other_rows(self, pair: Pair) -> Finding:
+        """Validation rows are carved from the training rows and move with them, so the winner's test decides."""
+        metric = pair.before["metric"]
+        detail = "; ".join([pair.moved(metric), *pair.changes] if metric else pair.changes)
+        if pair.before["split"] == "validation" and _contest(pair.before) in self._tested_contests:
+            if pair.loss - self._loss_of_the_best[_contest(pair.before)] > pair.chance:
+                detail += "; it fell further than the best pipeline did, and than chance explains"
+                return Finding(pair.now, "regressed", detail, dropped=True, upgrade=pair.upgrade)
+            return Finding(pair.now, "not compared", detail, upgrade=pair.upgrade)
+        # Keeping near-copies together is meant to lower a flattered score.
+        dropped = pair.loss > pair.chance and pair.mismatch != "split changed"
+        return Finding(pair.now, pair.mismatch, detail, dropped=dropped, upgrade=pair.upgrade)
 
     @cached_property
-    def _places(self) -> dict[str, tuple[str, ...]]:
-        return {row["id"]: row.place for row in self.results.latest}
+    def _matches(self) -> Matches:
+        return match(self.baseline.rows, self.results.latest)
 
     @cached_property
-    def _by_content(self) -> dict[tuple[str, ...], list[Row]]:
-        rows = defaultdict(list)
-        for row in self.results.latest:
-            rows[row.place_by_content].append(row)
-        return rows
+    def _pairs(self) -> list[Pair]:
+        return [Pair(before, now) for before, now in self._matches.pairs]
 
     @cached_property
-    def _leftover_ids(self) -> set[str]:
-        return {row["id"] for row in self.results.leftovers}
+    def _scored_pairs(self) -> list[Pair]:
+        """Those whose result has every score that the baseline has."""
+        finished = (pair for pair in self._pairs if pair.now.ok)
+        return [pair for pair in finished if None not in map(pair.now.number, pair.before.scores)]
+
+    @cached_property
+    def _seeds(self) -> dict[tuple[str, ...], list[Pair]]:
+        """Each pipeline's comparable pairs, one for each seed."""
+        seeds = defaultdict(list)
+        for pair in self._scored_pairs:
+            if pair.comparable:
+                seeds[*pair.before.table, pair.before.contestant].append(pair)
+        return seeds
+
+    @cached_property
+    def _tested_contests(self) -> set[tuple[str, ...]]:
+        return {_contest(pair.before) for pair in self._pairs if pair.before.is_winners_test and pair.comparable}
+
+    @cached_property
+    def _loss_of_the_best(self) -> dict[tuple[str, ...], float]:
+        """How much the best validation score of each contest fell, as it does when the rows are harder."""
+        contests = defaultdict(list)
+        for pair in self._scored_pairs:
+            if pair.before["split"] == "validation":
+                contests[_contest(pair.before)].append(pair)
+        return {
+            contest: max(
+                0, max(each.before.merit for each in pairs) - max(each.before.merit - each.loss for each in pairs)
+            )
+            for contest, pairs in contests.items()
+        }
+
+    @cached_property
+    def _left_over(self) -> set[Row]:
+        return {before for before, _ in match(self._matches.missing, self.results.leftovers).pairs}
 
     @cached_property
     def _freshly_timed(self) -> set[str]:
         return self.results.freshly_timed()
 
 
+def _contest(row: Row) -> tuple[str, ...]:
+    """What a winner's test shares with the validation rows that chose it."""
+    return row["study"], row["dataset"], row["protocol"], row["seed"]
+
+
 def _new(row: Row) -> Finding:
-    return Finding(
-        row, "new", f"{row['metric']} {row[row['metric']]}" if row.ok else f"{row['status']}: {row['error']}"
-    )
+    detail = f"{row['metric']} {row[row['metric']]}" if row.ok else f"{row['status']}: {row['error']}"
+    return Finding(row, "new", detail)
+
+
+def _below_floor(finding: Finding, breach: str) -> Finding:
+    detail = "; ".join(filter(None, [breach, finding.detail]))
+    return replace(finding, verdict="below floor", detail=detail, dropped=True)
+
+
+def _unfinished(notice: Notice) -> Finding:
+    row = Row({"study": shareable_message(", ".join(notice.studies))})
+    return Finding(row, "unfinished", f"A run stopped, or is still going. It left {notice.path.name}.")

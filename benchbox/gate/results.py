@@ -8,6 +8,7 @@ from benchbox.errors import BenchboxError
 from benchbox.gate import reading
 from benchbox.gate.rows import Row
 from benchbox.results.folder import ResultsFolder
+from benchbox.results.unfinished import Notice, notices
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,17 @@ class Results:
     latest: list[Row]
     leftovers: list[Row]
     """Rows that their study's latest run did not make."""
+    unfinished: list[Notice]
 
     @classmethod
     def read(cls, out: Path) -> "Results":
         """From an output folder, or a leaderboard saved under any name."""
         path = out if out.is_file() else ResultsFolder(out).leaderboard
-        if not path.exists():
+        unfinished = notices(path.parent) if path == ResultsFolder(path.parent).leaderboard else []
+        if not path.exists() and not unfinished:
             raise BenchboxError(f"There are no results in {out}. Make some with `benchbox run`, or pass --out.")
-        rows, _ = reading.read(path)
-        return cls(path, [row for row in rows if row.latest], [row for row in rows if not row.latest])
+        rows = reading.read(path)[0] if path.exists() else []
+        return cls(path, [row for row in rows if row.latest], [row for row in rows if not row.latest], unfinished)
 
     def freshly_timed(self) -> set[str]:
         """The ids of rows whose times a record beside the leaderboard vouches for."""

@@ -1,6 +1,9 @@
 """A row of a leaderboard, or of a baseline, which is a leaderboard with fewer columns."""
 
+import math
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from benchbox import spreadsheet
 from benchbox.plugins.selectors import Selector
@@ -8,13 +11,13 @@ from benchbox.protocols import is_winners_test
 from benchbox.recipe import AXES
 
 IDENTITY = ("id", "study", "dataset", *AXES, "seed", "split")
-CONDITIONS = ("data_fingerprint", "protocol", "n_eval")
-"""Scores can be compared only while these stay the same."""
+CONDITIONS = ("data_fingerprint", "protocol", "n_eval", "n_train", "scored_fingerprint", "train_fingerprint")
+"""What a score was measured on."""
 TIMES = {"fit_s": 0.1, "predict_s": 0.1, "latency_mean_ms": 0.5}
 """Each with the change that is too small to tell from jitter."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     cells: dict[str, str]
 
@@ -32,7 +35,7 @@ class Row:
     def latest(self) -> bool:
         return self["latest"] != "false"
 
-    @property
+    @cached_property
     def scores(self) -> list[str]:
         """The quality scores that it should have. `ci` only repeats the interval of its metric."""
         bounded = (name for name in self.cells if {f"{name}_low", f"{name}_high"} <= self.cells.keys())
@@ -47,17 +50,41 @@ class Row:
         return measure in TIMES or measure in self["lower_is_better"].split()
 
     @property
-    def place(self) -> tuple[str, ...]:
-        """What a later run must fill. Under `select`, one test row goes to whichever pipeline wins validation."""
-        if is_winners_test(self["split"], self["protocol"]):
-            return self["study"], self["dataset"], self["protocol"], self["seed"]
-        return (self["id"],)
+    def merit(self) -> float:
+        """The score that ranks it, signed so that more is better."""
+        score = self.number(self["metric"])
+        if score is None:
+            return -math.inf
+        return -score if self.lower_is_better(self["metric"]) else score
+
+    def margin(self, score: str) -> float | None:
+        """Half the width of a score's 95% interval."""
+        low, high = self.number(f"{score}_low"), self.number(f"{score}_high")
+        return None if low is None or high is None else (high - low) / 2
 
     @property
-    def place_by_content(self) -> tuple[str, ...]:
-        """The same, whatever path or spelling named the data."""
-        pipeline = "" if is_winners_test(self["split"], self["protocol"]) else self.pipeline
-        return self["study"], self["data_fingerprint"], self["protocol"], self["seed"], self["split"], pipeline
+    def is_winners_test(self) -> bool:
+        return is_winners_test(self["split"], self["protocol"])
+
+    @property
+    def table(self) -> tuple[str, ...]:
+        """What it shares with the rows that it is ranked against, of any seed."""
+        return self["study"], self["dataset"], self["protocol"], self["split"]
+
+    @property
+    def contestant(self) -> str:
+        """Its pipeline. Under `select`, the test row goes to whichever pipeline wins validation."""
+        return "the winner" if self.is_winners_test else self.pipeline
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        """What no other row of a file may share."""
+        return (*self.table, self["seed"], self["data_fingerprint"]) if self.is_winners_test else (self["id"],)
+
+    @cached_property
+    def settings(self) -> set[str]:
+        """Its plugins' names and `option=value`s, at any depth."""
+        return {f"{axis} {part}" for axis in AXES for part in re.split(r"[\[\],]", self[axis])}
 
     @property
     def pipeline(self) -> str:
@@ -65,7 +92,7 @@ class Row:
 
     @property
     def title(self) -> str:
-        return f"{self['dataset']}, {self['split']}, seed {self['seed']}: {self.pipeline}"
+        return f"{self['dataset']}, {self['split']}, seed {self['seed']}: {self.pipeline}" if self["id"] else "the run"
 
     def uses(self, plugin: str) -> bool:
         """By a whole selector, a name, or the name of a model that a search wraps."""

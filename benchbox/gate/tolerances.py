@@ -8,34 +8,40 @@ from benchbox.errors import BenchboxError, unknown
 from benchbox.gate.rows import TIMES, Row
 from benchbox.own_metrics import METRICS
 from benchbox.plugins.selectors import name_of
+from benchbox.shareable import shareable_selector
 
 ANY = "*"
 DETERMINISTIC = 0.005
 LEAST_FOR_NEURAL = 0.02
 SLOWDOWN = 0.5
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A tolerance or a floor, and what it applies to."""
+
     plugin: str
     metric: str
     amount: float
 
     @classmethod
-    def parse(cls, text: str) -> "Rule":
+    def parse(cls, text: str, option: str) -> "Rule":
         """From `AMOUNT`, `METRIC=AMOUNT` or `MODEL:METRIC=AMOUNT`."""
         scope, _, amount = text.rpartition("=")
         plugin, _, metric = scope.rpartition(":")
-        return cls.of(plugin, metric, amount, f"--tolerance {text}")
+        return cls.of(plugin, metric, amount, f"{option} {text}")
 
     @classmethod
     def of(cls, plugin: str, metric: str, amount: str, source: str) -> "Rule":
         number = spreadsheet.number(amount)
         if number is None or number < 0:
-            raise BenchboxError(f"{source}: a tolerance is a number from 0 up, such as 0.02, not {amount!r}.")
+            raise BenchboxError(
+                f"{source}: a floor or a tolerance is a number from 0 up, such as 0.02, not {amount!r}."
+            )
         if number > 1 and metric.strip() in ("", ANY, *METRICS):
             raise BenchboxError(f"{source}: scores are fractions, so {number:g} points would be {number / 100:g}.")
-        return cls(plugin.strip() or ANY, metric.strip() or ANY, number)
+        return cls(shareable_selector(plugin.strip()) or ANY, metric.strip() or ANY, number)
 
     def check_applies(self, rows: Sequence[Row]) -> None:
         """A misspelt rule would otherwise leave the default in force, unnoticed."""
@@ -59,22 +65,22 @@ class Rule:
 class Tolerances:
     rules: list[Rule] = field(default_factory=list)
 
-    def overridden(self, rules: Iterable[Rule]) -> "Tolerances":
-        by_scope = {(rule.plugin, rule.metric): rule for rule in (*self.rules, *rules)}
-        return Tolerances([by_scope[scope] for scope in sorted(by_scope)])
-
-    def allowed(self, row: Row, measure: str) -> float:
-        """In the measure's own units. `row` is the baseline's, so no result can widen its own tolerance."""
+    def allowed(self, row: Row, measure: str, noise: float = 0) -> float:
+        """In the measure's own units. `noise` widens the default for a score, but never a rule."""
         covering = (rule for rule in self.rules if rule.covers(row, measure))
         rule = max(covering, key=lambda rule: rule.precedence, default=None)
         if measure in TIMES:
             return max((rule.amount if rule else SLOWDOWN) * float(row[measure]), TIMES[measure])
-        return rule.amount if rule else _default(row, measure)
+        return rule.amount if rule else max(_default(row, measure), noise)
+
+
+def overridden(stored: Iterable[Rule], typed: Iterable[Rule]) -> list[Rule]:
+    by_scope = {(rule.plugin, rule.metric): rule for rule in (*stored, *typed)}
+    return [by_scope[scope] for scope in sorted(by_scope)]
 
 
 def _default(row: Row, score: str) -> float:
     """Another processor rounds differently, and over epochs that grows until the fewer the rows, the more it shows."""
     if not row["epochs"]:
         return DETERMINISTIC
-    low, high = row.number(f"{score}_low"), row.number(f"{score}_high")
-    return LEAST_FOR_NEURAL if low is None or high is None else max(high - low, LEAST_FOR_NEURAL)
+    return max(2 * (row.margin(score) or 0), LEAST_FOR_NEURAL)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import benchbox
+from benchbox.gate.baseline import Baseline
 from benchbox.results.folder import ResultsFolder
 from benchbox.spreadsheet import read_rows
 
@@ -47,3 +48,26 @@ def test_every_family_of_built_in_still_predicts_from_its_export(folder):
     """The pickles name the built-ins' classes and attributes, so renaming one needs a migration."""
     rows = read_rows(STORED / "predictions.csv")
     assert benchbox.load(folder).predict(row["text"] for row in rows) == [row[folder.name] for row in rows]
+
+
+def test_a_run_replaces_the_first_releases_files_and_keeps_its_ids(kept):
+    ids = {row["id"] for row in kept.leaderboard()}
+    kept("run", "study.toml", "--jobs", 1)
+    assert {row["id"] for row in kept.leaderboard()} == ids
+
+
+def test_format_2_still_opens(project):
+    """A baseline with a floor, a variation with the verdicts that it spared, and the notice of a stopped run."""
+    shutil.copytree(STORED.with_name("format-2"), project.folder, dirs_exist_ok=True)
+    leaderboard, claims = project.leaderboard(), project.claims()
+    for name in "leaderboard.csv", "claims.csv":
+        (project.folder / "results" / name).unlink()
+    project("report")
+    assert [(row["id"], row["accuracy"]) for row in project.leaderboard()] == [
+        (row["id"], row["accuracy"]) for row in leaderboard
+    ]
+    assert project.claims() == claims
+    assert "1 unfinished" in project("check", "--baseline", "baseline.csv", status=1).stdout
+    next(project.folder.glob("results/unfinished-*")).unlink()
+    project("check", "--baseline", "baseline.csv")
+    assert [(rule.metric, rule.amount) for rule in Baseline.read(Path("baseline.csv")).floors] == [("accuracy", 0.2)]

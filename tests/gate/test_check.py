@@ -1,5 +1,6 @@
 """The rules of the gate, on leaderboards written for the purpose."""
 
+import random
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -62,9 +63,10 @@ def baseline(request):
         ({"status": "skipped"}, "skipped"),
         ({"latest": False}, "left over"),
         ({"latest": "FALSE"}, "left over"),
-        ({"id": "another"}, "missing"),
+        ({"id": "another", "model": "tree"}, "missing"),
         ({"data_fingerprint": "xyz"}, "data changed"),
-        ({"protocol": "select"}, "data changed"),
+        ({"protocol": "cv", "split": "cv"}, "protocol changed"),
+        ({"protocol": "select"}, "protocol changed"),
         ({"n_eval": 100}, "data changed"),
     ],
 )
@@ -177,12 +179,13 @@ def test_an_update_refuses_bad_results(rows):
 @pytest.mark.parametrize(
     ("damage", "said"),
     [
-        (lambda text: text.replace(",1\n", ",2\n"), "later Benchbox"),
+        (lambda text: text.replace(",2\n", ",3\n"), "later Benchbox"),
         (lambda text: text.replace("0.700000", "nan"), "not a number"),
         (lambda text: text.replace("0.800000", ""), "not a number"),
         (lambda text: text + text.splitlines()[1], "repeat"),
         (lambda text: text + "<<<<<<< HEAD\n", "has status"),
         (lambda text: "text,label\nhello,a\n", "not a baseline"),
+        (lambda text: "One line of my own notes", "not a baseline"),
     ],
 )
 @pytest.mark.parametrize("flags", [[], ["--update"]])
@@ -211,6 +214,149 @@ def test_users_text_stays_text_in_reports(error):
     shown = f"a{error}z".replace("\n", " ").replace("\x1b", " ")
     assert ElementTree.parse("gate.xml").find(".//failure").get("message") == f"failed: {shown}"
     blocks = MarkdownIt().enable("table").parse(Path("gate.md").read_text(encoding="utf-8"))
-    first, *_, last = (block.children for block in blocks if block.children)
+    first, *_, last, _advice = (block.children for block in blocks if block.children)
     assert first[0].content == "Earlier."
     assert [(each.type, each.content.replace("\\", "")) for each in last] == [("code_inline", shown.replace("\\", ""))]
+
+
+def fingerprinted(*arguments, **changes):
+    return row(*arguments, **{"scored_fingerprint": "f1", "train_fingerprint": "f2", "n_train": 800} | changes)
+
+
+RETRAINED = {"data_fingerprint": "xyz", "train_fingerprint": "f3", "n_train": 900}
+
+
+@pytest.mark.parametrize(
+    ("changes", "status", "said"),
+    [
+        (RETRAINED | {"accuracy": 0.9}, 0, "the training rows changed (n_train 800 to 900)"),
+        (RETRAINED | {"accuracy": 0.79}, 1, "regressed"),
+        (RETRAINED | {"accuracy": 0.5, "dataset": "e", "id": "e"}, 1, "dataset d to e"),
+        ({"data_fingerprint": "xyz", "accuracy": 0.78}, 0, "only in its order"),
+        ({"data_fingerprint": "xyz", "accuracy": 0.7}, 1, "regressed"),
+        ({"data_fingerprint": "xyz", "scored_fingerprint": "f4", "accuracy": 0.5}, 1, "other rows were scored"),
+        ({"protocol": "few-shot", "accuracy": 0.6}, 1, "protocol holdout to few-shot"),
+    ],
+)
+def test_the_same_scored_rows_are_judged_and_no_drop_gets_the_advice_to_update(baseline, changes, status, said):
+    baseline([fingerprinted()])
+    done = check([fingerprinted(**changes)])
+    assert (done.exit_code, said in done.output, "--update" in done.output) == (status, True, False)
+
+
+def test_other_scored_rows_with_a_like_score_may_be_accepted():
+    accept([fingerprinted()])
+    done = check([fingerprinted(accuracy=0.78, data_fingerprint="xyz", scored_fingerprint="f4")])
+    assert (done.exit_code, "--update" in done.output) == (1, True)
+
+
+def selection(scores, test, validation_rows="f5", **changes):
+    changes |= {"protocol": "select"}
+    rivals = [
+        fingerprinted(name, score, id=name, split="validation", scored_fingerprint=validation_rows, **changes)
+        for name, score in scores.items()
+    ]
+    return [*rivals, fingerprinted(max(scores, key=scores.get), test, **changes)]
+
+
+@pytest.mark.parametrize(
+    ("scores", "test", "status"),
+    [
+        ({"a": 0.9, "b": 0.7}, 0.9, 0),
+        ({"a": 0.6, "b": 0.5}, 0.8, 0),  # Harder validation rows are no regression.
+        ({"a": 0.95, "b": 0.9}, 0.5, 1),
+        ({"a": 0.8, "b": 0.3}, 0.8, 1),
+    ],
+)
+def test_the_winners_test_decides_when_the_validation_rows_have_moved(baseline, scores, test, status):
+    baseline(selection({"a": 0.8, "b": 0.7}, 0.8))
+    done = check(selection(scores, test, "f6", **RETRAINED))
+    assert done.exit_code == status
+    assert ("regressed" in done.output, "--update" in done.output) == (status == 1, status == 0)
+
+
+def test_a_row_with_other_options_is_judged_against_its_old_self(baseline):
+    baseline([row("svm[C=1]", 0.8), row("svm[C=2]", 0.6), row("tree")])
+    assert check([row("svm[C=2,tol=1]", 0.9), row("svm[C=1,tol=1]", 0.8), row("tree[depth=3]")]).exit_code == 0
+    done = check([row("svm[C=2,tol=1]", 0.9), row("svm[C=1,tol=1]", 0.7), row("tree")])
+    assert "accuracy 0.8000 to 0.7000 (-0.1000, tolerance 0.0050); model svm[C=1] to svm[C=1,tol=1]" in done.output
+    assert "1 missing" in check([row("svm[C=1]", 0.8), row("tree")]).output
+
+
+def test_rows_are_matched_by_what_they_are_whatever_their_ids():
+    accept([row(), row(id="other", accuracy=0.6, protocol="holdout[test_size=0.5]")])
+    assert check([row(id="other"), row(accuracy=0.6, protocol="holdout[test_size=0.5]")]).exit_code == 0
+
+
+def test_a_floor_holds_the_best_pipeline_through_updates_and_changes_of_data():
+    weak = row("majority", 0.3)
+    accept([row(), weak], "--floor", "accuracy=0.78", "--tolerance", "0.1")
+    accept([row(accuracy=0.78), weak])
+    for changes in {}, {"data_fingerprint": "xyz"}:
+        done = check([row(accuracy=0.77, **changes), weak])
+        assert (done.exit_code, "accuracy 0.7700 is worse than the floor of 0.78" in done.output) == (1, True)
+        assert "--update" not in done.output
+    with pytest.raises(BenchboxError, match="floor"):
+        accept([row(accuracy=0.77), weak])
+    assert [check([row(), weak], "--floor", f"majority:*={low}").exit_code for low in (0.3, 0.31)] == [0, 1]
+    assert check([row(accuracy=0.77), weak], "--floor", "accuracy=0.7").exit_code == 0
+
+
+def test_a_floor_is_a_ceiling_where_lower_is_better():
+    rows = [row(lower_is_better="accuracy")]
+    accept(rows)
+    assert [check(rows, "--floor", most).exit_code for most in ("0.9", "0.7")] == [0, 1]
+
+
+def seeded(scores):
+    return [row(accuracy=score, seed=seed, id=f"r{seed}") for seed, score in enumerate(scores)]
+
+
+@pytest.mark.parametrize(
+    ("scores", "status"), [([0.83, 0.76, 0.78], 0), ([0.76, 0.78, 0.80], 1), ([0.78, 0.80, 0.2], 1)]
+)
+def test_seeds_excuse_luck_but_neither_a_shared_loss_nor_a_collapse(baseline, scores, status):
+    baseline(seeded([0.78, 0.80, 0.82]))
+    assert check(seeded(scores)).exit_code == status
+
+
+def test_seeds_drawn_again_seldom_fail():
+    draw, failures = random.Random(0), 0
+    for _ in range(60):
+        before, now = ([draw.gauss(0.8, 0.02) for _ in range(5)] for _ in range(2))
+        save(seeded(before), BASELINE)
+        failures += check(seeded(now)).exit_code
+    assert failures <= 6
+
+
+def test_a_baseline_of_the_first_release_is_told_what_an_upgrade_moved():
+    accept([row(), row("b")])
+    assert check([fingerprinted(near_copies=0), fingerprinted("b")]).exit_code == 0
+    done = check([fingerprinted(accuracy=0.3, near_copies=4), fingerprinted("b")])
+    assert (done.exit_code, "1 split changed" in done.output, "near-copies" in done.output) == (1, True, True)
+    done = check([fingerprinted(data_fingerprint="xyz"), fingerprinted("b")])
+    assert (done.exit_code, "changelog" in done.output) == (1, True)
+    done = check(selection({"svm": 0.8, "b": 0.79}, 0.8))
+    assert (done.exit_code, "--protocol holdout" in done.output) == (1, True)
+    assert "Rows: 1 new, 1 ok, 1 protocol changed." in done.output
+
+
+def test_no_folder_or_credential_reaches_what_the_gate_writes():
+    private = {"dataset": "/home/ann/d.csv[test=/home/ann/t.csv]", "id": "r1"}
+    model = "mine[api_key=hunter2,max_tokens=5,weights=/home/ann/w.bin]"
+    accept([row(model, **private)], "--tolerance", f"{model}:accuracy=0.1")
+    assert check([row(model.replace("hunter2", "rotated"), 0.75, **private)]).exit_code == 0
+    failed = row(model, status="failed", error="No /home/ann/w.bin at https://ann:hunter2@host/: 'สวัสดี'", **private)
+    done = check([failed], "--markdown", "gate.md", "--junit", "gate.xml")
+    for text in done.output, *(Path(name).read_text("utf-8") for name in (BASELINE, "gate.md", "gate.xml")):
+        assert "mine[api_key=***,max_tokens=5,weights=w.bin]" in text
+        assert not [word for word in ("hunter2", "/home", "สวัสดี") if word in text]
+
+
+def test_junit_replaces_only_its_own_report():
+    accept([row()])
+    assert [check([row()], "--junit", "gate.xml").exit_code for _ in range(2)] == [0, 0]
+    Path("gate.xml").write_text(theirs := '<testsuites><testsuite name="pytest"/></testsuites>')
+    with pytest.raises(BenchboxError, match=r"gate\.xml is not a JUnit report"):
+        check([row()], "--junit", "gate.xml", "--markdown", "gate.md")
+    assert (Path("gate.xml").read_text(), Path("gate.md").exists()) == (theirs, False)

@@ -2,6 +2,8 @@
 
 import shutil
 
+from harness import labelled_rows
+
 PLUGIN = """
     import time
     import benchbox
@@ -73,3 +75,21 @@ def test_times_are_gated_on_request_and_only_when_fresh(project):
     project(*CHECK)
     assert "fit_s 0.0010 to" in project(*CHECK, "--times", status=1).stdout
     project(*CHECK, "--times", "--tolerance", "fit_s=1e6", "--tolerance", "predict_s=1e6")
+
+
+def test_an_unchanged_test_file_is_judged_whatever_happens_to_the_training_rows(project, command):
+    def judged(training, *flags, status=0):
+        project.write_csv("train.csv", training)
+        command("run", "-d", "train.csv[test=test.csv]", "-m", "naive-bayes", "-m", "majority", "--jobs", 1)
+        return command(*CHECK, *flags, status=status)
+
+    rows = labelled_rows(900)
+    project.write_csv("test.csv", rows[:300])
+    few, many = rows[300:318], rows[300:]
+    judged(few, "--update")
+    assert "1 improved" in judged(many)
+    command(*CHECK, "--update")
+    assert "only in its order" in judged(many[::-1])
+    relabelled = {"food": "sport", "sport": "tech", "tech": "food"}
+    said = judged([row | {"label": relabelled[row["label"]]} for row in many], status=1)
+    assert ("1 regressed" in said, "the training rows changed" in said, "--update" in said) == (True, True, False)
