@@ -139,7 +139,7 @@ def _starts_a_table(sample: list[Row], index: int) -> bool:
 
 
 def _recurring(first: Row, rows: list[Row]) -> set[str]:
-    return {cell for row in rows for cell, top in zip(row, first, strict=False) if cell == top and cell.strip()}
+    return {top for row in rows for cell, top in zip(row, first, strict=False) if top.strip() == cell.strip() != ""}
 
 
 def _names_classes(first: Row, rows: list[Row], ending: str = "") -> bool:

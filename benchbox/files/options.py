@@ -1,6 +1,5 @@
 """What the user said about a file, and what they are told in return."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -18,7 +17,6 @@ SPLITS = {
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_LONGEST_NAME = 1_000
 _OPTIONS = "text label test split date title encoding sheet separator header date_order quotes merge_labels"
 
 
@@ -66,9 +64,8 @@ class Options:
 
     def count_known(self, cells: Iterable[str]) -> int:
         """How many of the cells are names that a text or label column is expected to have."""
-        asked = set(map(fold, (*self.text_columns, *self.label_columns, *self.expected)))
-        names = {fold(cell) for cell in cells if len(cell) <= _LONGEST_NAME}
-        return len(names & (TEXT_NAMES | LABEL_NAMES | asked))
+        asked = map(fold, (*self.text_columns, *self.label_columns, *self.expected))
+        return len({fold(cell) for cell in cells} & {*TEXT_NAMES, *LABEL_NAMES, *asked})
 
     def is_text(self, column: str) -> bool:
         return fold(column) in TEXT_NAMES or fold(column) in map(fold, self.text_columns)
@@ -76,4 +73,6 @@ class Options:
 
 def fold(name: str) -> str:
     """A column's name without the differences that people do not mean."""
-    return re.sub(r"[\s_\-\ufeff\u200b]+", " ", name).strip().casefold()
+    for mark in "_-\ufeff\u200b":
+        name = name.replace(mark, " ")
+    return " ".join(name.split()).casefold()

@@ -120,7 +120,7 @@ def _refuse_cut_lines(table: pa.Table, used: list[str], source: str, options: Op
     if not is_numbered or options.text or options.separator:
         return
     for name in table.column_names:
-        has_words = pc.any(pc.match_substring_regex(table[name], r"^\PN*$|\pL\s+\pL")).as_py()
+        has_words = pc.any(pc.match_substring_regex(table[name], r"^\PN*\pL\PN*$|\pL\s+\pL")).as_py()
         is_label = is_categorical(table[name]) and "" not in table[name].unique().to_pylist()
         if name not in used and has_words and not is_label:
             raise BenchboxError(

@@ -61,7 +61,7 @@ def whole_table(part: Part, options: Options) -> pa.Table:
 
 def _without_empty_rows(table: pa.Table, options: Options) -> pa.Table:
     empty = pa.repeat(True, len(table))
-    for column in table.columns:
+    for column in sorted(table.columns, key=lambda column: column.nbytes):  # The smallest usually settles it.
         empty = pc.and_(empty, is_blank(column))
         if not count(empty):
             return table

@@ -53,6 +53,7 @@ EXPORTS = {
     "label-first.txt": "".join(f"{label},{text}\n" for text, label in ROWS),
     "fasttext-resaved.csv": "".join(f'"__label__{label} {text}"\n' for text, label in ROWS),
     "fasttext-columns.csv": "".join(f'__label__{label},"{text}"\n' for text, label in ROWS),
+    "quoted.txt": "".join(f'"{text}";"{label}";\n' for text, label in ROWS),
     "at-signs.data": "".join(f"{text}@{label}\n" for text, label in ROWS),
     "label-studio.json": json.dumps(
         [{"data": {"body": text}, "annotations": [choice(label)], "predictions": [choice("x")]} for text, label in ROWS]

@@ -51,6 +51,12 @@ def test_a_stray_quote_swallows_no_rows(save, copies, closed_at, order):
     assert len(pairs(path, quotes=True)) == len(rows) - (closed_at - 3)
 
 
+def test_a_file_that_quotes_every_cell_never_has_its_quotes_taken_as_text(save):
+    quoted = [[f'"{cell}"' for cell in row] for row in [["text", "label"], *ROWS, ['3" pipe', "sink"]]]
+    with pytest.raises(BenchboxError, match="line 14"):
+        read_dataset(save("a.tsv", joined(quoted, "\t")))
+
+
 @pytest.mark.parametrize("header", ["\ufefftext,label", '\ufeff"text","label"', "Text, Label"])
 def test_a_repeated_header_is_dropped(save, header):
     assert pairs(save("a.csv", f"\ufefftext,label\n{joined(ROWS[:5])}{header}\n{joined(ROWS[5:])}")) == ROWS

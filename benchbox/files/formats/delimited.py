@@ -20,6 +20,7 @@ from benchbox.files.options import Options
 
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NO_SEPARATOR = "\udffe"  # No decoded text holds it, so each row is one cell.
+_QUOTED_ROW = re.compile(r'"[^"\n]*"(\t"[^"\n]*")+\n')
 _LITERAL_QUOTES = "If quotes are ordinary characters in this file, set quotes=false."
 csv.field_size_limit(MAX_TEXT_BYTES + 1)  # The default would refuse a long article.
 
@@ -47,7 +48,11 @@ def recognises(file: TextFile, options: Options) -> bool:
     """Any file but `.txt` is a table. Spreadsheets also save tables as `.txt`."""
     if format_of(file.file) != "lines" or _given_separator(file, options):
         return True
-    return has_known_names(file, options) or _fit(file, "\t", options)[1] > 0.9
+    if has_known_names(file, options) or _fit(file, "\t", options)[1] > 0.9:
+        return True
+    # Unlike punctuation, a separator is seldom followed by a space.
+    unspaced = [each for each in ",;|" if _spaced_share(file, each) < 0.1]
+    return len(file.sample_lines) > 5 and any(_fit(file, each, options)[1] > 0.8 for each in unspaced)
 
 
 def has_known_names(file: TextFile, options: Options) -> bool:
@@ -70,7 +75,8 @@ def read_with(file: TextFile, separator: str, options: Options) -> Iterator[pa.T
         yield from tables
         return
     # Many programs write tabs, or one column, with no quoting at all.
-    if options.quotes is None and separator in ("\t", _NO_SEPARATOR) and not _is_well_quoted(file, dialect, options):
+    may_be_unquoted = separator in ("\t", _NO_SEPARATOR) and not _QUOTED_ROW.match(file.sample)
+    if options.quotes is None and may_be_unquoted and not _is_well_quoted(file, dialect, options):
         dialect = replace(dialect, has_quoting=False)
         options.notes.append(
             f"Read the quotes in {file.name} as ordinary characters, since they do not pair as in CSV."
@@ -106,6 +112,8 @@ def _has_lone_name(file: TextFile, options: Options) -> bool:
 
 def _fit(file: TextFile, separator: str, options: Options) -> tuple[int, float]:
     """How many known names a separator finds in one of the first rows, and the share of rows it cuts alike."""
+    if separator not in file.sample:
+        return 0, 0.0
     rows = list(filter(filled, Dialect(separator).sample(file)))
     cut = [row for row in rows if len(row) > 1]
     if not cut:
@@ -117,9 +125,14 @@ def _fit(file: TextFile, separator: str, options: Options) -> tuple[int, float]:
 
 def _is_spaced(file: TextFile, separator: str) -> bool:
     """Whether a space follows every separator, the first one included, as when a file is typed."""
-    unquoted = re.sub('[,;|\t]?"[^"]*"', "", file.sample[: 1 << 15])
     starts_spaced = file.sample.partition(separator)[2].startswith(" ")
-    return separator != " " and starts_spaced and unquoted.count(f"{separator} ") > 0.9 * unquoted.count(separator)
+    return separator != " " and starts_spaced and _spaced_share(file, separator) > 0.9
+
+
+def _spaced_share(file: TextFile, separator: str) -> float:
+    """Of the separators outside quotes, the share that a space follows."""
+    unquoted = re.sub('[,;|\t]?"[^"]*"', "", file.sample[: 1 << 15])
+    return unquoted.count(f"{separator} ") / max(unquoted.count(separator), 1)
 
 
 def _read_at_once(file: TextFile, dialect: Dialect, options: Options) -> list[pa.Table] | None:

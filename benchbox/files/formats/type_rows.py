@@ -19,7 +19,8 @@ def count_type_rows(rows: list[list[str]]) -> int:
         return 2
     if second and all(cell.startswith('{"ImportId"') for cell in second):
         return 2
-    return 1 if len(first) > 1 and all(map(_TYPE.fullmatch, first)) else 0
+    are_types = all(_TYPE.fullmatch(cell) or _ORANGE_TYPE.fullmatch(cell) for cell in first)
+    return 1 if len(first) > 1 and are_types and any(map(_TYPE.fullmatch, first)) else 0
 
 
 def class_columns(rows: list[list[str]]) -> list[int]:
