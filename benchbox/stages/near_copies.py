@@ -26,6 +26,7 @@ _LONGEST_NAME = 4  # Words. A longer gap in a template holds content.
 _LONGEST_SIGNATURE = 300  # Words. Without a limit, one huge text could be read again for each short one.
 _CANDIDATES = 3
 _LONGEST_CHAIN = 4
+_SIZE_BITS = 6  # A vote says how many wordings have its phrase, as far as fits in these.
 _COUNT_BITS = 20
 
 
@@ -61,71 +62,77 @@ class _Index:
     """Sorted, without their lowest `wording_bits`."""
     sizes: Integers
     """How many wordings have each."""
-    wordings: Integers
-    """Those wordings, phrase after phrase, each phrase's in rising order."""
+    candidates: Integers
+    """Two rows of wordings: the pairs that are worth comparing."""
 
     @classmethod
     def of(cls, words: Words, examples: Integers) -> "_Index":
-        bits = len(examples).bit_length()
-        keys, filled = np.empty(len(words.hashes), np.uint64), 0
-        for batch in batches(words.lengths[examples]):
-            part = words.take(examples[batch])
-            phrases = part.phrases(3)
-            wordings = np.repeat(np.arange(batch.start, batch.stop, dtype=np.uint64), part.lengths)
-            found = (phrases >> bits << bits | wordings)[phrases > 0]
-            keys[filled : filled + len(found)] = found
-            filled += len(found)
-        keys = keys[:filled]
-        keys.sort()
-        shared = _with_shared_phrase(keys, bits)
-        starts = run_starts(shared >> bits)
-        wordings = (shared % 2**bits).astype(np.int64)
-        return cls(bits, shared[starts] >> bits, np.diff(starts, append=len(shared)), wordings)
+        """A phrase votes to pair each of its wordings with its first."""
+        bits, lengths = len(examples).bit_length(), words.lengths[examples]
+        phrases, sizes, votes, unshared = [], [], [], lengths - 2
+        for keys in _sorted_keys(words, examples, bits):
+            shared = _with_shared_phrase(keys, bits)
+            starts, wordings = run_starts(shared >> bits), (shared % 2**bits).astype(np.int64)
+            size = np.diff(starts, append=len(shared))
+            firsts = np.repeat(wordings[starts], size)
+            weights = np.repeat(np.minimum(size, 2**_SIZE_BITS - 1), size)
+            votes.append(((wordings << bits | firsts) << _SIZE_BITS | weights)[wordings != firsts])
+            phrases.append(shared[starts] >> bits)
+            sizes.append(size.astype(np.int32))
+            np.subtract.at(unshared, wordings, 1)
+        candidates = _candidates(np.concatenate(votes), bits, lengths, unshared)
+        return cls(bits, np.concatenate(phrases), np.concatenate(sizes), candidates)
 
     def spread(self, words: Words) -> Integers:
         """How many wordings have the phrase that starts at each word: 0 where none starts."""
         phrases = words.phrases(3)
         wanted = phrases >> self.wording_bits
         found = self.phrases.searchsorted(wanted).clip(max=len(self.phrases) - 1)
-        return np.where(self.phrases[found] == wanted, self.sizes[found], phrases > 0)
+        return np.where(self.phrases[found] == wanted, self.sizes[found], phrases > 0).astype(np.int64)
 
-    def candidates(self, lengths: Integers) -> Integers:
-        """Two rows of wordings. A phrase votes to pair each of its wordings with its first, more so if it is rare."""
-        bits, size_bits = self.wording_bits, 6
-        firsts = np.repeat(self.wordings[np.cumsum(self.sizes) - self.sizes], self.sizes)
-        sizes = np.repeat(np.minimum(self.sizes, 2**size_bits - 1), self.sizes)
-        votes = ((self.wordings << bits | firsts) << size_bits | sizes)[self.wordings != firsts]
-        votes.sort()
-        starts = run_starts(votes >> size_bits)
-        counts = np.diff(starts, append=len(votes))
-        starts, counts = starts[counts > 1], counts[counts > 1]
-        pairs = np.array(np.divmod(votes[starts] >> size_bits, 2**bits))
-        rarest = votes[starts] % 2**size_bits
-        unshared = lengths - 2 - np.bincount(self.wordings, minlength=len(lengths))
-        is_likely = 3 * counts >= unshared[pairs].max(axis=0)
-        is_likely &= lengths[pairs].max(axis=0) <= 2 * lengths[pairs].min(axis=0) + _LONGEST_SIGNATURE
-        pairs, counts, rarest = pairs[:, is_likely], counts[is_likely], rarest[is_likely]
-        pairs = pairs[:, np.lexsort((-(counts << size_bits) // rarest, pairs[0]))]
-        places = np.arange(pairs.shape[1]) - pairs[0].searchsorted(pairs[0])
-        return pairs[:, places < _CANDIDATES]
+
+def _sorted_keys(words: Words, examples: Integers, wording_bits: int) -> list[NDArray[np.uint64]]:
+    """Every phrase with its wording in its lowest bits, in batches that each have all the keys of their phrases."""
+    keys, filled = np.empty(len(words.hashes), np.uint64), 0
+    for batch in batches(words.lengths[examples]):
+        part = words.take(examples[batch])
+        phrases = part.phrases(3)
+        wordings = np.repeat(np.arange(batch.start, batch.stop, dtype=np.uint64), part.lengths)
+        found = (phrases >> wording_bits << wording_bits | wordings)[phrases > 0]
+        keys[filled : filled + len(found)] = found
+        filled += len(found)
+    keys = keys[:filled]
+    keys.sort()
+    return np.split(keys, keys.searchsorted(keys[::BATCH_WORDS] >> wording_bits << wording_bits))
 
 
 def _with_shared_phrase(keys: NDArray[np.uint64], wording_bits: int) -> NDArray[np.uint64]:
     """Of sorted keys, once each, those whose phrase is in another wording too."""
-    is_shared = np.zeros(len(keys), bool)
-    for start in range(0, len(keys), BATCH_WORDS):
-        part = slice(start, start + BATCH_WORDS + 1)
-        differences = keys[part][1:] ^ keys[part][:-1]
-        is_pair = (differences > 0) & (differences < 2**wording_bits)
-        is_shared[part][1:] |= is_pair
-        is_shared[part][:-1] |= is_pair
-    shared = keys.take(np.flatnonzero(is_shared))
+    differences = keys[1:] ^ keys[:-1]
+    as_next = np.flatnonzero((differences > 0) & (differences < 2**wording_bits))
+    shared = np.column_stack([keys[as_next], keys[as_next + 1]]).ravel()
     return shared.take(run_starts(shared))
+
+
+def _candidates(votes: Integers, wording_bits: int, lengths: Integers, unshared: Integers) -> Integers:
+    """For each wording, the few others with most votes, and from the rarest phrases."""
+    votes.sort()
+    repeats = np.flatnonzero(votes[1:] ^ votes[:-1] < 2**_SIZE_BITS)  # One vote is too few.
+    starts = run_starts(votes[repeats] >> _SIZE_BITS)
+    counts = 1 + np.diff(starts, append=len(repeats))
+    packed, rarest = np.divmod(votes[repeats[starts]], 2**_SIZE_BITS)
+    pairs = np.array(np.divmod(packed, 2**wording_bits))
+    is_likely = 3 * counts >= unshared[pairs].max(axis=0)
+    is_likely &= lengths[pairs].max(axis=0) <= 2 * lengths[pairs].min(axis=0) + _LONGEST_SIGNATURE
+    pairs, strengths = pairs[:, is_likely], ((counts << _SIZE_BITS) // rarest)[is_likely]
+    pairs = pairs[:, np.lexsort((-strengths, pairs[0]))]
+    places = np.arange(pairs.shape[1]) - pairs[0].searchsorted(pairs[0])
+    return pairs[:, places < _CANDIDATES]
 
 
 def _links(words: Words, examples: Integers, index: _Index) -> tuple[Integers, Flags]:
     """The pairs of wordings that are near-copies, and which of them share text that few others have."""
-    pairs = index.candidates(words.lengths[examples])
+    pairs = index.candidates
     is_close, is_loose = np.zeros((2, pairs.shape[1]), bool)
     rows = examples[pairs]
     is_rare = _rare_words(words)
@@ -138,10 +145,10 @@ def _links(words: Words, examples: Integers, index: _Index) -> tuple[Integers, F
 
 def _rare_words(words: Words) -> Flags:
     """By the top bits of its hash, whether a word occurs less than once in 50 texts."""
-    counts = np.zeros(2**_COUNT_BITS, np.int64)
-    for start in range(0, len(words.hashes), len(counts)):
-        counts += np.bincount(words.hashes[start : start + len(counts)] >> 32 - _COUNT_BITS, minlength=len(counts))
-    return 50 * counts < len(words.lengths)
+    counts = np.zeros(2**_COUNT_BITS, np.int32)
+    for start in range(0, len(words.hashes), BATCH_WORDS):
+        np.add.at(counts, words.hashes[start : start + BATCH_WORDS] >> 32 - _COUNT_BITS, np.int32(1))
+    return counts <= (len(words.lengths) - 1) // 50
 
 
 def _judge(words: Words, spread: Integers, is_rare: Flags) -> tuple[Flags, Flags]:

@@ -101,13 +101,15 @@ def read_words(chunks: Iterable[list[str]], text_count: int) -> Words:
     character_bytes = np.full(sys.maxunicode + 1, _UNKNOWN, np.uint8)
     at_each_end = max(_FEWEST_AT_AN_END, _MOST_WORDS // (2 * text_count))
     parts = [_sampled(_cut(chunk, character_bytes), at_each_end) for chunk in chunks]
-    words = Words(np.concatenate([part.hashes for part in parts]), np.concatenate([part.lengths for part in parts]))
-    del parts
-    with_digit = np.flatnonzero(words.hashes.astype(np.uint8) & 1 > 0)
-    hashes, texts = words.hashes[with_digit], words.texts_at(with_digit)
-    _, first, word_numbers = np.unique(hashes, return_index=True, return_inverse=True)
-    recurring = np.isin(word_numbers, word_numbers[texts != texts[first][word_numbers]])
-    return words.without(with_digit[~recurring])
+    with_digit = [np.flatnonzero(part.hashes & 1 > 0) for part in parts]
+    in_each_text = [
+        np.unique([part.hashes[at], part.texts_at(at)], axis=1)[0] for part, at in zip(parts, with_digit, strict=True)
+    ]
+    hashes, text_counts = np.unique(np.concatenate(in_each_text), return_counts=True)
+    for number, at in enumerate(with_digit):
+        is_id = text_counts[hashes.searchsorted(parts[number].hashes[at])] == 1
+        parts[number] = parts[number].without(at[is_id])
+    return Words(np.concatenate([part.hashes for part in parts]), np.concatenate([part.lengths for part in parts]))
 
 
 def _cut(texts: list[str], character_bytes: NDArray[np.uint8]) -> Words:
