@@ -72,7 +72,7 @@ def _draw_components(axes: Axes, correlation: NDArray[Any], names: list[str], si
 def _clear_heights(points: NDArray[Any]) -> NDArray[Any]:
     """Where each name goes: level with its point, or just above the names in its way."""
     (width, line), heights = np.ptp(points, axis=0) / (7, 55), points[:, 1].copy()
-    order = np.argsort(heights)
+    order = np.argsort(heights, kind="stable")
     for rank, at in enumerate(order):
         below = order[:rank][np.abs(points[order[:rank], 0] - points[at, 0]) < width]
         heights[at] = max([heights[at], *(heights[below] + line)])

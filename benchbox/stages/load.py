@@ -84,8 +84,9 @@ def _index_texts(folder: Path, column: Any, labels: NDArray[np.int32]) -> str:
 
 def _copy_ids(column: Any, same_words: NDArray[np.int32]) -> NDArray[np.int32]:
     """Copies differ only by case, spacing, or the mark of a reply or a forward. So they have the same words."""
-    rows = np.flatnonzero(np.bincount(same_words)[same_words] > 1)
-    texts = (folded(_without_reply(text)) for chunk in chunks(column.take(rows)) for text in chunk)
+    is_repeated = np.bincount(same_words)[same_words] > 1
+    rows = np.flatnonzero(is_repeated)
+    texts = (folded(_without_reply(text)) for chunk in chunks(column.filter(is_repeated)) for text in chunk)
     ids = np.arange(len(column), dtype=np.int32)
     ids[rows] = rows[first_rows(np.array([hashlib.sha256(text.encode()).digest() for text in texts], object))]
     return ids

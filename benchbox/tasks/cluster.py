@@ -11,6 +11,7 @@ from benchbox.precomputed import timed
 from benchbox.stages.table import UNLABELLED
 from benchbox.stages.trial import Result, Trial
 from benchbox.statistics import Score
+from benchbox.words import word_pattern
 
 METRICS = ("nmi", "ari")
 TOP_TERMS = 8
@@ -38,7 +39,7 @@ def _top_terms(trial: Trial, clusters: NDArray[np.int32]) -> list[list[str]]:
     from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectoriser = TfidfVectorizer(stop_words="english", min_df=2, sublinear_tf=True)
+    vectoriser = TfidfVectorizer(stop_words="english", min_df=2, sublinear_tf=True, token_pattern=word_pattern())
     try:
         weights = vectoriser.fit_transform(trial.texts.strings())
     except ValueError:  # No word occurs twice.

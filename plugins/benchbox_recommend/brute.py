@@ -20,6 +20,6 @@ class BruteCosine:
         distances, rows = [], []
         for start in range(0, queries.shape[0], step):
             for scores in cosine_similarity(queries[start : start + step], self._features):
-                rows.append(scores.argsort()[::-1][:n_neighbors].copy())
+                rows.append(np.argsort(-scores, kind="stable")[:n_neighbors].copy())
                 distances.append(1 - scores[rows[-1]])
         return np.array(distances), np.array(rows)

@@ -11,6 +11,7 @@ import benchbox
 import benchbox_text
 from benchbox.loading import load_table
 from benchbox.recommending.explaining import ByWords
+from benchbox.results.folder import ResultsFolder
 
 # Words of one class, words of the other, and words of both.
 CHINESE = (
@@ -69,6 +70,16 @@ def test_a_format_1_export_still_cuts_at_marks():
     stored = benchbox.load(Path(__file__).parents[1] / "formats/format-1/exports/linear").transformer
     text = "\u093f".join(stored.get_feature_names_out()[:2])
     assert stored.transform([text]).nnz == stored.transform([text, ""]).nnz == 2
+
+
+def test_a_clusters_top_terms_are_whole_words(project):
+    rows = [{"text": f"{words} {row}", "label": words} for row in range(20) for words in ("किताब पढ़ना", "रोटी खाना")]
+    project("run", "-d", project.write_csv(rows=rows), "-m", "kmeans[n_clusters=2]")
+    (record,) = ResultsFolder("results").records()
+    assert sorted(sorted(terms[:2]) for terms in record.result.details["top_terms"]) == [
+        ["किताब", "पढ़ना"],
+        ["खाना", "रोटी"],
+    ]
 
 
 def test_an_explanation_has_whole_words():

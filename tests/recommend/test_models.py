@@ -87,3 +87,8 @@ def test_random_picks_depend_on_the_query_and_the_seed_alone(features):
     np.testing.assert_array_equal(first, again)
     assert (first != other).any()
     assert len(np.unique(first)) > 25
+
+
+def test_brute_force_gives_a_tie_to_the_first_row():
+    features = np.tile(np.eye(3), (100, 1))
+    assert cosine_brute().fit(features).kneighbors(features[:1], 5)[1].tolist() == [[0, 3, 6, 9, 12]]
