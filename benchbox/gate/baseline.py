@@ -7,6 +7,7 @@ from benchbox import spreadsheet
 from benchbox.errors import BenchboxError
 from benchbox.gate import reading
 from benchbox.gate.floors import breaches
+from benchbox.gate.matching import match
 from benchbox.gate.results import Results
 from benchbox.gate.rows import CONDITIONS, IDENTITY, TIMES, Row
 from benchbox.gate.tolerances import Rule, Tolerances
@@ -62,9 +63,9 @@ class Baseline:
             spreadsheet.write_rows(stream, columns, (line | version for line in lines))
 
     def changes_from(self, earlier: "Baseline") -> str:
-        now, before = ({row.place: _measured(row) for row in each.rows} for each in (self, earlier))
-        changed = sum(now[place] != before[place] for place in now.keys() & before.keys())
-        return f"{len(now.keys() - before.keys())} added, {changed} changed, {len(before.keys() - now.keys())} removed"
+        matches = match(earlier.rows, self.rows)
+        changed = sum(_measured(before) != _measured(now) for before, now in matches.pairs)
+        return f"{len(matches.new)} added, {changed} changed, {len(matches.missing)} removed"
 
 
 def _not_numbers(row: Row) -> list[str]:

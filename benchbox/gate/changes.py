@@ -25,7 +25,7 @@ class Change:
         now = [float(pair.now[measure]) for pair in seeds]
         noise = _noise_of_seeds(before, now)
         allowed = (
-            tolerances.allowed(pair.before, measure, max(noise, _noise_of_order(pair, measure))) for pair in seeds
+            tolerances.allowed(pair.before, measure, max(noise, _noise_of_data(pair, measure))) for pair in seeds
         )
         return cls(
             measure, fmean(before), fmean(now), fmean(allowed), seeds[0].before.lower_is_better(measure), len(seeds)
@@ -57,6 +57,10 @@ def _noise_of_seeds(before: list[float], now: list[float]) -> float:
     return critical_value(freedom) * spread / math.sqrt(len(before))
 
 
-def _noise_of_order(pair: Pair, measure: str) -> float:
-    """The order of the rows decides the folds, the validation rows and so the winner, which is luck."""
-    return (pair.before.margin(measure) or 0) if pair.reordered else 0
+def _noise_of_data(pair: Pair, measure: str) -> float:
+    """The order of the rows decides the folds, the validation rows and so the winner, which is luck.
+
+    After other training rows the score that ranks stays strict, but a gain may cost a small class one example.
+    """
+    is_luck = pair.reordered or (pair.retrained and measure != pair.before["metric"])
+    return (pair.before.margin(measure) or 0) if is_luck else 0

@@ -63,9 +63,9 @@ class Judgement:
             return "Results are worse than before. Find the cause, and leave the baseline as it is until you have."
         if verdicts & {"failed", "timeout", "skipped", "not a number", "cached times"}:
             return "Some rows have no result to judge. Put them right, and run again."
-        if not self.passed:
-            return "If the change is intended, accept it with --update and commit the baseline."
-        return "To compare every row again, accept these results with --update." if "not compared" in verdicts else ""
+        if "protocol changed" in verdicts:
+            return "Run again under the baseline's protocol. If that passes, accept the new one with --update."
+        return "" if self.passed else "If the change is intended, accept it with --update and commit the baseline."
 
     @property
     def summary(self) -> str:

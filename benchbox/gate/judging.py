@@ -83,8 +83,8 @@ class Gate:
                 detail += "; it fell further than the best pipeline did, and than chance explains"
                 return Finding(pair.now, "regressed", detail, dropped=True, upgrade=pair.upgrade)
             return Finding(pair.now, "not compared", detail, upgrade=pair.upgrade)
-        # Keeping near-copies together is meant to lower a flattered score.
-        dropped = pair.loss > pair.chance and pair.mismatch != "split changed"
+        # Keeping near-copies together is meant to lower a flattered score, and another split may be harder.
+        dropped = pair.loss > pair.chance and pair.mismatch != "split changed" and not pair.differs("split")
         return Finding(pair.now, pair.mismatch, detail, dropped=dropped, upgrade=pair.upgrade)
 
     @cached_property

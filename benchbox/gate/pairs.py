@@ -9,7 +9,7 @@ from benchbox.recipe import AXES
 _CHANCE_WITHOUT_INTERVALS = 0.02
 _MOVED_PROTOCOL = (
     "The baseline is from Benchbox 0.1.0, which used `holdout` for data with its own test rows. The default is now "
-    "`select`. To compare every row, run again with --protocol holdout. Once that passes, keep it or drop it."
+    "`select`. --protocol holdout runs as before."
 )
 _MOVED_SPLIT = (
     "The baseline is from Benchbox 0.1.0, whose splits parted near-copies. They now stay together, so other rows are "
@@ -40,6 +40,10 @@ class Pair:
         if self.differs("data_fingerprint") or self.differs("n_eval") or self._split_moved:
             return False
         return not self.differs("protocol") or self._protocol_moved  # Both protocols have the same test rows.
+
+    @property
+    def retrained(self) -> bool:
+        return bool(self.before["train_fingerprint"]) and self.differs("train_fingerprint")
 
     @property
     def reordered(self) -> bool:
@@ -82,7 +86,7 @@ class Pair:
             return [f"other rows were scored ({self.moved('n_eval')})"]
         if self.reordered:
             return ["the data changed only in its order, or in rows that this score does not use"]
-        if self.before["train_fingerprint"] and self.differs("train_fingerprint"):
+        if self.retrained:
             return [f"the training rows changed ({self.moved('n_train')})"]
         return []
 

@@ -230,6 +230,8 @@ RETRAINED = {"data_fingerprint": "xyz", "train_fingerprint": "f3", "n_train": 90
     ("changes", "status", "said"),
     [
         (RETRAINED | {"accuracy": 0.9}, 0, "the training rows changed (n_train 800 to 900)"),
+        (RETRAINED | {"accuracy": 0.9, "f1": 0.68}, 0, "improved"),
+        (RETRAINED | {"accuracy": 0.9, "f1": 0.55}, 1, "regressed"),
         (RETRAINED | {"accuracy": 0.79}, 1, "regressed"),
         (RETRAINED | {"accuracy": 0.5, "dataset": "e", "id": "e"}, 1, "dataset d to e"),
         ({"data_fingerprint": "xyz", "accuracy": 0.78}, 0, "only in its order"),
@@ -272,7 +274,7 @@ def test_the_winners_test_decides_when_the_validation_rows_have_moved(baseline, 
     baseline(selection({"a": 0.8, "b": 0.7}, 0.8))
     done = check(selection(scores, test, "f6", **RETRAINED))
     assert done.exit_code == status
-    assert ("regressed" in done.output, "--update" in done.output) == (status == 1, status == 0)
+    assert ("regressed" in done.output, "--update" in done.output) == (status == 1, False)
 
 
 def test_a_row_with_other_options_is_judged_against_its_old_self(baseline):
