@@ -86,9 +86,10 @@ class _Index:
     def spread(self, words: Words) -> Integers:
         """How many wordings have the phrase that starts at each word: 0 where none starts."""
         phrases = words.phrases(3)
-        wanted = phrases >> self.wording_bits
+        wanted, inverse = np.unique(phrases >> self.wording_bits, return_inverse=True)  # Sorted, for a quick search.
         found = self.phrases.searchsorted(wanted).clip(max=len(self.phrases) - 1)
-        return np.where(self.phrases[found] == wanted, self.sizes[found], phrases > 0).astype(np.int64)
+        sizes = np.where(self.phrases[found] == wanted, self.sizes[found], wanted > 0)
+        return sizes.astype(np.int64)[inverse]
 
 
 def _sorted_keys(words: Words, examples: Integers, wording_bits: int) -> list[NDArray[np.uint64]]:
