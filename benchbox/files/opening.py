@@ -29,9 +29,6 @@ FORMATS = {
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _BLOCK_BYTES = 1 << 20
 _DETECTED_BYTES = 3_000_000
-# Ordinary ASCII can pass for the first two. The others are subsets of what Windows writes, and the rest of a file
-# may need the whole.
-_NEVER_DETECTED = ("utf-7", "hz", "iso-8859-1", "iso-8859-9", "euc-kr", "tis-620")
 _SAMPLE_CHARACTERS = 1 << 18
 _UNDECODABLE = "\udfff"  # Half a surrogate pair, which no valid text holds.
 codecs.register_error("benchbox.mark", lambda error: (_UNDECODABLE, error.end))
@@ -155,8 +152,9 @@ def _named_encoding(options: Options) -> str | None:
 def _detected_encoding(content: bytes, options: Options) -> str:
     import chardet
 
-    found = chardet.detect(content, max_bytes=_DETECTED_BYTES, prefer_superset=False, exclude_encodings=_NEVER_DETECTED)
-    # chardet names no encoding for ASCII with control characters in it.
+    # Ordinary ASCII can pass for UTF-7 or HZ.
+    found = chardet.detect(content, max_bytes=_DETECTED_BYTES, prefer_superset=False, exclude_encodings=("utf-7", "hz"))
+    # ASCII, or ASCII with control characters (None), is UTF-8 whose first other character may come later.
     encoding = "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
     if not encoding.lower().startswith("utf"):
         options.notes.append(f"Read text that is not UTF-8 as {encoding}. If it is something else, set encoding=.")
