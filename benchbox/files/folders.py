@@ -1,11 +1,15 @@
 """What a folder holds."""
 
 import re
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from benchbox.files.archives import Entry
 from benchbox.files.failures import explaining
 from benchbox.files.options import SPLITS
+from benchbox.plugins.selectors import Selector, write_value
 
 _CLUTTER = re.compile(r"\.(?!\.).*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)?", re.IGNORECASE)
 
@@ -46,3 +50,14 @@ def files_under(folder: Entry) -> dict[tuple[str, ...], Entry]:
 def splits_in(name: str) -> list[str | None]:
     """For each word of a name such as `reviews_test.jsonl`, the split that it stands for."""
     return [SPLITS.get(word) for word in re.split(r"[\W_]+", name.lower())]
+
+
+def choose_among(files: Iterable[Entry]) -> str:
+    """Advice to name one of several files, and one of test rows beside it, in a form that can be pasted."""
+    paths = sorted((file for file in files if isinstance(file, Path)), key=lambda path: len(path.name))
+    if not paths:
+        return "Unpack the archive, and give one of them."
+    train = next((path for path in paths if "train" in splits_in(path.name)), paths[0])
+    tests = [path.name for path in paths if "test" in splits_in(path.name) and path != train]
+    typed = Selector(str(train), {"test": write_value(tests[0])} if tests else {})
+    return f"Name the {'files' if tests else 'file'} to read, as in {shlex.quote(str(typed))}."

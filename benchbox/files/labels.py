@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox.errors import BenchboxError
-from benchbox.files.strings import one_label, respelt
+from benchbox.files.strings import marked_positions, one_label, respelt
 from benchbox.wording import counted, listed
 
 MAX_CLASSES = 10_000
@@ -23,6 +23,7 @@ _PLACEHOLDER = re.compile(r"[-?]+|#?n/a|\(blank\)|#[A-Z/0]+[!?]", re.IGNORECASE)
 _SEPARATORS = re.compile(r"\s*\|\s*"), re.compile(r"\s*[,;|]\s*"), re.compile(r"#(?=[^#])")
 _ITEM = r"""'([^']*)'|"([^"]*)"|(-?\d++)"""
 _PRINTED_LIST = re.compile(rf"\[(?:[ ,]*+(?:{_ITEM}))* ?\]")
+_PRINTED_VECTOR = re.compile(r"\s*\[(?:[\s,]*+[01](?:\.0*+)?(?![\d.]))++\s*\]\s*")
 _SPACE = re.compile(r"(?<!\d) | (?!\d)")
 
 
@@ -55,7 +56,8 @@ def flaw_as_classes(labels: pa.ChunkedArray) -> str | None:
 def _classes(rows: dict[str, int], notes: list[str], merge: bool) -> dict[str, str]:
     """The class of each label that is not blank, named by its commonest spelling."""
     commonest_first = sorted(rows, key=lambda label: (-rows[label], label))
-    cleaned = {label: _clean(label) for label in commonest_first if _clean(label)}
+    spellings = _as_vectors(commonest_first) or {label: _clean(label) for label in commonest_first}
+    cleaned = {label: clean for label, clean in spellings.items() if clean}
     if all(_WHOLE_NUMBER.fullmatch(clean) for clean in cleaned.values()):
         cleaned = {label: re.split("[.,]", clean)[0] for label, clean in cleaned.items()}
     key = _essence if merge else str
@@ -67,6 +69,15 @@ def _classes(rows: dict[str, int], notes: list[str], merge: bool) -> dict[str, s
     classes = {label: one_label(names[key(part)] for part in parts[clean]) or clean for label, clean in cleaned.items()}
     _note_merges({label: name for label, name in classes.items() if len(parts[cleaned[label]]) == 1}, notes)
     return classes
+
+
+def _as_vectors(labels: list[str]) -> dict[str, str | None]:
+    """The class of each label, if all are printed vectors such as `[0, 1, 0]`."""
+    printed = [label for label in labels if label.strip()]
+    if not all(map(_PRINTED_VECTOR.fullmatch, printed)):
+        return {}
+    classes = marked_positions([re.findall(r"([01])(?:\.0*)?", label) for label in printed])
+    return dict(zip(printed, classes, strict=True)) if classes else {}
 
 
 def _note_merges(classes: dict[str, str], notes: list[str]) -> None:

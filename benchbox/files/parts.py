@@ -6,7 +6,7 @@ from pathlib import Path
 from benchbox.errors import BenchboxError
 from benchbox.files.archives import Entry
 from benchbox.files.failures import explaining
-from benchbox.files.folders import Part, entries, splits_in
+from benchbox.files.folders import Part, choose_among, entries, splits_in
 from benchbox.files.formats import hugging_face
 from benchbox.files.opening import format_of
 from benchbox.files.options import SPLITS, Options
@@ -75,6 +75,7 @@ def _one_per_split(folder: Entry, splits: list[tuple[str, Entry]], options: Opti
     found = dict(splits)
     if len(found) < len(splits):
         names = listed(entry.name for _, entry in splits)
-        raise BenchboxError(f"{folder.name} has several files for one split: {names}. Choose with TRAIN[test=TEST].")
+        advice = choose_among(entry for _, entry in splits)
+        raise BenchboxError(f"{folder.name} has several files for one split: {names}. {advice}")
     in_order = [split for split in dict.fromkeys(SPLITS.values()) if split in found]
     return [part for split in in_order for part in _in_split(parts_of(found[split], options), split)]

@@ -66,10 +66,8 @@ def _from_path(path: str | Path, options: Options) -> pd.DataFrame:
     roles = choose_roles(training, Path(path), options)
     arranged = []
     for table, part in zip(tables, parts, strict=True):
-        is_unlabelled = part.split != parts[0].split and _is_unlabelled(table, training, roles)
-        if is_unlabelled:
-            options.notes.append(f"{part.entry.name} has no column {listed(roles.label)}, so its rows have no label.")
-        own_roles = replace(roles, label=()) if is_unlabelled else roles
+        is_training = part.split == parts[0].split
+        own_roles = roles if is_training else _held_out_roles(table, part.entry.name, training, roles, options)
         arranged.append(_arranged(table, own_roles, part.entry.name, part.split))
     frame = to_frame(pa.concat_tables(arranged, promote_options="default"))
     frame.attrs["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *options.dropped_notes]
@@ -116,8 +114,7 @@ def _usual(table: pa.Table, usual: Sequence[str], options: Options) -> tuple[str
 
 def _refuse_cut_lines(table: pa.Table, used: list[str], source: str, options: Options) -> None:
     """Without a header, words in another column may be the rest of each line's text, after a comma."""
-    is_numbered = table.column_names == unique_names([""] * table.num_columns)
-    if not is_numbered or options.text or options.separator:
+    if not _is_numbered(table) or options.text or options.separator:
         return
     for name in table.column_names:
         has_words = pc.any(pc.match_substring_regex(table[name], r"^\PN*\pL\PN*$|\pL\s+\pL")).as_py()
@@ -129,12 +126,40 @@ def _refuse_cut_lines(table: pa.Table, used: list[str], source: str, options: Op
             )
 
 
-def _is_unlabelled(table: pa.Table, training: pa.Table, roles: Roles) -> bool:
-    """Whether a test file lacks the label's columns, and has no new column that may be the label by another name."""
-    present = {fold(name): name for name in table.column_names}
-    new = present.keys() - set(map(fold, training.column_names))
-    has_other_label = any(name in LABEL_NAMES or is_categorical(table[present[name]]) for name in new)
-    return bool(roles.label) and present.keys().isdisjoint(map(fold, roles.label)) and not has_other_label
+def _is_numbered(table: pa.Table) -> bool:
+    return bool(table.column_names == unique_names([""] * table.num_columns))
+
+
+def _held_out_roles(table: pa.Table, source: str, training: pa.Table, roles: Roles, options: Options) -> Roles:
+    """The columns of a validation or test file, which is often published without its labels."""
+    # Without a header, a missing column changes the numbers of the others.
+    needed = roles.text if options.text else training.column_names
+    if _is_numbered(training) and not set(needed) <= set(table.column_names):
+        texts = text_columns(table, Path(source), Options())
+        labels = tuple(
+            name for name in table.column_names if name not in texts and _holds_classes(table[name], training, roles)
+        )
+        own = Roles(texts, labels[:1])
+        options.notes.append(f"{source} has other columns than the training rows. {_choices(own)}")
+        return own
+    if not roles.label or set(map(fold, roles.label)) & set(map(fold, table.column_names)):
+        return roles
+    for name in table.column_names:
+        is_new = fold(name) not in map(fold, training.column_names)
+        if is_new and (fold(name) in LABEL_NAMES or _holds_classes(table[name], training, roles)):
+            raise BenchboxError(
+                f"{source} has no column {listed(roles.label)}, but {listed([name])} may be its label. "
+                "If so, name it as in the training rows. If not, delete it."
+            )
+    options.notes.append(f"{source} has no column {listed(roles.label)}, so its rows have no label.")
+    return replace(roles, label=())
+
+
+def _holds_classes(column: pa.ChunkedArray, training: pa.Table, roles: Roles) -> bool:
+    """Whether most of a column's values are classes of the training rows."""
+    classes = roles.label if len(roles.label) != 1 else training[roles.label[0]].unique().drop_null().to_pylist()
+    values = {fold(value) for value in column.unique().to_pylist() if value}
+    return len(values & set(map(fold, classes))) > len(values) / 2
 
 
 def _arranged(table: pa.Table, roles: Roles, source: str, split: str | None) -> pa.Table:

@@ -26,6 +26,14 @@ def one_label(labels: Iterable[str | None]) -> str | None:
     return "|".join(sorted({label for label in labels if label})) or None
 
 
+def marked_positions(lists: list[list[str]]) -> list[str | None] | None:
+    """The class of each list, if all are vectors such as `[0, 1, 0]`: the positions that hold a 1."""
+    are_flags = all(set(each) <= {"0", "1"} for each in lists) and len(set(map(len, lists))) == 1
+    if not are_flags or all(each in (["0"], ["1"], ["0", "1"], []) for each in lists):  # Those list class numbers.
+        return None
+    return [one_label(str(position) for position, flag in enumerate(each) if flag == "1") for each in lists]
+
+
 def spell(value: Any, is_text: bool = False) -> str | None:
     """One value as a string, or None if it is missing. A list is a set of labels, unless it `is_text`."""
     if isinstance(value, str):
@@ -46,7 +54,21 @@ def from_values(values: list[Any], is_text: bool = False) -> pa.Array:
     try:
         return pa.array(values, STRING)
     except (pa.ArrowException, UnicodeError):
-        return pa.array([spell(value, is_text) for value in values], STRING)
+        classes = None if is_text else _from_vectors(values)
+        return pa.array(classes or [spell(value, is_text) for value in values], STRING)
+
+
+def _from_vectors(values: list[Any]) -> list[str | None] | None:
+    vectors = {}
+    for row, value in enumerate(values):
+        if isinstance(value, list | tuple | np.ndarray):
+            vectors[row] = [spell(flag) or "" for flag in value]
+            if not set(vectors[row]) <= {"0", "1"}:
+                return None
+        elif spell(value) is not None:
+            return None
+    classes = marked_positions(list(vectors.values()))
+    return classes and list(map(dict(zip(vectors, classes, strict=True)).get, range(len(values))))
 
 
 def from_arrow(column: pa.ChunkedArray, is_text: bool = False) -> pa.ChunkedArray:

@@ -194,6 +194,35 @@ def test_prodigy_rejections_are_not_labels(save):
     assert len(next(stream_texts(path))[0]) == len(records)
 
 
+@pytest.mark.parametrize(
+    "asked",
+    [
+        lambda label: {"label": label},
+        lambda label: {"cats": {name: float(name == label) for name in CLASSES}},
+        lambda label: {"accept": [CLASSES.index(label)], "options": [{"id": n, "text": CLASSES[n]} for n in range(3)]},
+    ],
+)
+def test_only_accepted_prodigy_answers_are_labels(save, asked):
+    answers = ["accept", "reject", "ignore", None] * 3
+    records = [{"text": text, "answer": said} | asked(label) for (text, label), said in zip(ROWS, answers, strict=True)]
+    assert pairs(save("a.jsonl", json_lines(records))) == ROWS[::4]
+
+
+def test_three_bars_between_a_label_and_its_text(save):
+    assert pairs(save("a.txt", "".join(f"{label}|||{text}\n" for text, label in ROWS))) == ROWS
+
+
+def test_a_chat_whose_turns_have_authors(save):
+    chats = each_row(lambda text, label: {"messages": turns(("user", text), ("assistant", label), role="author")})
+    assert pairs(save("a.jsonl", chats)) == ROWS
+
+
+def test_the_hubs_own_conversion_to_parquet(save, tmp_path):
+    for name, rows in {"train/0000": ROWS[:4], "train/0001": ROWS[4:8], "test/0000": ROWS[8:]}.items():
+        save(f"shop/default/{name}.parquet", shard(rows, described=True))
+    assert pairs(tmp_path / "shop") == ROWS
+
+
 def test_one_label_answered_yes_or_no_gives_two_classes(save):
     prodigy = [{"text": said, "label": "RUDE", "answer": said} for said in ("accept", "reject", "ignore")]
     spacy = [{"text": said, "cats": {"RUDE": score}} for said, score in (("accept", 1), ("reject", 0))]

@@ -51,6 +51,22 @@ def test_a_stray_quote_swallows_no_rows(save, copies, closed_at, order):
     assert len(pairs(path, quotes=True)) == len(rows) - (closed_at - 3)
 
 
+@pytest.mark.parametrize("copies", [1, 30])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("closed_at", "ending"), [(4, ", badly"), (9, ", badly"), (9, " for 1,000 days")])
+def test_a_stray_quote_is_found_though_a_text_inside_it_holds_the_separator(save, copies, order, closed_at, ending):
+    rows = [list(row) for row in ROWS * copies]
+    rows[3][0] = f'"an open quote{ending}'
+    rows[closed_at][0] = 'a pipe of 3"'
+    with pytest.raises(BenchboxError, match=r"line 5 of a\.csv has a stray"):
+        read_dataset(save("a.csv", joined(row[::order] for row in [["text", "label"], *rows])))
+
+
+def test_a_line_that_starts_with_a_label_is_still_part_of_its_text(save):
+    rows = [*ROWS, ["Hello,\nsink, bath, and shower all drip\nThanks", "sink"]]
+    assert pairs(save("a.csv", pd.DataFrame(rows, columns=["text", "label"]).iloc[:, ::-1].to_csv(index=False))) == rows
+
+
 def test_a_file_that_quotes_every_cell_never_has_its_quotes_taken_as_text(save):
     quoted = [[f'"{cell}"' for cell in row] for row in [["text", "label"], *ROWS, ['3" pipe', "sink"]]]
     with pytest.raises(BenchboxError, match="line 14"):
@@ -113,6 +129,11 @@ def test_an_encoding_is_detected(save, encoding, text, label):
     assert pairs(save("a.csv", joined([["text", "label"], *rows]).encode(encoding))) == rows
 
 
+@pytest.mark.parametrize("rows", [300, 3_100])
+def test_utf8_may_be_ascii_until_its_last_row(save, rows):
+    assert pairs(save("a.csv", "text,label\n" + f"{'word ' * 200},a\n" * rows + "café 水,b\n"))[-1] == ["café 水", "b"]
+
+
 def test_a_byte_that_cannot_be_decoded_is_given_its_line_and_a_remedy(save):
     path = save("a.csv", ("text,label\n" + f"{'word ' * 200},a\n" * 3_100 + "café,b\n").encode("cp1252"))
     with pytest.raises(BenchboxError, match=r"line 3,102 of a\.csv.*encoding=cp1252"):
@@ -166,6 +187,20 @@ def test_several_labels_have_one_spelling_and_other_labels_keep_theirs(labels, e
     assert [None if pd.isna(label) else label for label in tidied] == expected
 
 
+@pytest.mark.parametrize("write", [list, str, np.array, lambda flags: str(np.array(flags, float))])
+@pytest.mark.parametrize(
+    ("vectors", "expected"),
+    [([[1, 0, 0], [0, 0, 1], [1, 1, 0], [0, 0, 0]], ["0", "2", "0|1", ""]), ([[0, 1], [1, 0]], ["1", "0"])],
+)
+def test_a_vector_of_flags_is_the_class_at_its_position(write, vectors, expected):
+    frame = pd.DataFrame({"text": "words", "label": [*map(write, vectors), None]})
+    assert tidy(frame)["label"].fillna("").tolist() == [*expected, ""]
+
+
+def test_lists_of_class_numbers_are_not_vectors():
+    assert tidy(pd.DataFrame({"text": "words", "label": [[0], [1, 0], [1]]}))["label"].tolist() == ["0", "0|1", "1"]
+
+
 def test_merging_can_be_turned_off(save):
     path = save("a.csv", "text,label\none,US\ntwo,us\nthree,US \n")
     assert tidy(read_dataset(path))["label"].nunique() == 1
@@ -177,8 +212,30 @@ def test_a_test_file_may_have_no_labels_but_not_labels_by_another_name(save):
     train = save("train.csv", joined([["text", "label"], *ROWS]))
     frame = read_dataset(train, test=save("test.csv", "id,text\n1,one\n2,two\n"))
     assert frame["label"].isna().tolist() == (frame["split"] == "test").tolist() == [False] * 12 + [True] * 2
-    with pytest.raises(BenchboxError, match=r"Unknown column of test\.csv: 'label'"):
+    with pytest.raises(BenchboxError, match=r"test\.csv has no column 'label', but 'Room' may be its label"):
         read_dataset(train, test=save("test.csv", joined([["text", "Room"], *ROWS])))
+    languages = joined([["text", "lang"], *([f"tap {n} leaks", ["en", "fr"][n % 2]] for n in range(8))])
+    assert read_dataset(train, test=save("test.csv", languages))["label"].isna().sum() == 8
+
+
+@pytest.mark.parametrize(
+    ("line", "header", "is_labelled"),
+    [("{n}\t{text}", "index\tsentence\n", False), ("{n}\t{text}", "", False), ("{text}\t{label}", "", True)],
+)
+def test_a_test_file_may_have_other_columns_than_training_rows_with_no_header(save, line, header, is_labelled):
+    train = save("train.tsv", joined((["book", label, text] for text, label in ROWS), "\t"))
+    lines = [line.format(n=n, text=text, label=label) + "\n" for n, (text, label) in enumerate(ROWS)]
+    frame = read_dataset(train, test=save("test.tsv", header + "".join(lines))).fillna("")
+    assert frame[["text", "label"]].to_numpy().tolist() == ROWS + [[text, label * is_labelled] for text, label in ROWS]
+
+
+@pytest.mark.parametrize(("names", "rows"), [(["train", "test", "test_labels"], 24), (["april", "may"], 12)])
+def test_the_advice_for_a_folder_of_several_tables_can_be_pasted(save, names, rows):
+    paths = [save(f"my data/{name}.csv", joined([["text", "label"], *ROWS])) for name in names]
+    with pytest.raises(BenchboxError) as refusal:
+        read_dataset(paths[0].parent)
+    (pasted,) = shlex.split(str(refusal.value).split("as in ")[1].removesuffix("."))
+    assert len(resolve_one(Registry.discover(), Dataset, pasted).build()) == rows
 
 
 HELP_DESK = pd.DataFrame(
@@ -263,8 +320,10 @@ def write_with_openpyxl(frame, path, _separator, _quoting):
     separator=st.sampled_from(",;\t|"),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     columns=st.permutations(["text", "label"]),
+    is_long=st.booleans(),
 )
-def test_a_written_table_reads_back_exactly(tmp_path_factory, name, write, texts, separator, quoting, columns):
+def test_a_written_table_reads_back_exactly(tmp_path_factory, name, write, texts, separator, quoting, columns, is_long):
+    texts = texts * (200 // len(texts) + 1) if is_long else texts  # A long file has a parser of its own.
     frame = pd.DataFrame({"text": texts, "label": [["sink", "bath"][n % 2] for n in range(len(texts))]})
     write(frame[columns], path := tmp_path_factory.getbasetemp() / name, separator, quoting)
     assert pairs(path) == frame.to_numpy().tolist()

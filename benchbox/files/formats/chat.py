@@ -43,7 +43,7 @@ def _turns(record: Record) -> list[Turn]:
         return [Turn(False, record["input"] or record["instruction"]), Turn(True, record["output"])]
     turns = []
     for message in (each for key in _TURN_LISTS for each in records_in(record.get(key))):
-        role = str(message.get("role") or message.get("from")).lower()
+        role = str(message.get("role") or message.get("from") or message.get("author")).lower()
         text = _content(message.get("content") or message.get("value") or message.get("parts"))
         if role in _USER or (role in _ASSISTANT and text):
             turns.append(Turn(role in _ASSISTANT, text))

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from benchbox.errors import BenchboxError
 from benchbox.files.archives import Entry
-from benchbox.files.folders import entries, files_under
+from benchbox.files.folders import choose_among, entries, files_under
 from benchbox.files.opening import TextFile, format_of, suffix_of
 from benchbox.files.options import Options
 from benchbox.files.strings import batched, from_values
@@ -29,11 +29,9 @@ def read_folder(folder: Entry, options: Options) -> Iterator[pa.Table]:
 
 def _text_files(folder: Entry, has_classes: bool, options: Options) -> Iterator[tuple[tuple[str, ...], Entry]]:
     files = files_under(folder)
-    tables = ["/".join(steps) for steps, file in files.items() if format_of(file) not in ("lines", None)]
+    tables = {"/".join(steps): file for steps, file in files.items() if format_of(file) not in ("lines", None)}
     if len(tables) > len(files) / 2 or (tables and not has_classes):
-        raise BenchboxError(
-            f"{folder.name} holds tables ({listed(tables)}). Give one of them, or name them train and test."
-        )
+        raise BenchboxError(f"{folder.name} holds tables ({listed(tables)}). {choose_among(tables.values())}")
     for steps, file in files.items():
         if has_classes and len(steps) == 1:
             options.dropped["for files outside the class folders"] += 1

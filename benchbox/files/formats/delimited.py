@@ -61,8 +61,9 @@ def has_known_names(file: TextFile, options: Options) -> bool:
 
 def is_table(file: TextFile, separator: str) -> bool:
     """Whether a usual separator cuts the first rows into equal numbers of cells."""
-    widths = {len(row) for row in Dialect(separator).reader(file.sample_lines, strict=False) if filled(row)}
-    return separator in _SEPARATORS.values() and len(widths) == 1
+    if separator not in _SEPARATORS.values():
+        return False
+    return len({len(row) for row in Dialect(separator).reader(file.sample_lines, strict=False) if filled(row)}) == 1
 
 
 def read(file: TextFile, options: Options) -> Iterator[pa.Table]:

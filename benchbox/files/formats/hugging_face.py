@@ -9,7 +9,7 @@ from typing import Any
 from benchbox.errors import BenchboxError
 from benchbox.files.archives import Entry
 from benchbox.files.failures import explaining
-from benchbox.files.folders import Part, children, files_under, splits_in
+from benchbox.files.folders import Part, children, choose_among, files_under, splits_in
 from benchbox.files.opening import TextFile, format_of
 from benchbox.files.options import SPLITS, Options
 from benchbox.wording import listed
@@ -30,7 +30,8 @@ def parts_of(folder: Entry, options: Options) -> list[Part]:
     inside = children(folder)
     front_matter = _front_matter(inside.get(_CARD) or card_above(folder))
     names = [*inside, *(children(inside["data"]) if "data" in inside and inside["data"].is_dir() else ())]
-    if not (_CARD_KEYS.search(front_matter) or _METADATA & set(names) or any(map(_SHARD.fullmatch, names))):
+    has_shards = any(map(_SHARD.fullmatch, names)) or _is_numbered_parquet(inside.get("train"))
+    if not (_CARD_KEYS.search(front_matter) or _METADATA & set(names) or has_shards):
         return []
     files = files_under(folder)
     tables = {steps: file for steps, file in files.items() if _is_table(file)}
@@ -61,6 +62,11 @@ def names_in_schema(metadata: dict[bytes, bytes] | None, source: str) -> ClassNa
         case {"info": {"features": dict(features)}}:
             return _class_names(features)
     return {}
+
+
+def _is_numbered_parquet(split: Entry | None) -> bool:
+    """The Hub converts every dataset to files such as `train/0000.parquet`."""
+    return split is not None and split.is_dir() and "0000.parquet" in children(split)
 
 
 def _is_table(file: Entry) -> bool:
@@ -95,7 +101,7 @@ def _check_shards(folder: Entry, shards: Files) -> None:
     names = ["/".join(steps) for steps in shards]
     if len({re.sub(r"-of-\d{5}[^.]*|\d+", "", name) for name in names}) > 1:
         raise BenchboxError(
-            f"{folder.name} has several tables for one split: {listed(names)}. Choose with TRAIN[test=TEST]."
+            f"{folder.name} has several tables for one split: {listed(names)}. {choose_among(shards.values())}"
         )
     numbered = _SHARD.fullmatch(names[0])
     if numbered and int(numbered[2]) != len(names):

@@ -30,7 +30,7 @@ class Layout:
 
 
 _LAYOUTS = [
-    *(Layout(separator, label_first) for separator in "\t;|,@" for label_first in (False, True)),
+    *(Layout(separator, label_first) for separator in ("|||", *"\t;|,@") for label_first in (False, True)),
     Layout(" ", label_first=True),
 ]
 
