@@ -154,8 +154,9 @@ def _detected_encoding(content: bytes, options: Options) -> str:
 
     # Ordinary ASCII can pass for UTF-7 or HZ.
     found = chardet.detect(content, max_bytes=_DETECTED_BYTES, prefer_superset=False, exclude_encodings=("utf-7", "hz"))
-    # ASCII, or ASCII with control characters (None), is UTF-8 whose first other character may come later.
-    encoding = "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+    encoding = found["encoding"] or "utf-8"
+    if content.isascii() and content.decode(encoding, "replace") == content.decode():
+        return "utf-8"  # Its first character beyond ASCII may come after those that chardet saw.
     if not encoding.lower().startswith("utf"):
         options.notes.append(f"Read text that is not UTF-8 as {encoding}. If it is something else, set encoding=.")
     return encoding

@@ -183,6 +183,11 @@ def test_several_choices_in_label_studio_csv(save):
     assert pairs(path) == [["one", "a|b"], ["two", None]]
 
 
+def test_label_studio_tasks_that_share_only_an_id_stay_apart(save):
+    joined = pd.DataFrame(ROWS, columns=["text", "aisle"]).assign(id=[*range(6)] * 2, annotation_id=1, annotator=1)
+    assert pairs(save("a.csv", joined.to_csv(index=False))) == ROWS
+
+
 def test_prodigy_rejections_are_not_labels(save):
     answers = [(1, "a", "accept"), (1, "b", "reject"), (2, "a", "reject"), (3, "b", "ignore"), (4, "b", "accept")]
     answers += [(4, "a", "accept")]

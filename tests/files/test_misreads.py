@@ -10,7 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchbox import BenchboxError
@@ -121,6 +121,7 @@ def test_an_offset_after_gmt_keeps_its_sign(zone):
         ("shift_jis", "蛇口から一晩中水が漏れています", "台所"),
         ("cp949", "수도꼭지에서 밤새 물이 샙니다", "부엌"),
         ("cp874", "ก๊อกน้ำรั่วทั้งคืน", "ห้องครัว"),
+        ("utf-16-le", "The tap drips all night", "sink"),
         ("utf-8", "a \x1b[1mbold\x1b[0m +AGEAYgBj- word", "log"),
     ],
 )
@@ -129,9 +130,11 @@ def test_an_encoding_is_detected(save, encoding, text, label):
     assert pairs(save("a.csv", joined([["text", "label"], *rows]).encode(encoding))) == rows
 
 
+@pytest.mark.parametrize("first", ["word", "end of text\x03"])
 @pytest.mark.parametrize("rows", [300, 3_100])
-def test_utf8_may_be_ascii_until_its_last_row(save, rows):
-    assert pairs(save("a.csv", "text,label\n" + f"{'word ' * 200},a\n" * rows + "café 水,b\n"))[-1] == ["café 水", "b"]
+def test_utf8_may_be_ascii_until_its_last_row(save, first, rows):
+    path = save("a.csv", f"text,label\n{first},a\n" + f"{'word ' * 200},a\n" * rows + "café 水,b\n")
+    assert pairs(path)[-1] == ["café 水", "b"]
 
 
 def test_a_byte_that_cannot_be_decoded_is_given_its_line_and_a_remedy(save):
@@ -315,6 +318,13 @@ def write_with_openpyxl(frame, path, _separator, _quoting):
     ("name", "write"), [("a.csv", write_with_csv), ("a.tsv", write_with_pandas), ("a.xlsx", write_with_openpyxl)]
 )
 @settings(derandomize=True, deadline=None, max_examples=60)
+@example(
+    texts=[f"{piece}tap{piece}" for piece in PIECES],
+    separator=",",
+    quoting=csv.QUOTE_MINIMAL,
+    columns=["label", "text"],
+    is_long=False,
+)
 @given(
     texts=st.lists(AWKWARD.filter(str.strip), min_size=1, max_size=8),
     separator=st.sampled_from(",;\t|"),

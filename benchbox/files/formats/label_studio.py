@@ -43,8 +43,9 @@ def recognises_table(table: pa.Table) -> bool:
 def convert_table(table: pa.Table, options: Options) -> pa.Table:
     """One row for each task, without the columns about who annotated it and when."""
     rows_of_task = defaultdict(list)
-    for row, task in enumerate(table["id"].to_pylist()):
-        rows_of_task[task or row].append(row)
+    tasks = table.select([name for name in ("id", "text") if name in table.column_names])  # Joined exports share ids.
+    for row, task in enumerate(tasks.to_pylist()):
+        rows_of_task[task["id"] or row, task.get("text")].append(row)
     columns: dict[str, list[str | None]] = {}
     for name in table.column_names:
         if name not in _BOOKKEEPING:
