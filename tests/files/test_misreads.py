@@ -83,6 +83,11 @@ def test_joined_files_with_their_columns_swapped_are_refused(save):
         read_dataset(save("a.csv", f"text,label\n{joined(ROWS)}label,text\nsink,drips\n"))
 
 
+@pytest.mark.parametrize("described", ["string,d\n\nmeta,class\n", ",\nstring,d\nmeta,class\n", "string,d\n,\n"])
+def test_rows_of_types_may_have_empty_rows_among_them(save, described):
+    assert pairs(save("a.csv", f"text,room\n{described}{joined(ROWS)}")) == ROWS
+
+
 def test_text_in_unnamed_columns_is_noted(save):
     path = save("a.csv", "text,label,,\n" + joined([*row, "", ""] for row in ROWS) + "it leaks,sink,and,more\n")
     assert "1 row goes on in columns with no name" in read_dataset(path).attrs["notes"][0]

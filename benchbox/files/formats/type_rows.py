@@ -14,18 +14,18 @@ _ORANGE_FLAG = re.compile(r"[cmiw]|class|meta|ignore|weight|[\w-]+=\S*")
 
 def count_type_rows(rows: list[list[str]]) -> int:
     """How many of the first rows under a header are not data."""
-    first, second = [[cell.strip() for cell in row] for row in [*rows[:2], [], []][:2]]
-    if _is_orange(first, second):
-        return 2
-    if second and all(cell.startswith('{"ImportId"') for cell in second):
-        return 2
+    places = [place for place, row in enumerate(rows) if any(map(str.strip, row))][:2]
+    first, second = [*([cell.strip() for cell in rows[place]] for place in places), [], []][:2]
+    if _is_orange(first, second) or (second and all(cell.startswith('{"ImportId"') for cell in second)):
+        return places[-1] + 1
     are_types = all(_TYPE.fullmatch(cell) or _ORANGE_TYPE.fullmatch(cell) for cell in first)
-    return 1 if len(first) > 1 and are_types and any(map(_TYPE.fullmatch, first)) else 0
+    return places[0] + 1 if len(first) > 1 and are_types and any(map(_TYPE.fullmatch, first)) else 0
 
 
 def class_columns(rows: list[list[str]]) -> list[int]:
     """The columns that Orange's row of flags marks as the class."""
-    return [column for row in rows[1:] for column, cell in enumerate(row) if {"class", "c"} & set(cell.split())]
+    flags = [row for row in rows if any(map(str.strip, row))][1:]
+    return [column for row in flags for column, cell in enumerate(row) if {"class", "c"} & set(cell.split())]
 
 
 def _is_orange(types: list[str], flags: list[str]) -> bool:
