@@ -1,7 +1,8 @@
 """Takes users' texts out of errors and warnings, so that only the logs hold them.
 
-A message keeps what can be shown to come from code: the strings and names in the source that raised it, the
-interpreter's own wording, the selectors, and numbers. The rest becomes `…`, and so does any text of the dataset.
+A message keeps what can be shown to come from code: the strings, names and file names of the source that raised
+it, the interpreter's own wording, the selectors, and numbers. The rest becomes `…`, and so does any text of the
+dataset.
 """
 
 import dis
@@ -14,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
+from pathlib import Path
 from types import CodeType
 
 from benchbox.errors import BenchboxError, PluginError
@@ -53,11 +55,15 @@ class Redactor:
 
     def message(self, message: str, stack: Sequence[CodeType], native: bool = False) -> str:
         """`stack` is the code that was running. A `native` message puts quotation marks round the values in it."""
+        files = {code.co_filename: Path(code.co_filename).name for code in stack if code.co_filename.endswith(".py")}
+        for path, name in files.items():
+            message = message.replace(path, name)
         message = " ".join(message.split())[:_LONGEST]
         literals = {literal for code in stack for literal in (*_literals(code), *_file_literals(code.co_filename))}
         origins = [_Origin.UNKNOWN] * len(message)
         _mark(origins, self._names(message, literals), _Origin.NAME)
         _mark(origins, _unquoted(message) if native else _phrases(message, literals), _Origin.PHRASE)
+        _mark(origins, _phrases(message, set(files.values())), _Origin.PHRASE)
         _mark(origins, self._observed(message, origins), _Origin.UNKNOWN)
         return _without_unknown(message, origins)
 

@@ -44,7 +44,7 @@ def test_a_run_ends_with_a_report_that_is_safe_to_share(finished, details):
     text = written(finished)
     assert any(re.search(r"item\d", log.read_text()) for log in finished.folder.glob("results/logs/*.log"))
     assert not re.search(r"item\d|\b(soup|league|laptop)\b", text)
-    assert "ValueError: <u>bad</u> row '…' in " in text
+    assert "ValueError: <u>bad</u> row '…' in extra.py" in text
     assert finished.folder.name not in text
     assert details(finished).keys() == {row["id"] for row in finished.leaderboard()}
 
