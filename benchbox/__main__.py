@@ -1,3 +1,14 @@
-from benchbox.cli import main
+"""Starts the `benchbox` command."""
 
-main()
+from benchbox import interrupts
+
+
+def main() -> None:
+    interrupts.hold()
+    from benchbox import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from benchbox import interrupts
 from benchbox.cli import cache, catalogue, check, compare, data, export, groups, plugin, recommend, report, run
 from benchbox.cli.audit import audit
 from benchbox.errors import BenchboxError, PluginError
@@ -44,6 +45,8 @@ def benchbox(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Benchmark text pipelines, with numbers you can trust."""
+    if context.invoked_subcommand != "run":
+        interrupts.release()
     if context.invoked_subcommand != "predict" or sys.stdout.isatty():  # A file of predictions keeps every character.
         context.with_resource(redirect_stdout(EscapeFilter(sys.stdout)))
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from benchbox import interrupts
 from benchbox.cli.options import RESULTS, Out, Plugins
 from benchbox.results.unfinished import Attempt, study_names
 
@@ -72,6 +73,7 @@ def run(
 ) -> None:
     """Run studies, or a grid of plugins, and write the leaderboard."""
     attempt = None if dry_run else Attempt(out, study_names(studies or (), everything, name))
+    interrupts.release()
     from benchbox.cli import summary
     from benchbox.cli.progress import watching
     from benchbox.plugins.registry import Registry

@@ -1,6 +1,7 @@
 """The gate never passes on the results from before a run that did not finish."""
 
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -79,3 +80,19 @@ def test_a_run_killed_while_it_loads_plugins_fails_the_gate(project, command, ru
         finally:
             process.kill()
     assert "1 unfinished" in command(*CHECK, status=1)
+
+
+@pytest.mark.parametrize(("words", "gate"), [("run first.toml --out out", 1), ("list", 0)])
+def test_ctrl_c_while_the_command_starts_is_no_traceback_and_stops_the_gate(project, command, run, words, gate):
+    script = """
+        import runpy, signal, sys
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def press(event, arguments):
+            if event == "import" and arguments[0] == "typer":
+                signal.raise_signal(signal.SIGINT)
+        sys.addaudithook(press)
+        runpy.run_module("benchbox", run_name="__main__")
+    """
+    done = subprocess.run([sys.executable, project.write("script.py", script), *words.split()], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr.strip()) == (130, b"", b"")
+    command(*CHECK, status=gate)
