@@ -37,13 +37,9 @@ def state_of(name: str) -> str:
         return "absent"
 
 
-def _file_type(path: str) -> int:
-    return stat.S_IFMT(Path(path).stat().st_mode)
-
-
 def _content(path: str, *readable: int) -> object:
     """A digest of a file or folder. Anything else, such as a pipe, could block if it were opened."""
-    file_type = _file_type(path)
+    file_type = stat.S_IFMT(Path(path).stat().st_mode)
     return digest_files([path]) if file_type in readable else file_type
 
 
@@ -51,7 +47,7 @@ _STATES: dict[str, Callable[[str], object]] = {
     "file": lambda path: _content(path, stat.S_IFREG),
     "named": lambda path: _content(path, stat.S_IFREG, stat.S_IFDIR),
     "listing": lambda path: sorted(each.name for each in Path(path).iterdir() if each.name != "__pycache__"),
-    "exists": _file_type,
+    "examined": lambda path: _content(path, stat.S_IFREG),
     "variable": lambda name: os.environ.get(name),
     "variables": lambda _: sorted(os.environ),
     "working-folder": lambda _: Path.cwd(),

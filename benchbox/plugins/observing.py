@@ -4,6 +4,7 @@ Audit hooks show the first two. Nothing audits `os.stat` or `os.environ`, so tho
 """
 
 import os
+import shlex
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from benchbox.folders import cache_folder
 from benchbox.plugins.inputs import Inputs, Scope, state_of
@@ -77,6 +79,8 @@ class Observation:
         name = f"{kind}:{path}"
         if name in self.lasting or path in self._replaced or "/__pycache__" in path:
             return
+        if kind == "examined" and path in self._written:
+            return
         if is_installed(os.path.normpath(path)) or path.startswith(_LIVE_FILES):
             return
         if f"{os.path.realpath(path)}/".startswith(self._covered):
@@ -86,7 +90,7 @@ class Observation:
 
     def on_write(self, given: Any, replaces: bool) -> None:
         path = _absolute(given)
-        self.lasting.pop(f"exists:{path}", None)
+        self.lasting.pop(f"examined:{path}", None)
         self._written.add(path)
         if replaces:
             self._replaced.add(path)
@@ -108,9 +112,20 @@ class Observation:
 
     def on_command(self, frame: FrameType, arguments: Any) -> None:
         """Another program's reads cannot be seen, but the files that its command names can."""
-        for argument in arguments if isinstance(arguments, list | tuple) else ():
-            if Path(_absolute(argument)).is_file():
-                self.on_read(frame, "file", argument)
+        words = list(map(os.fsdecode, arguments if isinstance(arguments, list | tuple) else [arguments]))
+        if words[1:2] == ["-c"]:  # A shell's command line.
+            with suppress(ValueError, IndexError):
+                words += shlex.split(words[2])
+        for word in filter(os.path.isfile, words):
+            self.on_read(frame, "file", word)
+
+    def on_database(self, frame: FrameType, address: Any) -> None:
+        """SQLite takes a path or a URI, and may hold the latest changes in a log beside the file."""
+        path = os.fsdecode(address)
+        if path.startswith("file:"):
+            path = unquote(urlsplit(path).path)
+        for file in path, f"{path}-wal":
+            self.on_read(frame, "file", file)
 
     def _caller(self, innermost: FrameType) -> FrameType | None:
         """The nearest frame outside the standard library. None for bookkeeping, and while a library is imported."""
@@ -158,8 +173,9 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "os.scandir": lambda seen, frame, path: seen.on_read(frame, "listing", path or "."),
     "os.mkdir": lambda seen, frame, path, *_: seen.on_write(path, replaces=False),
     "os.rename": lambda seen, frame, source, path, *_: seen.on_write(path, replaces=True),
-    "sqlite3.connect": lambda seen, frame, path: seen.on_read(frame, "file", path),
+    "sqlite3.connect": Observation.on_database,
     "ctypes.dlopen": lambda seen, frame, path: seen.on_command(frame, [path]),
+    "os.system": lambda seen, frame, line: seen.on_command(frame, ["sh", "-c", line]),
     "subprocess.Popen": lambda seen, frame, program, arguments, *_: seen.on_command(frame, arguments),
 }
 
@@ -194,7 +210,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _stat(path: Any, *arguments: Any, **options: Any) -> os.stat_result:
-    _tell(Observation.on_read, "exists", path)
+    """A file that is looked at counts as read: its size may be used, or native code may open it next."""
+    _tell(Observation.on_read, "examined", path)
     return _plain_stat(path, *arguments, **options)
 
 

@@ -26,7 +26,7 @@ PLUGIN = """
         return pyarrow.OSFile(str(path)).read().decode()
 
     def queried(path):
-        with contextlib.closing(sqlite3.connect(path)) as database:
+        with contextlib.closing(sqlite3.connect(path, uri=True)) as database:
             return database.execute("select * from words").fetchone()[0]
 
     def note(path):
@@ -64,6 +64,9 @@ WAYS = {
         "",
         "by-command/words",
     ),
+    "by-shell": ("subprocess.getoutput(f'cat {HERE}/by-shell/words')", "", "", "by-shell/words"),
+    "by-uri": ("queried(f'file:{HERE}/by-uri/words.db?mode=ro')", "", "", "by-uri/words.db"),
+    "examined": ("(path := HERE / 'examined/words').exists() and natively(path)", "", "", "examined/words"),
     "parameter": ("natively(path)", "[path=code/parameter/words]", "", "parameter/words"),
     "folder": ("natively(path + '/deep/words')", "[path=checkpoint]", "", "../checkpoint/deep/words"),
     "beside-log": ("natively(path + '/words')", "[path=shared,log=shared/log]", "", "../shared/words"),
