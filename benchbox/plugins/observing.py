@@ -66,9 +66,9 @@ class Observation:
         return inputs
 
     def on_open(self, frame: FrameType, path: Any, mode: object, flags: int) -> None:
-        if flags & os.O_ACCMODE != os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL):
+        if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self.on_read(frame, "file", path)
-        if flags & os.O_ACCMODE != os.O_RDONLY:
+        if flags & (os.O_WRONLY | os.O_RDWR):
             self.on_write(path, replaces=bool(flags & (os.O_TRUNC | os.O_EXCL)))
 
     def on_read(self, frame: FrameType, kind: str, given: Any) -> None:

@@ -168,15 +168,30 @@ def test_the_studys_own_corpus_replaces_a_stand_ins_verdicts(project, command):
     assert [claim["verdict"] for claim in project.claims()] == ["reproduced"]
 
 
+READING_PLUGIN = """
+    import benchbox
+    open("data.csv").close()
+    benchbox_metrics = benchbox.hookimpl(lambda: [benchbox.Metric("none", lambda true, predicted: 0)])
+"""
+WINDOWS = """
+    import os, sys
+    sys.modules["fcntl"] = sys.modules["resource"] = None
+    import benchbox, benchbox.api, benchbox.cli, benchbox.recommending
+    sys.platform = "win32"
+    del os.O_ACCMODE
+    for call in lambda: benchbox.run(datasets="data.csv"), lambda: benchbox.recommender("data.csv"):
+        try:
+            call()
+        except benchbox.BenchboxError as error:
+            print(error)
+    benchbox.cli.main()
+"""
+
+
 def test_windows_is_told_to_use_wsl(project):
-    script = f"""
-        import sys, benchbox, benchbox.api, benchbox.cli, benchbox.recommending
-        sys.platform, sys.modules["fcntl"] = "win32", None
-        for call in lambda: benchbox.run(datasets="{project.write_csv()}"), lambda: benchbox.recommender("data.csv"):
-            try:
-                call()
-            except benchbox.BenchboxError as error:
-                print(error)
-    """
-    done = subprocess.run([sys.executable, project.write("script.py", script)], capture_output=True, text=True)
+    project.write("mine.py", READING_PLUGIN)
+    words = "run", "-d", project.write_csv(), "--plugin", "mine.py"
+    done = subprocess.run([sys.executable, project.write("script.py", WINDOWS), *words], capture_output=True, text=True)
     assert done.stdout.count("On Windows, use WSL.") == 2, done.stderr
+    assert done.returncode == 2
+    assert done.stderr.endswith("Error: Benchbox needs Linux or macOS to run. On Windows, use WSL.\n")
