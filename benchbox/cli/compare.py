@@ -7,6 +7,7 @@ import typer
 from benchbox import wording
 from benchbox.cli.options import RESULTS, Out
 from benchbox.errors import BenchboxError
+from benchbox.shareable import without_secrets
 
 if TYPE_CHECKING:
     from benchbox.results.records import Record
@@ -26,8 +27,9 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     folder = ResultsFolder(out)
     a, b = folder.find(first, "validation"), folder.find(second, "validation")
     _check_comparable(a, b)
-    heading(a.identity.dataset, f"{a.identity.split}, {a.result.columns['n_eval']:,} rows")
-    table([""] * 5, [["A", a.id, a.identity.pipeline, *_facts(a)], ["B", b.id, b.identity.pipeline, *_facts(b)]])
+    heading(without_secrets(a.identity.dataset), f"{a.identity.split}, {a.result.columns['n_eval']:,} rows")
+    sides = ("A", a), ("B", b)
+    table([""] * 5, [[side, row.id, without_secrets(row.identity.pipeline), *_facts(row)] for side, row in sides])
     print()
     shared = [name for name in a.scores if name in b.scores]
     table(["score", *_HEADER], ([name, *_difference(a.scores[name], b.scores[name])] for name in shared))

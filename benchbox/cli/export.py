@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from benchbox.cli.options import RESULTS, Out
+from benchbox.shareable import without_secrets
 
 if TYPE_CHECKING:
     from benchbox.exporting.pipeline import Pipeline
@@ -37,9 +38,8 @@ def export(
         record = folder.find(row) if row else best_record(folder, dataset)
         export(destination, folder, record, refit, observer)
     score = f"{record.ranked_by} {record.score.value:.4f} on {record.identity.split}" if record.score else ""
-    print(
-        f"Saved {record.identity.pipeline} to {destination} (row {record.id}, {score}{', before the refit' * refit})."
-    )
+    pipeline = without_secrets(record.identity.pipeline)
+    print(f"Saved {pipeline} to {destination} (row {record.id}, {score}{', before the refit' * refit}).")
 
 
 def predict(

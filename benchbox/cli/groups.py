@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchbox.cli.options import RESULTS, Out
+from benchbox.shareable import without_secrets
 
 if TYPE_CHECKING:
     from benchbox.grouping.finding import Finding
@@ -44,7 +45,8 @@ def _show(finding: "Finding") -> None:
     from benchbox.cli.tables import heading, table
 
     of, chosen = finding.test.identity, finding.chosen_worth
-    heading(f"{finding.count} groups of {of.dataset}", f"from the validation errors of {of.pipeline}")
+    dataset, pipeline = without_secrets(of.dataset), without_secrets(of.pipeline)
+    heading(f"{finding.count} groups of {dataset}", f"from the validation errors of {pipeline}")
     table([""] * 2, enumerate((", ".join(finding.labels(members)) for members in finding.members), start=1))
     heading("On test", f"{finding.test.result.columns['n_eval']:,} rows, with 95% intervals")
     worths = {"classes": finding.curve[max(finding.curve)], "chosen": chosen, "given": finding.rival_worth}

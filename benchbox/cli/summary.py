@@ -12,6 +12,7 @@ from benchbox.recipe import AXES
 from benchbox.results.leaderboard import Row
 from benchbox.results.standings import Line, Standing, shortened, standings
 from benchbox.running.runner import Finished
+from benchbox.shareable import without_secrets
 from benchbox.studies.plan import StudyPlan
 
 _MOST_LINES = 30
@@ -23,7 +24,7 @@ def show_plan(plans: list[StudyPlan]) -> None:
         heading(plan.study.name, f"{len(plan.cells):,} cells")
         rows = (
             [
-                *cell.selectors.values(),
+                *map(without_secrets, cell.selectors.values()),
                 cell.protocol.selector if cell.protocol else "select",
                 cell.seed,
                 cell.recipe.mismatch,

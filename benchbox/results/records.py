@@ -11,6 +11,7 @@ import numpy as np
 from benchbox import tasks
 from benchbox.digests import digest
 from benchbox.errors import check_format
+from benchbox.shareable import without_secrets
 from benchbox.stages.trial import Result
 from benchbox.statistics import Score
 from benchbox.storage import replacing, to_json
@@ -45,7 +46,7 @@ class Identity:
         return "r" + digest(*parts, self.shots, *filter(None, [self.variant]))[:11]
 
     def __str__(self) -> str:
-        return f"{self.id}  {self.dataset}, {self.split}, seed {self.seed}: {self.pipeline}"
+        return without_secrets(f"{self.id}  {self.dataset}, {self.split}, seed {self.seed}: {self.pipeline}")
 
     @property
     def pipeline(self) -> str:

@@ -79,6 +79,21 @@ def test_only_the_logs_hold_a_text_that_an_error_or_a_warning_quotes(project, co
     assert "api_key=***,url='https://***@host/',max_tokens=7" in published
 
 
+def test_no_command_prints_a_credential(project, command):
+    model = "talker[api_key=hunter2,max_tokens=[1,2]]"
+    run = "run", "-d", "data.csv", "--plugin", project.write("mine.py", PLUGIN), "-m", model, "--jobs", 1
+    command(*run)
+    rows = [row["id"] for row in project.leaderboard() if row["split"] == "validation"]
+    for said in (
+        command(*run, "--dry-run"),
+        command("compare", *rows),
+        command("groups"),
+        command("export", "saved"),
+        project("compare", "talker", "talker", status=2).stderr,
+    ):
+        assert ("api_key=***" in said, "hunter" in said) == (True, False), said
+
+
 def fail(message):
     raise ValueError(message)
 
