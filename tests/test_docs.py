@@ -16,7 +16,7 @@ EXAMPLE = re.compile(r"^```(python|toml)\n(.*?)^```|^(?:    )?benchbox ([^\n]*)"
 # These need a corpus, a download, a cluster or minutes of training. A run among them is planned, but not started.
 COSTLY = re.compile(r"--all|beyond|longform|huffpost|bbc|ag-news|best|bilstm|hybrid|data (fetch|guardian)|dask|Climate")
 # These go on from a step that is not a Benchbox command, or from a costly one. Other tests cover them.
-UNREACHABLE = re.compile(r"my-model|nbsvm|old\.csv|groups|entry-points|--scheduler")
+UNREACHABLE = re.compile(r"my-model|nbsvm|old\.csv|groups|entry-points|--scheduler|--floor")
 
 
 @pytest.fixture
@@ -49,7 +49,8 @@ def test_examples(desk, page):
             script = desk.write("ridge.py" if "def ridge" in code else "example.py", code)
             subprocess.run([sys.executable, script], check=True)
         elif command and not COSTLY.search(command):
-            desk(*shlex.split(command.partition(" > ")[0], comments=True))
+            status = re.search(r"# status (\d)", command)
+            desk(*shlex.split(command.partition(" > ")[0], comments=True), status=int(status[1]) if status else 0)
         elif command and command.startswith("run "):
             desk(*shlex.split(command, comments=True), "--dry-run")
 

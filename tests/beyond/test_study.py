@@ -1,6 +1,10 @@
+import tomllib
+from importlib.resources import files
 from itertools import combinations
 
 from benchbox.spreadsheet import read_rows
+from benchbox.studies.corpora import is_own
+from benchbox.studies.spec import Corpus
 
 
 def test_quick_runs_every_idea_without_a_download(project, monkeypatch):
@@ -17,6 +21,13 @@ def test_quick_runs_every_idea_without_a_download(project, monkeypatch):
     grouped = next(row for row in rows if row["dataset"] == "sample[text=headline,labels=groups]")
     project("groups", "--against", grouped["id"])
     assert read_rows(project.folder / "results/groups/curve.csv")[-1]["grouping"] == "given"
+
+
+def test_the_full_ag_news_is_the_studys_own_corpus_and_another_size_is_not():
+    corpus = Corpus(**tomllib.loads((files("benchbox_studies") / "beyond.toml").read_text())["corpora"]["topics"])
+    for size, own in (31_900, True), (31_000, False):
+        facts = {"rows": 4 * size, "class_counts": dict.fromkeys("abcd", size), "fingerprint": "unknown"}
+        assert is_own(corpus, facts) == own
 
 
 def test_best_is_skipped_without_its_embeddings(project, monkeypatch):
