@@ -93,6 +93,14 @@ def test_text_in_unnamed_columns_is_noted(save):
     assert "1 row goes on in columns with no name" in read_dataset(path).attrs["notes"][0]
 
 
+def test_a_line_above_a_table_does_not_join_its_columns(save):
+    rows = [[f"{text} {number}", label] for number, (text, label) in enumerate(ROWS * 4)]
+    table = "v1,v2,,\n" + joined([label, text, "", ""] for text, label in rows) + "sink,it leaks, badly,\n"
+    assert pairs(save("a.csv", f"sep=,\n{table}")) == [*rows, ["it leaks", "sink"]]
+    with pytest.raises(BenchboxError, match=r"Line 51 of a\.csv has 4 cells"):  # The title could be its header.
+        read_dataset(save("a.csv", f"Leaks,March\n{table}"))
+
+
 def test_two_dots_in_a_zip_members_name(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
         for name in "sink/wait...txt", "sink/..more.txt", "bath\\1.txt":

@@ -46,7 +46,7 @@ class Dialect:
 
 def recognises(file: TextFile, options: Options) -> bool:
     """Any file but `.txt` is a table. Spreadsheets also save tables as `.txt`."""
-    if format_of(file.file) != "lines" or _given_separator(file, options):
+    if format_of(file.file) != "lines" or given_separator(file, options):
         return True
     if has_known_names(file, options) or _fit(file, "\t", options)[1] > 0.9:
         return True
@@ -67,7 +67,7 @@ def is_table(file: TextFile, separator: str) -> bool:
 
 
 def read(file: TextFile, options: Options) -> Iterator[pa.Table]:
-    return read_with(file, _given_separator(file, options) or _evident_separator(file, options), options)
+    return read_with(file, given_separator(file, options) or _evident_separator(file, options), options)
 
 
 def read_with(file: TextFile, separator: str, options: Options) -> Iterator[pa.Table]:
@@ -85,7 +85,7 @@ def read_with(file: TextFile, separator: str, options: Options) -> Iterator[pa.T
     yield from read_grid(_rows(file, dialect, options), file.name, options, unit="line")
 
 
-def _given_separator(file: TextFile, options: Options) -> str | None:
+def given_separator(file: TextFile, options: Options) -> str | None:
     """The one in the options, else the one in Excel's `sep=;` line."""
     first_line = file.sample.partition("\n")[0]
     declared = first_line[4:] if len(first_line) == 5 and first_line.startswith("sep=") else None

@@ -54,7 +54,7 @@ def _layout(file: TextFile, options: Options) -> Layout | None:
     """Of the layouts under which nearly every line has a label and labels repeat, that with the shortest labels."""
     if format_of(file.file) == "delimited" and not any(_is_ragged(file, separator) for separator in ",;"):
         return None
-    if options.separator or delimited.has_known_names(file, options):
+    if delimited.given_separator(file, options) or delimited.has_known_names(file, options):
         return None
     lines = [line for line in file.sample.split("\n") if line.strip()]
     if len(lines) < _FEWEST_LINES:
@@ -80,7 +80,10 @@ def _fits(layout: Layout, lines: list[str], options: Options) -> bool:
 
 def _is_ragged(file: TextFile, separator: str) -> bool:
     """Whether a file that is named as a table has two columns, but no quotes round the separators in its texts."""
-    counts = {line.count(separator) for line in file.sample_lines[:SAMPLE_ROWS] if line.strip()}
+    lines = [line.strip() for line in file.sample_lines[:SAMPLE_ROWS] if line.strip()]
+    if sum(line.endswith(separator) for line in lines) > len(lines) / 2:  # A table, with an empty last column.
+        return False
+    counts = {line.count(separator) for line in lines}
     has_quoting = f'"{separator}' in file.sample or f'{separator}"' in file.sample
     return len(counts) > 1 and min(counts) == 1 and not has_quoting and _is_also_punctuation(file, separator)
 
