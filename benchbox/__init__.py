@@ -8,8 +8,9 @@ from benchbox.compiling import compiled
 from benchbox.errors import BenchboxError, Unavailable
 from benchbox.folders import cache_folder, data_folder
 from benchbox.listeners import progress
+from benchbox.pipeline.estimator import Estimator, Saveable
 from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Study
+from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Saving, Study
 from benchbox.plugins.hooks import hookimpl
 from benchbox.privacy import offline, private_environment
 
@@ -24,10 +25,13 @@ __all__ = [
     "BenchboxError",
     "Component",
     "Dataset",
+    "Estimator",
     "Featuriser",
     "Metric",
     "Model",
     "Preprocessor",
+    "Saveable",
+    "Saving",
     "Sequences",
     "Study",
     "Unavailable",

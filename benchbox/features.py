@@ -1,8 +1,10 @@
 """What can be done to features of any kind. Public, for plugins that wrap other plugins."""
 
-from collections.abc import Iterator, Sequence
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,20 @@ from numpy.typing import NDArray
 from benchbox.sequences import Sequences
 from benchbox.words import word_pattern
 
-__all__ = ["by_row", "copy_numbers", "fit_transform", "is_sparse", "row_count", "take", "word_pattern"]
+__all__ = [
+    "by_row",
+    "copy_numbers",
+    "count_new_terms",
+    "count_terms",
+    "fit_transform",
+    "is_sparse",
+    "row_count",
+    "take",
+    "weigh_terms",
+    "word_pattern",
+]
+
+_ENTRIES_AT_ONCE = 1 << 16
 
 
 def fit_transform(featuriser: Any, texts: list[str], labels: Any = None) -> Any:
@@ -38,6 +53,8 @@ def row_count(features: Any) -> int:
 def take(features: Any, rows: Sequence[int] | NDArray[np.integer[Any]]) -> Any:
     if isinstance(features, list | tuple):
         return [features[row] for row in rows]
+    if hasattr(features, "iloc"):
+        return features.iloc[rows]
     return by_row(features)[np.asarray(rows, np.intp)]
 
 
@@ -58,3 +75,56 @@ def _row_bytes(features: Any) -> Iterator[bytes]:
         yield from (features.ids[start:stop].tobytes() for start, stop in pairwise(features.offsets))
     else:
         yield from (row.encode(errors="surrogatepass") if isinstance(row, str) else row.tobytes() for row in features)
+
+
+def count_terms(documents: Iterable[Iterable[str]], vocabulary: Mapping[str, int], dtype: Any) -> Any:
+    """Count each document's terms into a sparse matrix. Terms outside the vocabulary are ignored."""
+    return _count(documents, vocabulary.get, vocabulary, dtype)
+
+
+def count_new_terms(documents: Iterable[Iterable[str]], dtype: Any) -> tuple[list[str], Any]:
+    """Count every term of the documents. Returns the terms in order, and a sparse matrix with a column for each."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    counts = _count(documents, numbers.__getitem__, numbers, dtype)
+    terms = sorted(numbers)
+    columns = np.empty(len(terms), counts.indices.dtype)
+    columns[np.fromiter(map(numbers.__getitem__, terms), np.intp)] = np.arange(len(terms))
+    return terms, type(counts)((counts.data, columns[counts.indices], counts.indptr), shape=counts.shape)
+
+
+def _count(
+    documents: Iterable[Iterable[str]], column_of: Callable[[str], Any], vocabulary: Mapping[str, int], dtype: Any
+) -> Any:
+    from scipy.sparse import csr_matrix
+
+    columns, values, starts = array("i"), array("i"), [0]
+    for terms in documents:
+        found = Counter(map(column_of, terms))
+        found.pop(None, None)
+        columns.extend(found)
+        values.extend(found.values())
+        starts.append(len(columns))
+    shape = len(starts) - 1, len(vocabulary)
+    counts = csr_matrix((np.asarray(values, dtype), np.asarray(columns), starts), shape=shape)
+    counts.sort_indices()
+    return counts
+
+
+def weigh_terms(counts: Any, idf: NDArray[Any] | None, sublinear: bool, norm: str | None) -> Any:
+    """Turn a CSR matrix of float counts into TF-IDF in place, as scikit-learn does. `norm` is `l1`, `l2` or None."""
+    # A few rows at a time, so that the working arrays stay small.
+    cuts = counts.indptr.searchsorted(np.arange(0, counts.nnz, _ENTRIES_AT_ONCE)).tolist()
+    for first, last in pairwise([*cuts, counts.shape[0]]):
+        starts = counts.indptr[first : last + 1]
+        entries = slice(starts[0], starts[-1])
+        values = counts.data[entries]
+        if sublinear:
+            np.log(values, out=values)
+            values += 1
+        if idf is not None:
+            values *= idf[counts.indices[entries]]
+        if norm:
+            rows = np.repeat(np.arange(last - first), np.diff(starts))
+            sizes = np.bincount(rows, np.abs(values)) if norm == "l1" else np.sqrt(np.bincount(rows, values * values))
+            values /= np.where(sizes, sizes, 1)[rows]
+    return counts

@@ -72,12 +72,31 @@ def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool
             record, fitted = _fit_again(record, folder, executor, refit)
         saving.check_destination(destination)  # Fitting may have taken long.
         saving.save(destination, record, fitted, refit)
+    _note_limits(fitted, observer)
+
+
+def _note_limits(fitted: Fitted, observer: Observer) -> None:
+    if fitted.form["format"] == 1:
+        observer.note(
+            "An earlier Benchbox kept this winner, so the export is pickled. Run it again to save it as data."
+        )
+    elif fitted.form["pickled"]:
+        files = ", ".join(fitted.form["pickled"])
+        observer.note(f"A plugin cannot save itself as data, so it is pickled, in {files}. Loading a pickle runs code.")
+    if unprobed := [step["folder"] for step in fitted.form.get("steps", ()) if not step["probed"]]:
+        observer.note(f"Loading will not notice a change in the {' or '.join(unprobed)}, which could not be probed.")
 
 
 def _cached(record: Record, executor: Executor) -> Fitted | None:
     names = record.origin["keys"]
     entries = {part: entry for part, name in names.items() if (entry := executor.cache.get(name))}
-    return Fitted.in_cache(entries) if len(entries) == len(names) else None
+    if len(entries) < len(names):
+        return None
+    for part, entry in entries.items():
+        entry.pickled(part)  # What could not be pickled would be refused again.
+    with contextlib.suppress(BenchboxError):  # Another version of a plugin may have written them.
+        return Fitted.in_cache(entries, record, executor)
+    return None
 
 
 def _fit_again(record: Record, folder: ResultsFolder, executor: Executor, refit: bool) -> tuple[Record, Fitted]:
@@ -90,7 +109,7 @@ def _fit_again(record: Record, folder: ResultsFolder, executor: Executor, refit:
     if not (refit and same_code):
         tested_later = record.identity.split == "test" and fit.arguments["fold"] != "test"
         _verify(record, data.retest(fit) if tested_later else fit, executor)
-    fitted = Fitted.by(data.fit(recipe, protocol, "everything", seed) if refit else fit, executor)
+    fitted = Fitted.by(data.fit(recipe, protocol, "everything", seed) if refit else fit, record, executor)
     return replace(record, origin=record.origin | {"versions": recipe.versions()}), fitted
 
 

@@ -1,91 +1,102 @@
-"""Writes a pipeline's folder from the cache entries that hold its fitted parts."""
+"""Writes a pipeline's folder, from the cache or from the winner that a folder of results keeps."""
 
 import shutil
 import tempfile
+import uuid
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from benchbox.errors import BenchboxError
 from benchbox.execution.executor import Executor
-from benchbox.exporting.pipeline import (
-    DESCRIPTION,
-    FORMAT,
-    HELPERS,
-    PARTS,
-    checksums,
-    damaged_files,
-    load,
-    read_description,
-)
+from benchbox.pipeline import format_1, saved
+from benchbox.pipeline.requirements import requirements_file
 from benchbox.plugins import libraries
-from benchbox.recipe import AXES
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
 from benchbox.shareable import shareable_selector
+from benchbox.stages.exporting import save_pipeline
 from benchbox.stages.graph import parts_of
 from benchbox.stages.stage import Entry, Stage
 from benchbox.storage import locked, write_json
 
-_OWN_FILES = {DESCRIPTION, HELPERS, *(f"{part}.pickle" for part in PARTS)}
+_DESCRIPTIONS = {saved.DESCRIPTION, saved.REQUIREMENTS}
+_OWN_FILES = {*_DESCRIPTIONS, saved.HELPERS, saved.MODULE_CHANGES, *format_1.FILES.values()}
+_OWN_FOLDERS = {*saved.ROLES, saved.PROBES}
+_OWN_SUFFIXES = {".json", ".npy", ".npz", ".pickle"}
 _OWN_FIELDS = {"format", "row", "preprocessor", "featuriser", "model", "classes", "data_fingerprint", "versions"}
 _FILE_BROWSERS_NOTES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """The files of a fitted pipeline, and the number of rows that it learnt from."""
+    """A fitted pipeline in its saved form."""
 
-    files: list[Path]
+    folder: Path
+    files: list[str]
+    form: dict[str, Any]
+    """The fields of `pipeline.json` that say how to read the files."""
     n_train: int
 
     @classmethod
-    def in_cache(cls, entries: Mapping[str, Entry]) -> "Fitted":
-        pickles = [entry.pickled(part) for part, entry in entries.items()]
-        model = entries["model"]
-        return cls([*pickles, *model.folder.glob(HELPERS)], model.facts["columns"]["n_train"])
+    def in_cache(cls, entries: Mapping[str, Entry], record: Record, executor: Executor) -> "Fitted":
+        """Save the cached parts, in a worker: reading them imports their libraries."""
+        pickles = [entries[part].pickled(part) for part in ("preprocessor", "transformer", "model")]
+        arguments = {
+            "pickles": dict(zip(saved.ROLES, pickles, strict=True)),
+            "selectors": {role: shareable_selector(getattr(record.identity, role)) for role in saved.ROLES},
+            "averages": record.origin["averages"],
+        }
+        # Its files are copied at once, so the cache need not keep them.
+        stage = Stage("save the pipeline", uuid.uuid4().hex, save_pipeline, arguments=arguments, expires=0, local=True)
+        entry = executor.entry(stage)
+        n_train = entries["model"].facts["columns"]["n_train"]
+        return cls(entry.folder, _files_in(entry.folder), entry.facts["form"], n_train)
 
     @classmethod
-    def by(cls, fit: Stage, executor: Executor) -> "Fitted":
-        return cls.in_cache({part: executor.entry(stage) for part, stage in parts_of(fit).items()})
+    def by(cls, fit: Stage, record: Record, executor: Executor) -> "Fitted":
+        return cls.in_cache({part: executor.entry(stage) for part, stage in parts_of(fit).items()}, record, executor)
 
 
 def keep_winner(record: Record, fit: Stage, executor: Executor, folder: ResultsFolder) -> None:
-    """Keep it with the results, where no pruning of the cache reaches."""
+    """Save the winner with the results, where no pruning of the cache reaches."""
     if record.status != "ok" or (not executor.outcomes[fit.key].fresh and kept(record, folder)):
         return
     destination = folder.model_path(record.id)
     try:
-        fitted = Fitted.by(fit, executor)
+        fitted = Fitted.by(fit, record, executor)
         with locked(folder.record_path(record.id).with_name(".lock")):
-            _check_only_own_files(destination)  # Its name shows that it is ours, however damaged it is.
+            _own_files(destination)  # Its name shows that it is ours, however damaged it is.
             save(destination, record, fitted, refit=False)
     except BenchboxError as error:
         executor.observer.note(f"The winner, {record.identity.pipeline}, cannot be exported. {error}")
 
 
 def kept(record: Record, folder: ResultsFolder) -> Fitted | None:
-    """The row's pipeline in the folder of results, if it is there and whole."""
+    """Find the row's pipeline in the folder of results, if it is there and whole."""
     path = folder.model_path(record.id)
     with suppress(BenchboxError, KeyError, OSError):
-        about = read_description(path)
-        if about["key"] == record.origin["keys"]["model"] and not damaged_files(path, about):
+        about = saved.read_description(path)
+        if about["key"] == record.origin["keys"]["model"] and not saved.damaged_files(path, about):
             if "checksums" not in about:
                 with warnings.catch_warnings(action="ignore"):
-                    load(path)
-            files = [file for file in path.iterdir() if file.name in _OWN_FILES - {DESCRIPTION}]
-            return Fitted(files, record.result.columns["n_train"])
+                    saved.load_steps(path)
+            files = list(about.get("checksums") or _OWN_FILES.intersection(_files_in(path)) - _DESCRIPTIONS)
+            form = {name: about[name] for name in saved.FORM_FIELDS if name in about}
+            return Fitted(path, files, form, record.result.columns["n_train"])
     return None
 
 
 def save(destination: Path, record: Record, fitted: Fitted, refit: bool) -> None:
+    """Copy a fitted pipeline to its destination, with a description of the row that it came from."""
     about = {
-        "format": FORMAT,
+        "format": fitted.form["format"],
         "row": record.id,
         **asdict(record.identity),
-        **{axis: shareable_selector(getattr(record.identity, axis)) for axis in ("dataset", *AXES)},
+        **{axis: shareable_selector(getattr(record.identity, axis)) for axis in ("dataset", *saved.ROLES)},
         "protocol": record.protocol,
         "refitted_on_all_rows": refit,
         "n_train": fitted.n_train,
@@ -94,35 +105,53 @@ def save(destination: Path, record: Record, fitted: Fitted, refit: bool) -> None
         "classes": list(record.result.details["class_counts"]),
         "score_kind": record.result.details["score_kind"],
         "text_columns": record.origin["text_columns"],
-        "averages": record.origin["averages"],
         "versions": {"python": libraries.python()} | record.origin["versions"],
         "key": None if refit else record.origin["keys"]["model"],
+        **fitted.form,
     }
     with _replacing_folder(destination) as draft:
-        for file in fitted.files:
-            shutil.copyfile(file, draft / file.name)
-        write_json(draft / DESCRIPTION, about | {"checksums": checksums(sorted(draft.iterdir()))}, indent=2)
+        for name in fitted.files:
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(fitted.folder / name, draft / name)
+        about["checksums"] = {name: saved.checksum(draft / name) for name in sorted(fitted.files)}
+        write_json(draft / saved.DESCRIPTION, about, indent=2)
+        if "requirements" in about:
+            (draft / saved.REQUIREMENTS).write_text(requirements_file(about["requirements"]), encoding="utf-8")
 
 
 def check_destination(destination: Path) -> None:
-    """Only an earlier export, with nothing else in its folder, may be replaced."""
-    if not _check_only_own_files(destination):
+    """Refuse any place but a new one, an empty one, or an earlier export with nothing else in its folder."""
+    files = _own_files(destination)
+    if not files:
         return
     with suppress(BenchboxError):
-        if read_description(destination).keys() >= _OWN_FIELDS:
+        about = saved.read_description(destination)
+        written = {saved.DESCRIPTION, *about.get("checksums", [saved.HELPERS, *format_1.FILES.values()])}
+        if "requirements" in about:
+            written.add(saved.REQUIREMENTS)
+        if about.keys() >= _OWN_FIELDS and written.issuperset(files):
             return
     raise BenchboxError(f"{destination} holds files that this Benchbox did not export. Choose another place.")
 
 
-def _check_only_own_files(destination: Path) -> bool:
-    """Refuse a place that holds anything but files with an export's names. Returns whether it has any of those."""
+def _own_files(destination: Path) -> list[str]:
+    """List the files in a place, and refuse it if any has a name that no export's file has."""
     if not destination.exists():
-        return False
-    paths = destination.iterdir() if destination.is_dir() else [destination]
-    files = [path for path in paths if path.name not in _FILE_BROWSERS_NOTES]
-    if not destination.is_dir() or not all(file.name in _OWN_FILES and file.is_file() for file in files):
-        raise BenchboxError(f"{destination} exists and holds more than an exported pipeline. Choose another place.")
-    return bool(files)
+        return []
+    if destination.is_dir() and {path.name for path in destination.iterdir()} <= {
+        *_OWN_FILES,
+        *_OWN_FOLDERS,
+        *_FILE_BROWSERS_NOTES,
+    }:
+        files = _files_in(destination)
+        if all(name in _OWN_FILES or Path(name).suffix in _OWN_SUFFIXES for name in files):
+            return files
+    raise BenchboxError(f"{destination} exists and holds more than an exported pipeline. Choose another place.")
+
+
+def _files_in(folder: Path) -> list[str]:
+    files = (path for path in folder.rglob("*") if path.name not in _FILE_BROWSERS_NOTES)
+    return sorted(path.relative_to(folder).as_posix() for path in files if path.is_symlink() or not path.is_dir())
 
 
 @contextmanager

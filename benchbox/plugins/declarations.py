@@ -31,6 +31,20 @@ class Declaration:
 
 
 @dataclass(frozen=True)
+class Saving:
+    """Says that what a factory builds can be exported as data. Classes are named as `module:Class`, to import none."""
+
+    built: str
+    """The class of what is built. Unless there is a `stand_in`, it is a `Saveable`."""
+    _: KW_ONLY
+    stand_in: str | None = None
+    """For another library's class: a `Saveable` whose class method `replacing(fitted)` makes one that predicts the
+    same, or returns None if it cannot."""
+    requires: tuple[str, ...] | None = None
+    """The distributions that predicting needs, if they are fewer than the declaration's."""
+
+
+@dataclass(frozen=True)
 class Buildable(Declaration):
     """A declaration whose factory's signature gives its parameters, and whose docstring describes it."""
 
@@ -40,6 +54,8 @@ class Buildable(Declaration):
     """The parameters that name other plugins, by kind. The factory gets each as a list of `Component`."""
     cost: float = 1
     """Its rough running time, as a multiple of a linear model's, so that slow work starts first."""
+    saving: Saving | None = None
+    """Left out, what it builds is pickled in an export."""
 
     @property
     def description(self) -> str:

@@ -14,6 +14,7 @@ from benchbox.plugins.declarations import (
     Metric,
     Model,
     Preprocessor,
+    Saving,
     TaskName,
 )
 
@@ -33,6 +34,8 @@ def flaw_in(declaration: Declaration) -> str | None:
     match declaration:
         case Buildable(factory=given) | Metric(function=given) if not callable(given):
             return f"needs a function, not a {type(given).__name__}"
+        case Buildable(saving=saving) if saving is not None and not _names_classes(saving):
+            return f"has saving={saving!r}, which should be like benchbox.Saving('my_module:MyClass')"
         case Metric() if name in METRICS:
             return "has the name of a built-in metric"
         case Featuriser(produces=kind) if kind not in (*_FEATURES, "matrix"):
@@ -42,6 +45,11 @@ def flaw_in(declaration: Declaration) -> str | None:
         case Model(task=task) if task not in _TASKS:
             return f"has task={task!r}, which should be one of {_TASKS}"
     return None
+
+
+def _names_classes(saving: object) -> bool:
+    names = [saving.built, saving.stand_in or saving.built] if isinstance(saving, Saving) else [None]
+    return all(isinstance(name, str) and re.fullmatch(r"[\w.]+:\w+", name) for name in names)
 
 
 def check_built(declaration: Buildable, built: object) -> None:

@@ -35,6 +35,12 @@ def versions(requires: Iterable[str] | None) -> dict[str, str]:
     return dict(sorted(found.items()))
 
 
+def matching(names: Iterable[str]) -> dict[str, str]:
+    """The versions of just these distributions, as far as they are installed."""
+    present = installed()
+    return dict(sorted(pair for name in names for pair in _matches(_canonical(name), present).items()))
+
+
 def missing(requires: Iterable[str]) -> list[str]:
     """The requirements that name neither an installed distribution nor an importable module."""
     return [name for name in requires if _canonical(name) not in installed() and not _importable(name)]

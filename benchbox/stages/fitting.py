@@ -20,6 +20,8 @@ from benchbox.stages.trial import Result, Trial
 
 def fit(folder: Path, recipe: Recipe, fold: str, seed: int, **entries: Entry) -> Facts:
     """Fit and score. Times count the featuriser too, so that models which tokenise for themselves compare fairly."""
+    from benchbox.plugins.module_state import with_changes
+
     trial = _trial(recipe, fold, seed, **entries)
     with providing(entries["texts"], {name: entry for name, entry in entries.items() if name.startswith("shard")}):
         model = recipe.model.build(seed)
@@ -27,6 +29,8 @@ def fit(folder: Path, recipe: Recipe, fold: str, seed: int, **entries: Entry) ->
     size = keep_fitted(folder, "model", model)
     if helpers := pack_helpers(part.code for part in recipe.parts()):
         (folder / "helpers.zip").write_bytes(helpers)
+    if changes := with_changes(None):
+        save(folder, "module-changes", changes)
     result.columns["fit_s"] += trial.features.facts["fit_s"]
     if "predict_s" in result.columns:
         result.columns["predict_s"] += trial.features.facts["transform_s"]

@@ -26,15 +26,37 @@ def word_overlap(bigrams: bool = False, bloom_bytes: Annotated[int, Gt(0)] | Non
 
     `bigrams` counts pairs of words too. `bloom_bytes` swaps the table of words for a Bloom filter of that size.
     """
-    from benchbox_baselines.overlap import BloomOverlap, WordOverlap
+    from benchbox_baselines.overlap import WordOverlap
 
-    return BloomOverlap(bigrams, bloom_bytes) if bloom_bytes else WordOverlap(bigrams)
+    return WordOverlap(bigrams, bloom_bytes)
 
 
 @benchbox.hookimpl
 def benchbox_models() -> list[benchbox.Model]:
+    any_features: Any = ("sparse", "dense", "sequence", "text")
     return [
-        benchbox.Model("random", random, ("sparse", "dense", "sequence", "text"), requires=("numpy",), cost=0.01),
-        benchbox.Model("majority", majority, ("sparse", "dense", "sequence", "text"), requires=("numpy",), cost=0.01),
-        benchbox.Model("word-overlap", word_overlap, ("text",), requires=("numpy", "scipy"), cost=0.1),
+        benchbox.Model(
+            "random",
+            random,
+            any_features,
+            requires=("numpy",),
+            cost=0.01,
+            saving=benchbox.Saving("benchbox_baselines.guessing:RandomGuess"),
+        ),
+        benchbox.Model(
+            "majority",
+            majority,
+            any_features,
+            requires=("numpy",),
+            cost=0.01,
+            saving=benchbox.Saving("benchbox_baselines.guessing:Majority"),
+        ),
+        benchbox.Model(
+            "word-overlap",
+            word_overlap,
+            ("text",),
+            requires=("numpy", "scipy"),
+            cost=0.1,
+            saving=benchbox.Saving("benchbox_baselines.overlap:WordOverlap"),
+        ),
     ]

@@ -5,10 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+import benchbox
 from benchbox.features import row_count
 
 
-class LabelShares:
+class LabelShares(benchbox.Estimator):
     """Learns how common each class is."""
 
     def fit(self, features: Any, labels: NDArray[Any]) -> Self:

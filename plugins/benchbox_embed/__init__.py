@@ -14,7 +14,7 @@ def minilm(
 
     A text is cut to `max_tokens` word pieces.
     """
-    from benchbox_embed.minilm_featuriser import MiniLM
+    from benchbox_embed.encoder import MiniLM
 
     return MiniLM(precision, max_tokens)
 
@@ -22,4 +22,7 @@ def minilm(
 @benchbox.hookimpl
 def benchbox_featurisers() -> list[benchbox.Featuriser]:
     requires = ("huggingface-hub", "onnxruntime", "tokenizers")
-    return [benchbox.Featuriser("minilm", minilm, produces="dense", learns=False, requires=requires, cost=60)]
+    saving = benchbox.Saving("benchbox_embed.encoder:MiniLM")
+    return [
+        benchbox.Featuriser("minilm", minilm, produces="dense", learns=False, requires=requires, cost=60, saving=saving)
+    ]

@@ -1,8 +1,10 @@
-"""The network itself: texts in, unit vectors out."""
+"""Turns texts into unit vectors with all-MiniLM-L6-v2."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,29 @@ _WEIGHTS = {"int8": "onnx/model_quantized.onnx", "float32": "onnx/model.onnx"}
 # The int8 network scales its activations by the range of the whole batch, so there each text must go alone.
 _BATCH_TOKENS = {"int8": 0, "float32": 1024}
 _TEXTS_AT_ONCE = 1024
+
+
+@dataclass(eq=False)
+class MiniLM(benchbox.Estimator):
+    """Embeds texts. It holds only its settings, and the process holds the network."""
+
+    precision: str
+    max_tokens: int
+    requires_fit = False
+
+    @property
+    def probe_tolerance(self) -> float:
+        """Allow for processors that round 8-bit arithmetic differently."""
+        return 0.25 if self.precision == "int8" else 0.01
+
+    def fit(self, texts: list[str], labels: object = None) -> Self:
+        return self
+
+    def transform(self, texts: list[str]) -> NDArray[np.float32]:
+        return encoder(self.precision, self.max_tokens).encode(list(texts))
+
+    def fit_transform(self, texts: list[str], labels: object = None) -> NDArray[np.float32]:
+        return self.transform(texts)
 
 
 class Encoder:
@@ -32,7 +57,7 @@ class Encoder:
         self._tokenizer, self._batch_tokens = tokenizer.compile(), _BATCH_TOKENS[precision]
 
     def encode(self, texts: list[str]) -> NDArray[np.float32]:
-        """A text without a token gets a zero vector, so that it resembles nothing."""
+        """Embed the texts. One without a token gets a zero vector, so that it resembles nothing."""
         vectors = np.zeros((len(texts), DIMENSIONS), dtype=np.float32)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             if start:
@@ -43,7 +68,7 @@ class Encoder:
         return vectors
 
     def _batches(self, tokens: list[list[int]]) -> Iterator[list[int]]:
-        """Rows of equal length, which need no padding. Two tokens are only the marks at either end."""
+        """Group rows of equal length, which need no padding. Two tokens are only the marks at either end."""
         by_length = sorted((len(ids), row) for row, ids in enumerate(tokens) if len(ids) > 2)
         for length, pairs in groupby(by_length, key=lambda pair: pair[0]):
             rows, size = [row for _, row in pairs], max(self._batch_tokens // length, 1)
@@ -57,7 +82,7 @@ class Encoder:
 
 @cache
 def encoder(precision: str, max_tokens: int) -> Encoder:
-    """One for the process, so that a featuriser holds no session and can be pickled."""
+    """Load the network, once in a process."""
     return Encoder(precision, max_tokens)
 
 

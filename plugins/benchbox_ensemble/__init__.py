@@ -11,6 +11,7 @@ Positive = Annotated[float, Gt(0)]
 Featurisers = list[benchbox.Component[benchbox.Featuriser]]
 Models = list[benchbox.Component[benchbox.Model]]
 View = Literal["words", "style", "characters"]
+_ARRAYS = ("numpy", "scipy")
 
 # The network comes first: it needs the most memory to train, and the least once trained.
 BEST = (
@@ -23,7 +24,7 @@ BEST = (
 
 def union(featuriser: Featurisers, seed: int = 0) -> Any:
     """Several featurisers side by side, as in union[featuriser=(lsa,minilm)]. It is sparse if any of them is."""
-    from benchbox_ensemble.joining import Union
+    from benchbox_ensemble.combining import Union
 
     for each in featuriser:
         produces = each.declaration.produces
@@ -38,15 +39,15 @@ def ngrams(
 
     It reads the first `max_words` words of a text.
     """
-    from benchbox_ensemble.joining import Union
-    from benchbox_ensemble.views import TermWeights
+    from benchbox_ensemble.combining import Union
+    from benchbox_ensemble.term_weights import TermWeights
 
     return Union([TermWeights(view, max_words) for view in views])
 
 
 def habits(size: Count = 384) -> Any:
     """How a text is written: which of the `size` commonest words, marks, word shapes and lengths its opening has."""
-    from benchbox_ensemble.writing import Habits
+    from benchbox_ensemble.writing_habits import Habits
 
     return Habits(size)
 
@@ -63,7 +64,7 @@ def fast_svm(
     """
     from benchbox_ensemble.svm import FastSVM
 
-    return FastSVM(C, class_weight == "balanced", tol, seed)
+    return FastSVM(C, class_weight, tol, seed)
 
 
 def mlp(
@@ -81,7 +82,7 @@ def mlp(
 
 def pipeline(featuriser: Featurisers, model: Models, seed: int = 0) -> Any:
     """A model with its own featuriser, so that the members of a blend can each have different features."""
-    from benchbox_ensemble.joining import Pipeline
+    from benchbox_ensemble.combining import Pipeline
 
     features, learner = _only(featuriser, "pipeline"), _only(model, "pipeline")
     produces, accepts = features.declaration.produces, learner.declaration.accepts
@@ -125,26 +126,52 @@ def _check(holds: bool, owner: str, rule: str) -> None:
         raise benchbox.BenchboxError(f"For {owner}, {rule}.")
 
 
+def _saving(built: str, requires: tuple[str, ...] = _ARRAYS) -> benchbox.Saving:
+    return benchbox.Saving(f"{__name__}.{built}", requires=requires)
+
+
 @benchbox.hookimpl
 def benchbox_featurisers() -> list[benchbox.Featuriser]:
-    parts, counting = {"featuriser": benchbox.Featuriser}, ("numpy", "regex", "scikit-learn", "scipy")
+    parts, counting = {"featuriser": benchbox.Featuriser}, ("regex", *_ARRAYS)
     return [
-        benchbox.Featuriser("union", union, produces="matrix", selectors=parts, requires=("numpy", "scipy"), cost=2),
-        benchbox.Featuriser("ngrams", ngrams, requires=counting, cost=3),
-        benchbox.Featuriser("habits", habits, produces="dense", requires=counting, cost=2),
+        benchbox.Featuriser(
+            "union",
+            union,
+            produces="matrix",
+            selectors=parts,
+            requires=_ARRAYS,
+            cost=2,
+            saving=_saving("combining:Union"),
+        ),
+        benchbox.Featuriser(
+            "ngrams", ngrams, requires=counting, cost=3, saving=_saving("term_weights:TermWeights", counting)
+        ),
+        benchbox.Featuriser(
+            "habits",
+            habits,
+            produces="dense",
+            requires=counting,
+            cost=2,
+            saving=_saving("writing_habits:Habits", counting),
+        ),
     ]
 
 
 @benchbox.hookimpl
 def benchbox_models() -> list[benchbox.Model]:
-    arrays, members = ("numpy", "scipy"), {"model": benchbox.Model}
+    members = {"model": benchbox.Model}
     parts = {"featuriser": benchbox.Featuriser, "model": benchbox.Model}
     any_rows: Any = ("sparse", "dense", "text")
     return [
-        benchbox.Model("fast-svm", fast_svm, requires=("numba", *arrays), cost=0.5),
-        benchbox.Model("mlp", mlp, ("dense",), requires=arrays, cost=3),
-        benchbox.Model("pipeline", pipeline, ("text",), selectors=parts, requires=(), cost=4),
-        benchbox.Model("blend", blend, any_rows, selectors=members, requires=arrays, cost=10),
-        benchbox.Model("prior-corrected", prior_corrected, any_rows, selectors=members, requires=arrays, cost=3),
+        benchbox.Model("fast-svm", fast_svm, requires=("numba", *_ARRAYS), cost=0.5, saving=_saving("svm:FastSVM")),
+        benchbox.Model("mlp", mlp, ("dense",), requires=_ARRAYS, cost=3, saving=_saving("network:Network")),
+        benchbox.Model(
+            "pipeline", pipeline, ("text",), selectors=parts, requires=(), cost=4, saving=_saving("combining:Pipeline")
+        ),
+        benchbox.Model(
+            "blend", blend, any_rows, selectors=members, requires=_ARRAYS, cost=10, saving=_saving("blending:Blend")
+        ),
+        # These two build other plugins' objects, which those plugins save.
+        benchbox.Model("prior-corrected", prior_corrected, any_rows, selectors=members, requires=_ARRAYS, cost=3),
         benchbox.Model("best", best, ("text",), selectors=members, requires=(), cost=30),
     ]

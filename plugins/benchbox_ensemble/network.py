@@ -18,9 +18,9 @@ _FEWEST_STEPS = 300
 _ROWS_AT_ONCE = 8192
 
 
-@dataclass
+@dataclass(eq=False)
 class Network(Probabilistic):
-    """Standardised inputs, ReLU units and dropout, trained by Adam at a rate that falls to zero."""
+    """Classifies with ReLU units on standardised inputs. Adam trains it, with dropout, at a rate that falls to zero."""
 
     units: int
     epochs: int

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+import benchbox
+
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.intp]
 
 
-class Scorer:
+class Scorer(benchbox.Estimator):
     """Predicts the class with the highest score."""
 
     classes_: NDArray[Any]
@@ -27,7 +29,7 @@ class Scorer:
 
 
 class Probabilistic(Scorer):
-    """Its scores are log-probabilities, up to a constant for each row."""
+    """Gives probabilities too. Its scores are log-probabilities, up to a constant for each row."""
 
     def predict_proba(self, features: Any) -> Floats:
         return np.asarray(softmax(self.scores(features), axis=1))

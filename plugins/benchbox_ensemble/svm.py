@@ -1,6 +1,8 @@
 """A linear SVM that trains all its classes in the same pass over the rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +15,17 @@ from benchbox_ensemble.scoring import Floats, Integers, Scorer
 _MOST_PASSES = 200
 
 
-@dataclass
+@dataclass(eq=False)
 class FastSVM(Scorer):
-    """Dual coordinate descent on LinearSVC's problem: one against the rest, squared hinge, a penalised intercept."""
+    """Runs dual coordinate descent on LinearSVC's problem: one against the rest, squared hinge, penalised bias."""
 
     C: float
-    balanced: bool
-    tolerance: float
+    class_weight: str | None
+    tol: float
     seed: int
+
+    def __post_init__(self) -> None:
+        _compiled_descent()  # Now, so that importing Numba does not count as training time.
 
     def fit(self, features: Any, labels: NDArray[Any]) -> Self:
         matrix, targets = csr_array(features, dtype=np.float32), self._number(labels)
@@ -31,8 +36,8 @@ class FastSVM(Scorer):
         generator, errors = np.random.default_rng(self.seed), []
         for done in range(_MOST_PASSES):
             benchbox.progress(f"pass {done + 1}", done / _MOST_PASSES)
-            errors.append(_descend(*problem, generator.permutation(len(targets)), duals, weights))
-            if errors[-1] <= self.tolerance * errors[0]:
+            errors.append(_compiled_descent()(*problem, generator.permutation(len(targets)), duals, weights))
+            if errors[-1] <= self.tol * errors[0]:
                 break
         self.weights_, self.intercept_ = weights[:-1], weights[-1]
         return self
@@ -40,16 +45,24 @@ class FastSVM(Scorer):
     def scores(self, features: Any) -> Floats:
         return np.asarray(csr_array(features, dtype=np.float32) @ self.weights_ + self.intercept_)
 
-    decision_function = scores
+    def decision_function(self, features: Any) -> Floats:
+        """Give the margins. As in scikit-learn, two classes have one margin, which is the second's."""
+        scores = self.scores(features)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def _softness(self, targets: Integers) -> Floats:
-        """How cheaply a row of each class may fall inside the margin."""
+        """Work out how cheaply a row of each class may fall inside the margin."""
         sizes = np.bincount(targets)
-        costs = self.C * (sizes.mean() / sizes if self.balanced else np.ones(len(sizes)))
+        costs = self.C * (sizes.mean() / sizes if self.class_weight == "balanced" else np.ones(len(sizes)))
         return (0.5 / costs).astype(np.float32)
 
 
-@benchbox.compiled(fastmath=True)
+@cache
+def _compiled_descent() -> Callable[..., float]:
+    """Compile on first use, so that predicting needs no Numba."""
+    return benchbox.compiled(fastmath=True)(_descend)
+
+
 def _descend(
     starts: Integers,
     columns: Integers,
@@ -60,7 +73,7 @@ def _descend(
     duals: Floats,
     weights: Floats,
 ) -> float:
-    """One pass, in place. Returns the size of its steps, which is zero at the optimum."""
+    """Make one pass, in place. Returns the size of its steps, which is zero at the optimum."""
     classes, moved = weights.shape[1], 0.0
     margins, steps = np.empty(classes, np.float32), np.empty(classes, np.float32)
     for row in order:

@@ -31,4 +31,5 @@ def word2vec(
 @benchbox.hookimpl
 def benchbox_featurisers() -> list[benchbox.Featuriser]:
     requires = ("gensim", "numpy", "regex", "scipy")
-    return [benchbox.Featuriser("word2vec", word2vec, produces="sequence", requires=requires, cost=20)]
+    saving = benchbox.Saving("benchbox_gensim.skip_gram:SkipGram", requires=("numpy", "regex", "scipy"))
+    return [benchbox.Featuriser("word2vec", word2vec, produces="sequence", requires=requires, cost=20, saving=saving)]

@@ -1,5 +1,7 @@
-"""The `word2vec` featuriser."""
+"""Learns skip-gram word vectors from texts in any script."""
 
+import sys
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,17 +10,21 @@ from itertools import chain
 from typing import Self
 
 import numpy as np
+import regex
 
 import benchbox
-from benchbox_gensim.words import split_words
 
 LONGEST_SENTENCE = 10_000  # gensim silently ignores the words after this many.
 WORDS_TO_READ = 10_000_000
 FEWEST_EPOCHS, MOST_EPOCHS = 5, 40
 
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# A run of letters, marks and digits; or, in a script that puts no space between words, one character.
+_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+|[{_UNSPACED}]\p{{M}}*", regex.VERSION1)
+
 
 @dataclass(eq=False)
-class SkipGram:
+class SkipGram(benchbox.Estimator):
     """Turns texts into the ids of their known words. It keeps only the vectors, so transforming needs no gensim."""
 
     vector_size: int
@@ -75,7 +81,7 @@ class SkipGram:
 
 @dataclass
 class _Passes:
-    """The corpus as gensim reads it, once an epoch."""
+    """Feeds the corpus to gensim, once an epoch."""
 
     documents: list[list[str]]
     epochs: int
@@ -87,3 +93,9 @@ class _Passes:
             for start in range(0, len(words), LONGEST_SENTENCE):
                 yield words[start : start + LONGEST_SENTENCE]
         self.finished += 1
+
+
+def split_words(text: str, lowercase: bool) -> list[str]:
+    text = unicodedata.normalize("NFC", text.lower() if lowercase else text)
+    # Interned, a corpus costs a pointer for each word rather than a string.
+    return list(map(sys.intern, _WORD.findall(text)))

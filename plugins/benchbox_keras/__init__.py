@@ -22,7 +22,7 @@ def keras_linear(
 ) -> Any:
     """One softmax layer trained with Adam, on a random `train_share` of the training rows."""
 
-    from benchbox_keras.linear import LinearClassifier
+    from benchbox_keras.feed_forward import LinearClassifier
 
     return LinearClassifier(epochs, batch_size, learning_rate, seed, train_share)
 
@@ -38,7 +38,7 @@ def dense_net(
 ) -> Any:
     """A feed-forward network with a ReLU layer for each of `units`, stopped early. Sparse features stay sparse."""
 
-    from benchbox_keras.dense import DenseClassifier
+    from benchbox_keras.feed_forward import DenseClassifier
 
     widths = (units,) if isinstance(units, int) else units
     return DenseClassifier(epochs, batch_size, learning_rate, seed, patience, widths, dropout)
@@ -80,10 +80,12 @@ def benchbox_models() -> list[benchbox.Model]:
         ("bilstm", _recurrent("LSTM", True, 0.005), 75),
     ]
     return [
-        benchbox.Model("keras-linear", keras_linear, accepts=("sparse",), requires=REQUIRES, cost=10),
-        benchbox.Model("dense-net", dense_net, requires=REQUIRES, cost=15),
-        *(
-            benchbox.Model(name, factory, accepts=("sequence",), requires=REQUIRES, cost=cost)
-            for name, factory, cost in recurrent
-        ),
+        _model("keras-linear", keras_linear, ("sparse",), 10, "feed_forward:LinearClassifier"),
+        _model("dense-net", dense_net, ("sparse", "dense"), 15, "feed_forward:DenseClassifier"),
+        *(_model(name, build, ("sequence",), cost, "recurrent:RecurrentClassifier") for name, build, cost in recurrent),
     ]
+
+
+def _model(name: str, factory: Callable[..., Any], accepts: Any, cost: float, built: str) -> benchbox.Model:
+    saving = benchbox.Saving(f"{__name__}.{built}", requires=(*REQUIRES, "scipy"))
+    return benchbox.Model(name, factory, accepts, requires=REQUIRES, cost=cost, saving=saving)

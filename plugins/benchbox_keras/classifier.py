@@ -1,11 +1,11 @@
-"""What every Keras model shares: labels, prediction and pickling."""
+"""What every Keras model shares: labels, prediction and saving."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,11 @@ PREDICTION_BATCH = 256
 
 
 @dataclass(eq=False)
-class KerasClassifier(ABC):
+class KerasClassifier(benchbox.Estimator, ABC):
     """A scikit-learn-style estimator around a Keras network that turns a batch into logits."""
 
+    network_class: ClassVar[Any]
+    """Its `settings` are its constructor's arguments."""
     epochs: int
     batch_size: int | None
     learning_rate: float
@@ -85,19 +87,23 @@ class KerasClassifier(ABC):
                 )
             self.history_.setdefault(name, []).append(float(score))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A network is stored as its settings and plain arrays, without traced functions."""
-        state = {name: value for name, value in vars(self).items() if name != "_logits"}
-        if network := state.get("_network"):
-            state["_network"] = type(network), network.settings, network.get_weights()
-        return state
+    def get_state(self) -> dict[str, Any]:
+        """Give the network as its settings and plain arrays."""
+        if not hasattr(self, "_network"):
+            return super().get_state()
+        return super().get_state() | {"network": self._network.settings, "weights": self._network.get_weights()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_network" in state:
-            kind, settings, weights = state["_network"]
-            self._network = kind(*settings)
-            self._network.set_weights(weights)
+    @classmethod
+    def from_state(cls, state: dict[str, Any], version: int) -> Self:
+        attributes = dict(state)
+        if "network" in attributes:
+            attributes["_network"] = cls.network_class(*attributes.pop("network"))
+            attributes["_network"].set_weights(attributes.pop("weights"))
+        return super().from_state(attributes, version)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the state, since traced functions cannot be pickled."""
+        return self.from_state, (self.get_state(), self.state_version)
 
 
 def in_batches(rows: Rows, size: int) -> list[Rows]:
@@ -105,6 +111,6 @@ def in_batches(rows: Rows, size: int) -> list[Rows]:
 
 
 def traced(function: Callable[..., Any], *signature: Any) -> Callable[..., Any]:
-    """One graph for batches of every size and length."""
+    """Trace one graph for batches of every size and length."""
     graph: Callable[..., Any] = tf.function(function, autograph=False).get_concrete_function(*signature)
     return lambda *arrays: graph(*tf.nest.map_structure(tf.constant, arrays))

@@ -1,4 +1,4 @@
-"""The six recurrent models."""
+"""The six recurrent models, on cells that run over a whole sequence with little work at each step."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +10,68 @@ import benchbox
 from benchbox_keras.backend import keras, tf
 from benchbox_keras.classifier import Batch
 from benchbox_keras.early_stopping import EarlyStoppingClassifier
-from benchbox_keras.readers import READERS
 
 EMBEDDING_SPREAD = 0.3
+
+
+# Each layer takes vectors shaped (time, text, dimension), and gives the same states as the Keras layer of its name.
+class SimpleRNNLayer(keras.layers.SimpleRNNCell):
+    def states(self, vectors: Any) -> Any:
+        def step(state: Any, projected: Any) -> Any:
+            return tf.tanh(projected + state @ self.recurrent_kernel)
+
+        return tf.scan(step, _project(vectors, self.kernel, self.bias), _blank_state(vectors, self.units))
+
+
+class GRULayer(keras.layers.GRUCell):
+    def states(self, vectors: Any) -> Any:
+        input_bias, recurrent_bias = tf.unstack(self.bias)
+
+        def step(state: Any, projected: Any) -> Any:
+            update, reset, candidate = tf.split(projected, 3, axis=1)
+            recalled = tf.split(tf.nn.bias_add(state @ self.recurrent_kernel, recurrent_bias), 3, axis=1)
+            candidate = tf.tanh(candidate + tf.sigmoid(reset + recalled[1]) * recalled[2])
+            return candidate + tf.sigmoid(update + recalled[0]) * (state - candidate)
+
+        return tf.scan(step, _project(vectors, self.kernel, input_bias), _blank_state(vectors, self.units))
+
+
+class LSTMLayer(keras.layers.LSTMCell):
+    def states(self, vectors: Any) -> Any:
+        """Run the whole loop in TensorFlow's fused kernel."""
+        blank, no_peephole = _blank_state(vectors, self.units), tf.zeros(self.units)
+        # Not BlockLSTMV2, which takes Keras's order of gates: TensorFlow's gradient for it assumes this order.
+        return tf.raw_ops.BlockLSTM(
+            seq_len_max=tf.shape(vectors, tf.int64)[0],
+            x=vectors,
+            cs_prev=blank,
+            h_prev=blank,
+            w=_in_block_order(tf.concat([self.kernel, self.recurrent_kernel], axis=0)),
+            b=_in_block_order(self.bias),
+            forget_bias=0,
+            cell_clip=-1,
+            wci=no_peephole,
+            wcf=no_peephole,
+            wco=no_peephole,
+        ).h
+
+
+RECURRENT_LAYERS: dict[str, Any] = {"SimpleRNN": SimpleRNNLayer, "GRU": GRULayer, "LSTM": LSTMLayer}
+
+
+def _project(vectors: Any, kernel: Any, bias: Any) -> Any:
+    """Work out the inputs' share of every step, as one large product outside the loop."""
+    projected = tf.nn.bias_add(tf.reshape(vectors, (-1, kernel.shape[0])) @ kernel, bias)
+    return tf.reshape(projected, (tf.shape(vectors)[0], -1, kernel.shape[1]))
+
+
+def _in_block_order(weights: Any) -> Any:
+    admit, forget, candidate, output = tf.split(weights, 4, axis=-1)
+    return tf.concat([admit, candidate, forget, output], axis=-1)
+
+
+def _blank_state(vectors: Any, units: int) -> Any:
+    return tf.zeros((tf.shape(vectors)[1], units))
 
 
 class RecurrentNetwork(keras.Model):
@@ -28,9 +87,9 @@ class RecurrentNetwork(keras.Model):
         self.embeddings = self.add_weight(shape=table_shape, initializer="zeros")
         # One mask for all of a text's words, as in SpatialDropout1D: drawing one for each word is slow.
         self.word_dropout = keras.layers.Dropout(dropout, noise_shape=(1, None, None))
-        self.readers = [READERS[cell](units) for _ in range(directions)]
-        for reader in self.readers:
-            reader.build((None, table_shape[1]))
+        self.directions = [RECURRENT_LAYERS[cell](units) for _ in range(directions)]
+        for layer in self.directions:
+            layer.build((None, table_shape[1]))
         self.head = keras.Sequential(
             [keras.Input([directions * units]), keras.layers.Dropout(dropout), keras.layers.Dense(n_classes)]
         )
@@ -39,20 +98,23 @@ class RecurrentNetwork(keras.Model):
         ids, lengths = batch
         orders = ids, tf.reverse_sequence(ids, lengths, seq_axis=0, batch_axis=1)
         finals = []
-        for reader, ordered in zip(self.readers, orders, strict=False):
+        for layer, ordered in zip(self.directions, orders, strict=False):
             vectors = self.word_dropout(tf.gather(self.embeddings.value, ordered), training=training)
-            finals.append(_after_last_word(reader.states(vectors), lengths))
+            finals.append(_after_last_word(layer.states(vectors), lengths))
         return self.head(tf.concat(finals, axis=1), training=training)
 
 
 def _after_last_word(states: Any, lengths: Any) -> Any:
-    """Padding follows the last word in both directions, so the state there has seen none. Empty texts get zeros."""
+    """Pick the state after each text's last word, which has seen no padding. An empty text gets zeros."""
     last = tf.stack([tf.maximum(lengths - 1, 0), tf.range(tf.size(lengths))], axis=1)
     return tf.where(lengths[:, None] > 0, tf.gather_nd(states, last), 0.0)
 
 
 @dataclass(eq=False)
 class RecurrentClassifier(EarlyStoppingClassifier):
+    """Trains `RecurrentNetwork`, starting from the featuriser's word vectors."""
+
+    network_class = RecurrentNetwork
     cell: str
     bidirectional: bool
     units: int
@@ -82,6 +144,6 @@ class RecurrentClassifier(EarlyStoppingClassifier):
 
 
 def _standardised(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Vectors from a small corpus all point much the same way. Centring and scaling bring out their differences."""
+    """Centre and scale the vectors. Those from a small corpus all point much the same way."""
     centred = vectors - vectors.mean(axis=0)
     return np.asarray(centred * (EMBEDDING_SPREAD / (centred.std() or 1)), np.float32)

@@ -124,19 +124,45 @@ def _estimator(module: str, class_name: str, params: dict[str, Any]) -> Any:
     return estimator
 
 
+def _saved_as(built: str, stand_in: str) -> benchbox.Saving:
+    return benchbox.Saving(f"sklearn.{built}", stand_in=f"{__name__}.stand_ins:{stand_in}", requires=("numpy", "scipy"))
+
+
 @benchbox.hookimpl
 def benchbox_featurisers() -> list[benchbox.Featuriser]:
     inner = {"featuriser": benchbox.Featuriser}
-    return [benchbox.Featuriser("lsa", lsa, produces="dense", selectors=inner, requires=LIBRARIES, cost=3)]
+    saving = benchbox.Saving("benchbox_sklearn.latent:LatentSemantics", requires=("numpy",))
+    return [
+        benchbox.Featuriser("lsa", lsa, produces="dense", selectors=inner, requires=LIBRARIES, cost=3, saving=saving)
+    ]
 
 
 @benchbox.hookimpl
 def benchbox_models() -> list[benchbox.Model]:
     return [
-        benchbox.Model("naive-bayes", naive_bayes, accepts=("sparse",), requires=LIBRARIES, cost=0.1),
-        benchbox.Model("logreg", logreg, requires=LIBRARIES, cost=2),
-        benchbox.Model("svm", svm, requires=LIBRARIES),
-        benchbox.Model("random-forest", random_forest, requires=LIBRARIES, cost=20),
+        benchbox.Model(
+            "naive-bayes",
+            naive_bayes,
+            accepts=("sparse",),
+            requires=LIBRARIES,
+            cost=0.1,
+            saving=_saved_as("naive_bayes:MultinomialNB", "NaiveBayes"),
+        ),
+        benchbox.Model(
+            "logreg",
+            logreg,
+            requires=LIBRARIES,
+            cost=2,
+            saving=_saved_as("linear_model:LogisticRegression", "Logistic"),
+        ),
+        benchbox.Model("svm", svm, requires=LIBRARIES, saving=_saved_as("svm:LinearSVC", "Linear")),
+        benchbox.Model(
+            "random-forest",
+            random_forest,
+            requires=LIBRARIES,
+            cost=20,
+            saving=_saved_as("ensemble:RandomForestClassifier", "Forest"),
+        ),
         benchbox.Model("kmeans", kmeans, task="cluster", requires=LIBRARIES, cost=2),
         benchbox.Model(
             "search",
@@ -144,5 +170,6 @@ def benchbox_models() -> list[benchbox.Model]:
             accepts=("sparse", "dense", "sequence", "text"),
             selectors={"model": benchbox.Model},
             requires=LIBRARIES,
+            saving=benchbox.Saving("benchbox_sklearn.searching:Search", requires=("numpy",)),
         ),
     ]

@@ -1,28 +1,32 @@
-"""Chooses a model's settings without ever seeing the rows that will score it."""
+"""Chooses a model's settings by cross-validation, without ever seeing the rows that will score it."""
 
+import inspect
+import math
 from dataclasses import dataclass
-from functools import partial
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, f1_score
 
 import benchbox
-from benchbox.features import take
-from benchbox_sklearn.candidates import Candidate, distinguishing, plan_rounds, settings
-from benchbox_sklearn.folds import Rows, stratified_folds
+from benchbox.features import copy_numbers, take
 
-_METRICS = {
-    "macro_f1": partial(f1_score, average="macro", zero_division=0),
-    "weighted_f1": partial(f1_score, average="weighted", zero_division=0),
-    "accuracy": accuracy_score,
-}
 _FROM_THE_WINNER = ("classes_", "decision_function", "history_", "measures_", "predict_proba")
 
+Candidate = benchbox.Component[benchbox.Model]
 
-@dataclass
-class Search:
+# Candidates are cut faster than their budget grows, so the rounds get cheaper as they get more exact.
+_CUT = 4
+_GROWTH = 3
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(eq=False)
+class Search(benchbox.Estimator):
+    """Fits the best of its candidates, and then predicts as that does."""
+
     candidates: list[Candidate]
     folds: int
     rows: int | None
@@ -31,6 +35,7 @@ class Search:
     seed: int
 
     def __post_init__(self) -> None:
+        import_module("sklearn.metrics")  # Now, so that it does not count as training time.
         if self.rows is not None and self.rows < self.folds:
             raise benchbox.BenchboxError(f"search needs rows={self.folds} or more, one for each fold, not {self.rows}.")
         for candidate in self.candidates:
@@ -53,8 +58,12 @@ class Search:
         return getattr(self.winner_, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Once fitted it needs its winner, and not the plugins that competed."""
+        """Leave out the plugins that competed, once there is a winner."""
         return vars(self) | ({"candidates": []} if "winner_" in vars(self) else {})
+
+    def get_state(self) -> dict[str, Any]:
+        """Leave out the chosen settings too, which may hold a path or a credential."""
+        return {name: value for name, value in self.__getstate__().items() if name != "chosen_"}
 
     def _check(self, candidate: Candidate) -> None:
         if candidate.declaration.task != "classify":
@@ -73,15 +82,15 @@ class Search:
         return take(features, rows), labels[rows]
 
     def _choose(self, features: Any, labels: NDArray[Any]) -> Candidate:
-        """The best candidate. A tie goes to the one listed first."""
+        """Find the best candidate. A tie goes to the one listed first."""
         rounds = plan_rounds(len(self.candidates), halving=self.halve is not None)
         folds = stratified_folds(features, labels, self.folds, self.seed) if rounds else []
         ranked = list(range(len(self.candidates)))
         for number, round_ in enumerate(rounds, start=1):
             scores = {}
-            for done, index in enumerate(sorted(ranked[: round_.entrants])):
-                message = f"round {number}/{len(rounds)}, setting {done + 1}/{round_.entrants}"
-                benchbox.progress(message, (number - 1 + done / round_.entrants) / len(rounds))
+            for done, index in enumerate(sorted(ranked[: round_.size])):
+                message = f"round {number}/{len(rounds)}, setting {done + 1}/{round_.size}"
+                benchbox.progress(message, (number - 1 + done / round_.size) / len(rounds))
                 candidate = self.candidates[index]
                 scores[index] = sum(self._score(candidate, round_.share, features, labels, fold) for fold in folds)
             ranked = sorted(scores, key=scores.__getitem__, reverse=True)
@@ -94,4 +103,66 @@ class Search:
         budget = {self.halve: max(1, round(settings(candidate)[self.halve] * share))} if self.halve else {}
         model = candidate.build(self.seed, **budget)
         model.fit(take(features, train), labels[train])
-        return float(_METRICS[self.metric](labels[scored], model.predict(take(features, scored))))
+        return _measure(self.metric, labels[scored], model.predict(take(features, scored)))
+
+
+def _measure(metric: str, true: NDArray[Any], predicted: Any) -> float:
+    from sklearn.metrics import accuracy_score, f1_score
+
+    if metric == "accuracy":
+        return float(accuracy_score(true, predicted))
+    return float(f1_score(true, predicted, average=metric.removesuffix("_f1"), zero_division=0))
+
+
+@dataclass(frozen=True)
+class Round:
+    size: int
+    """How many candidates take part."""
+    share: float
+    """How much of the halved parameter's full value each candidate gets."""
+
+
+def plan_rounds(candidates: int, halving: bool) -> list[Round]:
+    """Plan the rounds. The last always runs at full size. A lone candidate needs none."""
+    sizes = []
+    while candidates > 1:
+        sizes.append(candidates)
+        candidates = math.ceil(candidates / _CUT) if halving else 1
+    return [Round(size, _GROWTH ** (number - len(sizes))) for number, size in enumerate(sizes, start=1)]
+
+
+def settings(candidate: Candidate) -> dict[str, Any]:
+    """List every parameter's value, given or default."""
+    parameters = inspect.signature(candidate.declaration.factory).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty} | candidate.params
+
+
+def distinguishing(winner: Candidate, candidates: list[Candidate]) -> dict[str, Any]:
+    """List the winner's parameters that varied, and its name if several models competed."""
+    namesakes = [_described(each) for each in candidates if each.name == winner.name]
+    varied = {key: value for key, value in _described(winner).items() if any(n.get(key) != value for n in namesakes)}
+    return varied if len(namesakes) == len(candidates) else {"model": winner.name} | varied
+
+
+def _described(candidate: Candidate) -> dict[str, Any]:
+    nested = [name for name in candidate.declaration.selectors if name in candidate.params]
+    return settings(candidate) | {name: [inner.selector for inner in candidate.params[name]] for name in nested}
+
+
+def stratified_folds(features: Any, labels: NDArray[Any], count: int, seed: int) -> list[tuple[Rows, Rows]]:
+    """Give each fold's training and scoring rows. Identical rows stay together, so none is scored on its own copy.
+
+    Distinct rows are dealt out like cards, class after class, which works however rare a class is.
+    """
+    original_of = copy_numbers(features)
+    originals = np.unique(original_of, return_index=True)[1]
+    shuffled = np.random.default_rng(seed).permutation(len(originals))
+    dealt = shuffled[labels[originals[shuffled]].argsort(kind="stable")]
+    fold_of = (dealt.argsort() % count)[original_of]
+    folds = [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
+    if usable := [(train, scored) for train, scored in folds if len(set(labels[train])) > 1]:
+        return usable
+    raise benchbox.BenchboxError(
+        f"search cannot cross-validate on {len(labels):,} rows: no fold is left with two classes to train on. "
+        "Give it more distinct rows, or run one setting without search."
+    )

@@ -14,7 +14,7 @@ StopWords = Literal["english"] | tuple[str, ...] | None
 
 def raw() -> Clean:
     """Leaves the text as it is."""
-    return list
+    return cleaning.Raw()
 
 
 def minimal() -> Clean:
@@ -24,7 +24,7 @@ def minimal() -> Clean:
 
 def extreme() -> Clean:
     """Strips HTML, lower-cases, keeps alphabetic tokens that are not stop words, then stems and lemmatises them."""
-    return cleaning.Extreme(keeps_marks=True)
+    return cleaning.Extreme()
 
 
 def optimum() -> Clean:
@@ -39,7 +39,7 @@ def porter() -> Clean:
 
 def verb_lemmas() -> Clean:
     """Drops @names, bracketed spans, digits, punctuation and stop words; lower-cases and lemmatises as verbs."""
-    return cleaning.VerbLemmas(keeps_marks=True)
+    return cleaning.VerbLemmas()
 
 
 def counts(
@@ -84,35 +84,51 @@ def tfidf(
 
 def text() -> Any:
     """The texts themselves, for models that tokenise on their own."""
-    from benchbox_text.unchanged import Unchanged
-
-    return Unchanged()
+    return cleaning.Unchanged()
 
 
 def _vectoriser(params: dict[str, Any], weighted: bool) -> Any:
-    from benchbox_text.vectoriser import build
+    from benchbox_text.vectoriser import Counts, Tfidf
 
-    return build(params, weighted)
+    return Tfidf(**params) if weighted else Counts(**params)
+
+
+def _cleaner(name: str, factory: Callable[[], Clean], built: type, *requires: str) -> benchbox.Preprocessor:
+    saving = benchbox.Saving(f"{built.__module__}:{built.__name__}")
+    return benchbox.Preprocessor(name, factory, requires=requires, saving=saving)
 
 
 @benchbox.hookimpl
 def benchbox_preprocessors() -> list[benchbox.Preprocessor]:
     lemmas_and_stop_words = ("lemminflect", "scikit-learn")
     return [
-        benchbox.Preprocessor("raw", raw, requires=()),
-        benchbox.Preprocessor("minimal", minimal, requires=()),
-        benchbox.Preprocessor("extreme", extreme, requires=("nltk", "regex", *lemmas_and_stop_words)),
-        benchbox.Preprocessor("optimum", optimum, requires=lemmas_and_stop_words),
-        benchbox.Preprocessor("porter", porter, requires=("nltk",)),
-        benchbox.Preprocessor("verb-lemmas", verb_lemmas, requires=("regex", *lemmas_and_stop_words)),
+        _cleaner("raw", raw, cleaning.Raw),
+        _cleaner("minimal", minimal, cleaning.Minimal),
+        _cleaner("extreme", extreme, cleaning.Extreme, "nltk", "regex", *lemmas_and_stop_words),
+        _cleaner("optimum", optimum, cleaning.Optimum, *lemmas_and_stop_words),
+        _cleaner("porter", porter, cleaning.Porter, "nltk"),
+        _cleaner("verb-lemmas", verb_lemmas, cleaning.VerbLemmas, "regex", *lemmas_and_stop_words),
     ]
 
 
 @benchbox.hookimpl
 def benchbox_featurisers() -> list[benchbox.Featuriser]:
-    libraries = ("numpy", "pyarrow", "scikit-learn", "scipy")
+    to_predict = ("numpy", "pyarrow", "scipy")
+    to_fit = (*to_predict, "scikit-learn")  # For its stop words.
     return [
-        benchbox.Featuriser("tfidf", tfidf, requires=libraries),
-        benchbox.Featuriser("counts", counts, requires=libraries),
-        benchbox.Featuriser("text", text, produces="text", requires=()),
+        benchbox.Featuriser(
+            "tfidf",
+            tfidf,
+            requires=to_fit,
+            saving=benchbox.Saving("benchbox_text.vectoriser:Tfidf", requires=to_predict),
+        ),
+        benchbox.Featuriser(
+            "counts",
+            counts,
+            requires=to_fit,
+            saving=benchbox.Saving("benchbox_text.vectoriser:Counts", requires=to_predict),
+        ),
+        benchbox.Featuriser(
+            "text", text, produces="text", requires=(), saving=benchbox.Saving("benchbox_text.cleaning:Unchanged")
+        ),
     ]

@@ -89,9 +89,9 @@ def test_any_text_gets_the_same_label_alone_as_in_a_batch(original, texts):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: amend(model, format=2), "later Benchbox"),
+        (lambda model: amend(model, format=3), "later Benchbox"),
         (lambda model: amend(model, format="one"), "not a pipeline"),
-        (lambda model: (model / "model.pickle").write_bytes(b"cut"), "Export it again"),
+        (lambda model: (model / "model/weights.npy").write_bytes(b"cut"), "Export it again"),
         (shutil.rmtree, "not a pipeline"),
     ],
 )
@@ -189,7 +189,7 @@ def test_a_folder_that_only_looks_like_an_export_is_not_replaced(project):
     assert [file.read_text() for file in files] == ['{"format": 1}'] * 2
 
 
-@pytest.mark.parametrize("name", ["model.pickle", "pipeline.json"])
+@pytest.mark.parametrize("name", ["model/state.json", "pipeline.json"])
 def test_a_damaged_winner_is_never_exported_and_a_rerun_mends_it(project, name):
     run = "run", "-d", project.write_csv(), *LIGHT
     project(*run)
@@ -197,7 +197,7 @@ def test_a_damaged_winner_is_never_exported_and_a_rerun_mends_it(project, name):
     whole = file.read_bytes()
     file.write_bytes(whole[:300] + bytes(100) + whole[400:])
     with pytest.raises(benchbox.BenchboxError):
-        benchbox.load(file.parent)
+        benchbox.load(*project.folder.glob("results/models/*"))
     project("export", "model")
     assert benchbox.load("model").predict(["soup"]) == ["food"]
     project(*run)
@@ -220,4 +220,4 @@ def test_an_export_holds_no_path_of_this_machine(project):
     project("run", "-d", project.folder / project.write_csv(), "-m", "picker", "--plugin", plugin)
     project("export", "model")
     assert about("model")["dataset"] == "data.csv"
-    assert not [file for file in Path("model").iterdir() if str(project.folder).encode() in file.read_bytes()]
+    assert not [file for file in Path("model").rglob("*.*") if str(project.folder).encode() in file.read_bytes()]

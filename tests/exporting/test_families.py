@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from typer.testing import CliRunner
 
+import benchbox
 from benchbox.cli import app
 from harness import Project, labelled_rows
 
@@ -77,7 +78,14 @@ def test_each_family_repeats_its_recorded_predictions_in_a_new_process(exported)
     assert json.loads(done.stdout) == {row: predicted for row, (_, predicted) in records.items()}
 
 
-def test_built_ins_store_no_bytecode_which_would_tie_them_to_one_python(exported):
-    pickles = list(exported.folder.glob("r*/*.pickle"))
-    assert len(pickles) == 33
-    assert [path for path in pickles if b"_make_function" in path.read_bytes()] == []
+def test_built_ins_store_no_pickle_and_no_name_of_a_module(exported):
+    files = [path for row in exported.leaderboard() for path in (exported.folder / row["id"]).rglob("*.*")]
+    assert {path.suffix for path in files} == {".json", ".npy", ".npz", ".txt"}
+    assert [path for path in files if b"benchbox_" in path.read_bytes()] == []
+
+
+def test_a_forests_export_gives_the_recorded_probabilities(exported):
+    [row] = (row for row in exported.leaderboard() if row["model"].startswith("random-forest"))
+    with np.load(exported.folder / "results" / "records" / f"{row['id']}.npz") as arrays:
+        _, scores = benchbox.load(exported.folder / row["id"]).predict_with_scores(TEXTS[arrays["rows"]])
+        np.testing.assert_allclose(scores, arrays["class_scores"], atol=1e-3)

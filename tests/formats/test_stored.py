@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import benchbox
@@ -45,9 +46,26 @@ def test_the_export_predicts(kept):
 @pytest.mark.filterwarnings("ignore:.*other versions", "ignore:Trying to unpickle")
 @pytest.mark.parametrize("folder", sorted((STORED / "exports").iterdir()), ids=lambda folder: folder.name)
 def test_every_family_of_built_in_still_predicts_from_its_export(folder):
-    """The pickles name the built-ins' classes and attributes, so renaming one needs a migration."""
+    try:
+        pipeline = benchbox.load(folder)
+        scored = [row for row in read_rows(STORED / "scores.csv") if row["export"] == folder.name]
+        labels, scores = pipeline.predict_with_scores(row["text"] for row in scored)
+    except benchbox.Unavailable as reason:
+        pytest.skip(str(reason))
+    assert labels == [row["label"] for row in scored]
+    if scores is not None:
+        expected = [[float(row[name]) for name in pipeline.classes] for row in scored]
+        # MiniLM's 8-bit arithmetic differs between processors.
+        np.testing.assert_allclose(scores, expected, atol=0.05 if folder.name in ("best", "minilm") else 1e-4)
     rows = read_rows(STORED / "predictions.csv")
-    assert benchbox.load(folder).predict(row["text"] for row in rows) == [row[folder.name] for row in rows]
+    if folder.name in rows[0]:
+        assert pipeline.predict(row["text"] for row in rows) == [row[folder.name] for row in rows]
+
+
+@pytest.mark.filterwarnings("ignore:.*other versions", "ignore:Trying to unpickle")
+@pytest.mark.parametrize("name", ["search", "linear"])
+def test_format_1_cleaners_still_end_a_word_at_a_mark(name):
+    assert benchbox.load(STORED / "exports" / name).preprocessor(["@the\u093f"]) == ["\u093f"]
 
 
 def test_a_run_replaces_the_first_releases_files_and_keeps_its_ids(kept):

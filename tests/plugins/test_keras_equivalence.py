@@ -6,7 +6,7 @@ from scipy.sparse import random_array
 
 from benchbox_keras import keras_linear
 from benchbox_keras.backend import keras, tf
-from benchbox_keras.lazy_adam import LazyAdam
+from benchbox_keras.early_stopping import LazyAdam
 from benchbox_keras.recurrent import RecurrentNetwork
 
 

@@ -129,7 +129,7 @@ for make in benchbox_text.counts, benchbox_text.tfidf:
     for params in {}, {"token_pattern": "w..."}:
         assert make(max_features=200, **params).fit(texts).get_feature_names_out().tolist() == expected
 habits = benchbox_ensemble.habits(200).fit(texts)
-words = [name for name in habits.counter_.get_feature_names_out() if name[0] == "w" and name[1].isdigit()]
+words = [name for name in habits.vocabulary_ if name[0] == "w" and name[1].isdigit()]
 assert len(words) > 150 and words == [f"w{n:03}" for n in range(len(words))]
 """
 

@@ -1,4 +1,4 @@
-"""Featurisers side by side, and a featuriser ahead of a model."""
+"""Puts featurisers side by side, or a featuriser ahead of a model."""
 
 import math
 from dataclasses import dataclass
@@ -8,17 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+import benchbox
 from benchbox.features import fit_transform
 
 _LEARNT = ("classes_", "chosen_", "history_", "measures_")
 _SCORERS = ("predict", "predict_proba", "decision_function")
 
 
-@dataclass
-class Union:
-    """Scaled so that parts with rows of unit length give rows of unit length."""
+@dataclass(eq=False)
+class Union(benchbox.Estimator):
+    """Joins its parts' features, scaled so that parts with rows of unit length give rows of unit length."""
 
     parts: list[Any]
+    requires_fit = False
 
     def fit(self, texts: list[str], labels: Any = None) -> Self:
         for part in self.parts:
@@ -32,17 +34,20 @@ class Union:
         return _joined([part.transform(texts) for part in self.parts])
 
 
-@dataclass
-class Pipeline:
+@dataclass(eq=False)
+class Pipeline(benchbox.Estimator):
+    """Featurises texts for its model."""
+
     featuriser: Any
     model: Any
+    requires_fit = False
 
     def fit(self, texts: list[str], labels: NDArray[Any]) -> Self:
         self.model.fit(fit_transform(self.featuriser, texts, labels), labels)
         return self
 
     def __getattr__(self, name: str) -> Any:
-        """It offers just the scores that its model has, since callers choose by what they find."""
+        """Offer just the scores that its model has, since callers choose by what they find."""
         if name not in _LEARNT + _SCORERS:
             raise AttributeError(name)
         found = getattr(self.model, name)

@@ -1,4 +1,4 @@
-"""The `keras-linear` model."""
+"""The `keras-linear` and `dense-net` models, which take a sparse matrix as its non-zero entries."""
 
 import math
 from collections.abc import Callable
@@ -7,13 +7,27 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from benchbox_keras.backend import keras, tf
 from benchbox_keras.classifier import Batch, KerasClassifier
-from benchbox_keras.sparse import ENTRIES, entries, sum_of_embeddings
+from benchbox_keras.early_stopping import EarlyStoppingClassifier
+
+ENTRIES = (*(tf.TensorSpec([None], kind) for kind in (tf.int32, tf.int32, tf.float32)), tf.TensorSpec([], tf.int32))
 
 NO_TARGET = -1  # Fills out the last batch. Its one-hot vector is all zeros, so it adds nothing to the loss.
+
+
+def entries(matrix: csr_array) -> tuple[Any, ...]:
+    """The row, column and value of each non-zero entry, then the number of rows."""
+    rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+    return rows, matrix.indices.astype(np.int32), matrix.data, np.int32(matrix.shape[0])
+
+
+def sum_of_embeddings(kernel: Any, batch: Any) -> Any:
+    """The product of `entries` and a kernel: for each text, the weighted sum of the kernel's rows for its words."""
+    rows, columns, values, n_rows = batch
+    return tf.math.unsorted_segment_sum(tf.gather(kernel, columns) * values[:, None], rows, n_rows)
 
 
 class LinearNetwork(keras.Model):
@@ -34,6 +48,9 @@ class LinearNetwork(keras.Model):
 
 @dataclass(eq=False)
 class LinearClassifier(KerasClassifier):
+    """Trains `LinearNetwork` for a fixed number of epochs."""
+
+    network_class = LinearNetwork
     batch_size: int
     train_share: float
 
@@ -93,3 +110,48 @@ def _compiled_epoch(network: LinearNetwork, optimiser: Any) -> Callable[..., Any
 
     compiled: Callable[..., Any] = tf.function(epoch, jit_compile=True, autograph=False)
     return compiled
+
+
+class SparseDense(keras.layers.Dense):
+    """A dense layer whose input is the `entries` of a sparse matrix."""
+
+    def call(self, batch: Any) -> Any:
+        return self.activation(sum_of_embeddings(self.kernel.value, batch) + self.bias)
+
+
+class DenseNetwork(keras.Model):
+    """ReLU layers, each followed by dropout, then one logit for each class."""
+
+    def __init__(self, n_features: int, n_classes: int, sparse: bool, units: tuple[int, ...], dropout: float) -> None:
+        super().__init__()
+        self.settings = n_features, n_classes, sparse, units, dropout
+        self.signature = ENTRIES if sparse else (tf.TensorSpec([None, n_features]),)
+        self.sparse = sparse
+        self.first = (SparseDense if sparse else keras.layers.Dense)(units[0], "relu")
+        self.first.build((None, n_features))
+        self.rest = keras.Sequential([keras.Input(units[:1]), keras.layers.Dropout(dropout)])
+        for width in units[1:]:
+            self.rest.add(keras.layers.Dense(width, "relu"))
+            self.rest.add(keras.layers.Dropout(dropout))
+        self.rest.add(keras.layers.Dense(n_classes))
+
+    def call(self, batch: Any, training: bool = False) -> Any:
+        return self.rest(self.first.call(batch if self.sparse else batch[0]), training=training)
+
+
+@dataclass(eq=False)
+class DenseClassifier(EarlyStoppingClassifier):
+    """Trains `DenseNetwork`, on sparse or dense features."""
+
+    network_class = DenseNetwork
+    units: tuple[int, ...]
+    dropout: float
+
+    def _prepare(self, features: Any) -> Any:
+        return csr_array(features, dtype=np.float32) if issparse(features) else np.asarray(features, np.float32)
+
+    def _new_network(self, features: Any) -> DenseNetwork:
+        return DenseNetwork(features.shape[1], len(self.classes_), issparse(features), self.units, self.dropout)
+
+    def _batch(self, features: Any) -> Batch:
+        return entries(features) if issparse(features) else (features,)

@@ -1,14 +1,14 @@
-"""How a text is written, as a short dense vector. Embeddings keep its meaning and lose this."""
+"""The `habits` featuriser: how a text is written, as a short dense vector. Embeddings lose this."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import regex
-from sklearn.base import clone
-from sklearn.feature_extraction.text import CountVectorizer
 
-from benchbox_ensemble.views import WORDS_AND_MARKS
+import benchbox
+from benchbox.features import count_new_terms, count_terms
+from benchbox_ensemble.term_weights import WORDS_AND_MARKS
 
 _OPENING = 1000  # Characters. A long text has every common habit somewhere.
 _SHAPES = [
@@ -17,8 +17,10 @@ _SHAPES = [
 ]
 
 
-@dataclass
-class Habits:
+@dataclass(eq=False)
+class Habits(benchbox.Estimator):
+    """Marks which of the `size` commonest habits each text has."""
+
     size: int
 
     def fit(self, texts: list[str], labels: object = None) -> Self:
@@ -26,19 +28,18 @@ class Habits:
         return self
 
     def fit_transform(self, texts: list[str], labels: object = None) -> Any:
-        every_habit = CountVectorizer(analyzer=_habits, lowercase=False, binary=True, dtype=np.float32)
-        found = every_habit.fit_transform(texts)
-        # With `max_features`, ties would fall differently from one processor to another.
-        kept = np.sort(np.argsort(-np.bincount(found.indices), kind="stable")[: self.size])
-        self.counter_ = clone(every_habit).set_params(vocabulary=every_habit.get_feature_names_out()[kept].tolist())
-        return found[:, kept].toarray()
+        habits, counts = count_new_terms(map(_habits, texts), np.float32)
+        # A stable sort, so that ties fall the same way on every processor.
+        kept = np.sort(np.argsort(-np.bincount(counts.indices), kind="stable")[: self.size])
+        self.vocabulary_ = {habits[old]: new for new, old in enumerate(kept.tolist())}
+        return np.sign(counts[:, kept].toarray())
 
     def transform(self, texts: list[str]) -> Any:
-        return self.counter_.transform(texts).toarray()
+        return np.sign(count_terms(map(_habits, texts), self.vocabulary_, np.float32).toarray())
 
 
 def _habits(text: str) -> list[str]:
-    """Its tokens, its length, and runs of up to three word shapes: "Top 10 (PHOTOS)" has the shape "Aa 0 (AA)"."""
+    """List its tokens, its length, and runs of up to three word shapes. "Top 10 (PHOTOS)" is shaped "Aa 0 (AA)"."""
     outline = text = text[:_OPENING]
     for pattern, shape in _SHAPES:
         outline = pattern.sub(shape, outline)

@@ -1,0 +1,179 @@
+"""The saved form of a fitted pipeline, whatever its task: a folder for each step, described by `pipeline.json`."""
+
+import hashlib
+import json
+import pickle
+import sys
+import warnings
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import accumulate, takewhile
+from pathlib import Path
+from typing import Any
+
+from benchbox.errors import BenchboxError, PluginError, Unavailable, check_format, describe
+from benchbox.pipeline import probes, requirements
+from benchbox.pipeline.state import Reader, Stored, Writer, imports_in
+from benchbox.plugins import libraries
+from benchbox.plugins.registry import Registry
+from benchbox.plugins.selectors import name_of
+from benchbox.wording import listed
+
+FORMAT = 2
+ROLES = ("preprocessor", "featuriser", "model")
+DESCRIPTION, REQUIREMENTS, PROBES = "pipeline.json", "requirements.txt", "probes"
+HELPERS = "helpers.zip"
+"""The modules that lay beside a plugin file or a script."""
+MODULE_CHANGES = "module-changes.pickle"
+"""Loading it sets again what a notebook had changed in its own modules."""
+FORM_FIELDS = ("format", "averages", "steps", "pickled", "requirements")
+"""The fields of `pipeline.json` that say how to read the folder. The rest describe the row that it came from."""
+
+Description = dict[str, Any]
+Steps = dict[str, Any]
+"""The fitted object for each of `ROLES`."""
+
+
+def write_steps(folder: Path, steps: Steps, selectors: Mapping[str, str], averages: bool) -> Description:
+    """Write the steps and their probes to a folder, check that they load, and return the `FORM_FIELDS`.
+
+    `HELPERS` and `MODULE_CHANGES` must be in the folder already, if there are any.
+    """
+    registry = Registry.discover()
+    writers = {role: Writer(registry, selectors[role]) for role in ROLES}
+    stored = {role: writers[role].write(folder / role, steps[role]) for role in ROLES}
+
+    tolerances = _tolerances(list(writers.values()))
+    expected = probes.expected_outputs(steps, averages, tolerances)
+    (folder / PROBES).mkdir()
+    probe_state = {"texts": list(probes.TEXTS), "expected": expected, "tolerances": tolerances}
+    Writer(registry).write_state(folder / PROBES, probe_state)
+
+    pickles = [*(path for writer in writers.values() for path in writer.pickles), *folder.glob(MODULE_CHANGES)]
+    if not pickles:
+        (folder / HELPERS).unlink(missing_ok=True)
+    form = {
+        "format": FORMAT,
+        "averages": averages,
+        "steps": [
+            {"selector": selectors[role], **asdict(stored[role]), "probed": position < len(expected)}
+            for position, role in enumerate(ROLES)
+        ],
+        "pickled": sorted(path.relative_to(folder).as_posix() for path in pickles),
+        "requirements": _requirements(folder, writers, registry),
+    }
+    if role := _first_changed(folder, form, _read_steps(folder, form, registry), registry):
+        raise PluginError(f"Saved and loaded again, the {role} {name_of(selectors[role])} gives other results.")
+    return form
+
+
+def _tolerances(writers: list[Writer]) -> list[float]:
+    """Give each step's tolerance, up to the first that must not be probed. A step inherits those before it."""
+    probed = takewhile(lambda writer: None not in writer.tolerances, writers)
+    return list(accumulate((max([probes.TOLERANCE, *filter(None, each.tolerances)]) for each in probed), max))
+
+
+def _requirements(folder: Path, writers: Mapping[str, Writer], registry: Registry) -> dict[str, str]:
+    requires = {name for writer in writers.values() for name in writer.requires}
+    modules = {name for writer in writers.values() for name in writer.modules}
+    for role, writer in writers.items():
+        offer = registry.offers.get((role, name_of(writer.selector)))
+        if offer and writer.pickles:
+            requires |= {offer.source, *(offer.declaration.requires or ())}
+    if (folder / HELPERS).exists():
+        for source in zipfile.ZipFile(folder / HELPERS).namelist():
+            modules.update(_imports_in_source(zipfile.Path(folder / HELPERS, source)))
+    return requirements.pinned(requires, modules)
+
+
+def _imports_in_source(file: zipfile.Path) -> list[str]:
+    try:
+        return list(imports_in(compile(file.read_bytes(), file.name, "exec"))) if file.is_file() else []
+    except SyntaxError:  # A neighbour that was only mentioned, and that nothing can import.
+        return []
+
+
+def load_steps(folder: Path, check: bool = True) -> tuple[Description, Steps]:
+    """Open a saved pipeline of any format. With `check`, refuse it if its probe texts give other results now."""
+    about = read_description(folder)
+    if damaged := damaged_files(folder, about):
+        raise BenchboxError(f"In {folder}, {damaged[0]} is missing or damaged. Export it again.")
+    if changed := _changed_versions(about):
+        warnings.warn(f"{folder} was made with other versions, so its predictions may differ: {changed}.", stacklevel=3)
+    remedy = f"Install the versions that it was made with: {changed}." if changed else "Export it again."
+    registry = Registry.discover()
+    try:
+        steps = _read_steps(folder, about, registry)
+        role = _first_changed(folder, about, steps, registry) if check and about["format"] > 1 else None
+    except Unavailable:
+        raise
+    except Exception as error:
+        raise BenchboxError(f"The pipeline in {folder} cannot be loaded. {describe(error)}. {remedy}") from error
+    if role:
+        raise BenchboxError(
+            f"The {role} {about[role]} has changed since {folder} was exported: "
+            f"it gives other results for the probe texts. {remedy}"
+        )
+    return about, steps
+
+
+def _read_steps(folder: Path, about: Description, registry: Registry) -> Steps:
+    if about["format"] == 1:
+        from benchbox.pipeline import format_1
+
+        add_helpers(folder)
+        return format_1.read_steps(folder, registry)
+    if about["pickled"]:
+        add_helpers(folder)
+    if MODULE_CHANGES in about["pickled"]:
+        pickle.loads((folder / MODULE_CHANGES).read_bytes())
+    reader = Reader(registry, allow_pickle=bool(about["pickled"]))
+    return {
+        step["folder"]: reader.read(folder, Stored(step["folder"], step["kind"], step["plugin"], step["version"]))
+        for step in about["steps"]
+    }
+
+
+def _first_changed(folder: Path, about: Description, steps: Steps, registry: Registry) -> str | None:
+    stored = Reader(registry, allow_pickle=False).read_state(folder / PROBES)
+    return probes.first_changed(steps, about["averages"], stored["texts"], stored["expected"], stored["tolerances"])
+
+
+def add_helpers(folder: Path) -> None:
+    """Make the folder's helper modules importable, if it has any."""
+    helpers = (folder / HELPERS).absolute()
+    if helpers.exists() and str(helpers) not in sys.path:
+        sys.path.append(str(helpers))
+
+
+def read_description(folder: Path) -> Description:
+    try:
+        about: Description = json.loads((folder / DESCRIPTION).read_bytes())
+        found = int(about["format"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise BenchboxError(f"{folder} is not a pipeline written by `benchbox export`.") from error
+    check_format(folder, found, FORMAT)
+    return about
+
+
+def checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def damaged_files(folder: Path, about: Description) -> list[str]:
+    """List the files that differ from their recorded checksums. The first release recorded none."""
+    recorded = about.get("checksums", {})
+    return [name for name in recorded if not (folder / name).is_file() or checksum(folder / name) != recorded[name]]
+
+
+def _changed_versions(about: Description) -> str:
+    """Describe the libraries that differ from those recorded. One that only training needed may be absent."""
+    needed = about.get("requirements", about["versions"])
+    recorded = needed | about["versions"]
+    now = libraries.installed() | {"python": libraries.python()}
+    changes = [f"{name} {then} (now {now[name]})" for name, then in recorded.items() if now.get(name, then) != then]
+    if absent := [name for name in needed if name not in now]:
+        changes.append(f"{listed(absent, most=3)} (now absent)")
+    return ", ".join(changes)

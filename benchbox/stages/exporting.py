@@ -1,0 +1,23 @@
+"""The stage that turns the cache's pickles of a fitted pipeline into its saved form."""
+
+import pickle
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from benchbox.errors import BenchboxError, describe
+from benchbox.stages.stage import Facts
+
+
+def save_pipeline(folder: Path, pickles: Mapping[str, Path], selectors: Mapping[str, str], averages: bool) -> Facts:
+    from benchbox.pipeline import saved
+
+    for name in saved.HELPERS, saved.MODULE_CHANGES:
+        for file in pickles["model"].parent.glob(name):
+            shutil.copyfile(file, folder / name)
+    saved.add_helpers(folder)
+    try:
+        steps = {role: pickle.loads(file.read_bytes()) for role, file in pickles.items()}
+    except Exception as error:
+        raise BenchboxError(f"The fitted pipeline cannot be read from the cache. {describe(error)}") from error
+    return {"form": saved.write_steps(folder, steps, selectors, averages)}
