@@ -203,7 +203,7 @@ def _expired(manifest: Facts) -> bool:
 
 
 def _checksums(folder: Path) -> dict[str, list[int]]:
-    return {file.name: _checksum(file) for file in folder.iterdir()}
+    return {file.relative_to(folder).as_posix(): _checksum(file) for file in folder.rglob("*") if file.is_file()}
 
 
 def _checksum(file: Path) -> list[int]:

@@ -1,16 +1,21 @@
 """Dates as people write them."""
 
+from __future__ import annotations
+
 import datetime as dt
 import re
 import warnings
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from dateutil import parser
 from numpy.typing import NDArray
 
 from benchbox.errors import BenchboxError
+
+if TYPE_CHECKING:  # Reading texts to predict needs no pandas.
+    import pandas as pd
 
 _NUMERIC = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})(?!\d)")
 _NUMBER = re.compile(r"(\d{5}|\d{9,10}|\d{12,13})(\.\d+)?")
@@ -21,6 +26,8 @@ _REMEDY = "Set date_order=dmy, date_order=mdy or date_order=ymd, or write dates 
 
 
 def to_times(strings: Iterable[str | None], order: str | None) -> NDArray[np.datetime64]:
+    import pandas as pd
+
     codes, distinct = pd.factorize(pd.Series(strings, dtype="str").str.strip().replace("", None))
     times = pd.to_datetime(
         distinct.where(distinct.str.match(_ISO.pattern)), format="ISO8601", utc=True, errors="coerce"
@@ -34,6 +41,8 @@ def to_times(strings: Iterable[str | None], order: str | None) -> NDArray[np.dat
 
 
 def in_iso(strings: pd.Series, order: str) -> pd.Series:
+    import pandas as pd
+
     return pd.Series(to_times(strings, order)).astype("str")
 
 

@@ -1,11 +1,13 @@
 """From a path to a dataset's frame, or to a stream of its texts."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,10 +23,15 @@ from benchbox.files.strings import STRING, from_series, to_frame
 from benchbox.files.tables import batches, whole_table
 from benchbox.wording import listed
 
+if TYPE_CHECKING:  # Reading texts to predict needs no pandas.
+    import pandas as pd
+
 _ROLES = ("text", "label", "split", "title", "date")
 
 
 def read_frame(source: str | Path | pd.DataFrame, options: Options) -> pd.DataFrame:
+    import pandas as pd
+
     frame = _from_frame(source, options) if isinstance(source, pd.DataFrame) else _from_path(source, options)
     if options.merge_labels is not None:
         frame.attrs["merge_labels"] = options.merge_labels

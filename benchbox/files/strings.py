@@ -1,14 +1,19 @@
 """Values of any type as Arrow strings, spelt the same whichever format they came from."""
 
+from __future__ import annotations
+
 import datetime as dt
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+if TYPE_CHECKING:  # Reading texts to predict needs no pandas.
+    import pandas as pd
 
 STRING = pa.large_string()
 BATCH_ROWS = 5_000
@@ -43,7 +48,8 @@ def spell(value: Any, is_text: bool = False) -> str | None:
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         items = filter(None, (spell(item, is_text) for item in value))
         return (", ".join(items) or None) if is_text else one_label(items)
-    if pd.isna(value) is True:
+    pandas = sys.modules.get("pandas")  # Its own blanks exist only once it is imported.
+    if value is None or (pandas.isna(value) if pandas else value != value) is True:
         return None
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
@@ -80,12 +86,16 @@ def from_arrow(column: pa.ChunkedArray, is_text: bool = False) -> pa.ChunkedArra
 
 def from_series(series: pd.Series, is_text: bool = False) -> pa.ChunkedArray:
     """A column as strings, sharing its memory if it is Arrow strings already."""
+    import pandas as pd
+
     if isinstance(series.array, pd.arrays.ArrowExtensionArray):
         return from_arrow(pa.chunked_array(series.array.__arrow_array__()), is_text)
     return pa.chunked_array([from_values(series.tolist(), is_text)])
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
+    import pandas as pd
+
     dtype = pd.StringDtype("pyarrow", na_value=np.nan)
     return pd.DataFrame({name: pd.array(table[name], dtype) for name in table.column_names}, copy=False)
 

@@ -114,7 +114,7 @@ def _vectoriser(old: State) -> State:
         "strip_accents": settings.strip_accents,
     }
     learnt = {"analyser_": analyser, "terms_": vars(old["terms_"]), "vocabulary_": None, "idf_": old.get("idf_")}
-    return settings.get_params() | {"dtype": np.dtype(settings.dtype).name} | learnt
+    return dict(settings.get_params()) | {"dtype": np.dtype(settings.dtype).name} | learnt
 
 
 # Two cleaners used to end a word at a combining mark. Cutting the text there first makes today's do the same.

@@ -170,7 +170,7 @@ def damaged_files(folder: Path, about: Description) -> list[str]:
 
 def _changed_versions(about: Description) -> str:
     """Describe the libraries that differ from those recorded. One that only training needed may be absent."""
-    needed = about.get("requirements", about["versions"])
+    needed = about["requirements"] if about["format"] > 1 else about["versions"]
     recorded = needed | about["versions"]
     now = libraries.installed() | {"python": libraries.python()}
     changes = [f"{name} {then} (now {now[name]})" for name, then in recorded.items() if now.get(name, then) != then]

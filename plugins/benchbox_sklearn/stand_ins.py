@@ -116,7 +116,7 @@ class Forest(benchbox.Saveable):
         return np.asarray(self.classes_[self.predict_proba(features).argmax(axis=1)])
 
     def predict_proba(self, features: Any) -> Floats:
-        matrix = csr_array(features) if issparse(features) else np.asarray(features)
+        matrix: Any = csr_array(features) if issparse(features) else np.asarray(features)
         matrix = matrix[:, self.used_columns].astype(np.float32)
         probabilities = np.empty((matrix.shape[0], len(self.classes_)))
         size = max(_CELLS_AT_ONCE // max(matrix.shape[1], len(self.roots)), 1)

@@ -155,7 +155,7 @@ def _arrow_integers(values: NDArray[Any]) -> pa.Array:
     return pa.Array.from_buffers(pa.int32(), len(values), [None, pa.py_buffer(values.astype(np.int32))])
 
 
-def _to_numpy(integers: pa.Array) -> Integers:
+def _to_numpy(integers: pa.Array) -> NDArray[Any]:
     return np.from_dlpack(integers)
 
 
