@@ -105,8 +105,9 @@ class Cache:
         files, checksums = folder / "files", _checksums(draft)
         files.mkdir(parents=True, exist_ok=True)
         for name in checksums:
+            (files / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(files / name)
-        for stray in {file.name for file in files.iterdir()} - set(checksums):
+        for stray in {file.name for file in files.iterdir() if file.is_file()} - set(checksums):
             (files / stray).unlink()
         manifest = {
             "facts": facts,

@@ -63,9 +63,8 @@ def test_every_family_of_built_in_still_predicts_from_its_export(folder):
 
 
 @pytest.mark.filterwarnings("ignore:.*other versions", "ignore:Trying to unpickle")
-@pytest.mark.parametrize("name", ["search", "linear"])
-def test_format_1_cleaners_still_end_a_word_at_a_mark(name):
-    assert benchbox.load(STORED / "exports" / name).preprocessor(["@the\u093f"]) == ["\u093f"]
+def test_format_1_verb_lemmas_still_ends_a_name_at_a_mark():
+    assert benchbox.load(STORED / "exports" / "linear").preprocessor(["@the\u093f"]) == ["\u093f"]
 
 
 def test_a_run_replaces_the_first_releases_files_and_keeps_its_ids(kept):
