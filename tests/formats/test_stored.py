@@ -88,3 +88,11 @@ def test_format_2_still_opens(project):
     next(project.folder.glob("results/unfinished-*")).unlink()
     project("check", "--baseline", "baseline.csv")
     assert [(rule.metric, rule.amount) for rule in Baseline.read(Path("baseline.csv")).floors] == [("accuracy", 0.2)]
+
+
+@pytest.mark.filterwarnings("ignore:.*other versions")
+@pytest.mark.parametrize("folder", sorted(STORED.parent.glob("format-2/exports/*")), ids=lambda folder: folder.name)
+def test_exports_of_format_2_still_predict(folder):
+    """Loading also checks their probe texts. A change to a built-in must still read these states, and act the same."""
+    rows = read_rows(STORED.with_name("format-2") / "predictions.csv")
+    assert benchbox.load(folder).predict(rows) == [row[folder.name] for row in rows]
