@@ -92,9 +92,7 @@ def _cached(record: Record, executor: Executor) -> Fitted | None:
     entries = {part: entry for part, name in names.items() if (entry := executor.cache.get(name))}
     if len(entries) < len(names):
         return None
-    for part, entry in entries.items():
-        entry.pickled(part)  # What could not be pickled would be refused again.
-    with contextlib.suppress(BenchboxError):  # Another version of a plugin may have written them.
+    with contextlib.suppress(saving.UnreadableCache):  # Another version of a plugin may have written them.
         return Fitted.in_cache(entries, record, executor)
     return None
 

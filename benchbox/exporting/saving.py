@@ -31,6 +31,10 @@ _OWN_FIELDS = {"format", "row", "preprocessor", "featuriser", "model", "classes"
 _FILE_BROWSERS_NOTES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
+class UnreadableCache(BenchboxError):
+    """The cache's pickles of a pipeline do not load with the code that is installed now."""
+
+
 @dataclass(frozen=True)
 class Fitted:
     """A fitted pipeline in its saved form."""
@@ -53,6 +57,8 @@ class Fitted:
         # Its files are copied at once, so the cache need not keep them.
         stage = Stage("save the pipeline", uuid.uuid4().hex, save_pipeline, arguments=arguments, expires=0, local=True)
         entry = executor.entry(stage)
+        if "unreadable" in entry.facts:
+            raise UnreadableCache(f"Its fitted parts cannot be read from the cache. {entry.facts['unreadable']}")
         n_train = entries["model"].facts["columns"]["n_train"]
         return cls(entry.folder, _files_in(entry.folder), entry.facts["form"], n_train)
 

@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchbox.errors import BenchboxError, describe
+from benchbox.errors import describe
 from benchbox.stages.stage import Facts
 
 
 def save_pipeline(folder: Path, pickles: Mapping[str, Path], selectors: Mapping[str, str], averages: bool) -> Facts:
+    """Write the saved form, and return its fields as `form`, or else why the pickles are `unreadable`."""
     from benchbox.pipeline import saved
 
     for name in saved.HELPERS, saved.MODULE_CHANGES:
@@ -19,5 +20,5 @@ def save_pipeline(folder: Path, pickles: Mapping[str, Path], selectors: Mapping[
     try:
         steps = {role: pickle.loads(file.read_bytes()) for role, file in pickles.items()}
     except Exception as error:
-        raise BenchboxError(f"The fitted pipeline cannot be read from the cache. {describe(error)}") from error
+        return {"unreadable": describe(error)}
     return {"form": saved.write_steps(folder, steps, selectors, averages)}
