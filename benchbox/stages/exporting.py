@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def save_pipeline(folder: Path, pickles: Mapping[str, Path], selectors: Mapping[
             shutil.copyfile(file, folder / name)
     saved.add_helpers(folder)
     try:
+        import_path = pickle.loads(pickles["model"].with_name("import-path.pickle").read_bytes())
+        sys.path.extend(place for place in import_path if place not in sys.path)
         steps = {role: pickle.loads(file.read_bytes()) for role, file in pickles.items()}
     except Exception as error:
         return {"unreadable": describe(error)}

@@ -1,5 +1,6 @@
 """The stages that drive a model, through its task."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ def fit(folder: Path, recipe: Recipe, fold: str, seed: int, **entries: Entry) ->
         (folder / "helpers.zip").write_bytes(helpers)
     if changes := with_changes(None):
         save(folder, "module-changes", changes)
+    save(folder, "import-path", sys.path)  # A later export must find the modules that the pickles name.
     result.columns["fit_s"] += trial.features.facts["fit_s"]
     if "predict_s" in result.columns:
         result.columns["predict_s"] += trial.features.facts["transform_s"]
