@@ -163,7 +163,7 @@ def test_each_state_of_an_input_has_its_own_entry(project, monkeypatch):
 
     for out in "first", "fourth":  # Each row's own model, whatever the inputs are now.
         project("export", f"{out}-model", "--out", out)
-    assert Path("first-model/model/weights.npy").stat().st_size > Path("fourth-model/model/weights.npy").stat().st_size
+    assert Path("first-model/model/state.json").stat().st_size > Path("fourth-model/model/state.json").stat().st_size
 
 
 def test_a_variables_value_is_kept_nowhere(project, monkeypatch):
