@@ -10,30 +10,50 @@ from benchbox.folders import cache_folder, data_folder
 from benchbox.listeners import progress
 from benchbox.pipeline.estimator import Estimator, Saveable
 from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Saving, Study
+from benchbox.plugins.declarations import (
+    Command,
+    Dataset,
+    Defaults,
+    Featuriser,
+    Metric,
+    Model,
+    Preprocessor,
+    Protocol,
+    Saving,
+    Study,
+    Task,
+)
 from benchbox.plugins.hooks import hookimpl
 from benchbox.privacy import offline, private_environment
 
 if TYPE_CHECKING:
     from benchbox.api import run
     from benchbox.exporting.pipeline import load
+    from benchbox.features import Prediction
     from benchbox.files import read_dataset
+    from benchbox.pipeline.context import Context
     from benchbox.recommending import recommender
     from benchbox.sequences import Sequences
 
 __all__ = [
     "BenchboxError",
+    "Command",
     "Component",
+    "Context",
     "Dataset",
+    "Defaults",
     "Estimator",
     "Featuriser",
     "Metric",
     "Model",
+    "Prediction",
     "Preprocessor",
+    "Protocol",
     "Saveable",
     "Saving",
     "Sequences",
     "Study",
+    "Task",
     "Unavailable",
     "cache_folder",
     "compiled",
@@ -52,6 +72,8 @@ os.environ.update(private_environment())
 
 # Imported on first use, so that listing plugins needs no NumPy.
 _HOMES = {
+    "Context": "pipeline.context",
+    "Prediction": "features",
     "Sequences": "sequences",
     "load": "exporting.pipeline",
     "read_dataset": "files",

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from benchbox.errors import BenchboxError
 from benchbox.execution.observer import Observer
-from benchbox.own_metrics import METRICS
 from benchbox.plugins import objects
-from benchbox.plugins.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study
+from benchbox.plugins.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study, Task
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.selectors import name_of
 from benchbox.results import leaderboard
@@ -55,7 +54,7 @@ def run(
 
     registry = Registry.discover([plugins] if isinstance(plugins, str | Path) else plugins)
     for each in _selectors(registry, Metric, metrics):
-        if each not in METRICS:
+        if each not in registry.task_metrics:
             registry.find(Metric, each)
     request = Request(
         studies=_selectors(registry, Study, studies),
@@ -95,13 +94,15 @@ def _typed_names(studies: Any) -> list[str]:
 def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[str]:
     """Register the objects among them, each under a name of its own."""
     items = _items(given)
-    taken = {name_of(item) for _, item in items if isinstance(item, str)} | set(METRICS if kind is Metric else ())
+    taken = {name_of(item) for _, item in items if isinstance(item, str)}
+    taken |= set(registry.task_metrics if kind is Metric else ())
+    tasks = sorted(registry.declarations(Task), key=lambda task: task.name != registry.defaults.task)
     selectors: list[str] = []
     for name, item in items:
         if isinstance(item, str | Path):
             selectors.append(str(item))
             continue
-        declaration = objects.declare(kind, item, name)
+        declaration = objects.declare(kind, item, name, tasks)
         if declaration.name in taken.union(selectors):
             if name:
                 raise BenchboxError(f"The name {name!r} already means another {kind.kind} here. Choose another key.")

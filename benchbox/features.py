@@ -1,15 +1,18 @@
-"""What can be done to features of any kind. Public, for plugins that wrap other plugins."""
+"""Works with features, featurisers and models of any kind. Public, for plugins that wrap other plugins."""
 
+import inspect
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import count, pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.precomputed import timed
 from benchbox.sequences import Sequences
 from benchbox.words import word_pattern
 
@@ -18,8 +21,10 @@ __all__ = [
     "copy_numbers",
     "count_new_terms",
     "count_terms",
+    "fit",
     "fit_transform",
     "is_sparse",
+    "predict",
     "row_count",
     "take",
     "weigh_terms",
@@ -27,6 +32,61 @@ __all__ = [
 ]
 
 _ENTRIES_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """All that a model says about some rows."""
+
+    labels: Any
+    scores: NDArray[Any] | None = None
+    """A line for each row, and a column for each of `classes`."""
+    score_kind: Literal["probability", "margin"] | None = None
+    classes: Sequence[Any] | NDArray[Any] = ()
+    measures: Mapping[str, Any] = field(default_factory=dict)
+    """Any other number for each row, such as tokens. Each one's mean becomes a leaderboard column."""
+    seconds: float = 0
+    """How long the model took. `predict` fills this in."""
+
+
+def fit(model: Any, features: Any, labels: Any, context: object) -> None:
+    """Fit a model, with the `benchbox.Context` of these rows if its `fit` asks for one."""
+    if context is not None and asks_for_context(model):
+        model.fit(features, labels, context=context)
+    else:
+        model.fit(features, labels)
+
+
+def asks_for_context(model: Any) -> bool:
+    return inspect.ismethod(getattr(model, "fit", None)) and "context" in inspect.signature(model.fit).parameters
+
+
+def predict(model: Any, features: Any) -> Prediction:
+    """Ask a model once, by its `predict_with_scores`.
+
+    An estimator without that must be asked again for its scores, which is not counted as its time.
+    """
+    if hasattr(model, "predict_with_scores"):
+        predict_once: Callable[[Any], Prediction] = model.predict_with_scores
+        prediction, seconds = timed(predict_once, features)
+        return replace(prediction, seconds=seconds)
+    labels, seconds = timed(model.predict, features)
+    return _with_scores(Prediction(labels, seconds=seconds), model, features)
+
+
+def _with_scores(prediction: Prediction, estimator: Any, features: Any) -> Prediction:
+    """Add the estimator's probabilities if it has them, else its margins."""
+    method = next((name for name in ("predict_proba", "decision_function") if hasattr(estimator, name)), None)
+    classes = getattr(estimator, "classes_", ())
+    if method is None or not len(classes):
+        return prediction
+    scores = np.asarray(getattr(estimator, method)(features))
+    if scores.ndim == 1:
+        scores = np.column_stack([-scores, scores])
+    if scores.shape[1:] != (len(classes),):  # One margin for each pair of classes, say.
+        return prediction
+    is_probability = method == "predict_proba" and not ((scores < -1e-6) | (scores > 1 + 1e-6)).any()
+    return replace(prediction, scores=scores, score_kind="probability" if is_probability else "margin", classes=classes)
 
 
 def fit_transform(featuriser: Any, texts: list[str], labels: Any = None) -> Any:

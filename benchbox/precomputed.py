@@ -63,10 +63,13 @@ class _LookingUp:
         return self.transform(texts)
 
     def transform(self, texts: list[str]) -> Any:
-        if not len(texts) or any(text not in self.lookup.rows for text in texts):
+        known = self.lookup.rows
+        new = [text for text in texts if text not in known]
+        if len(new) == len(texts):
             return self.transformer.transform(texts)
-        self.lookup.used |= Counter(texts)
-        return np.array([self.lookup.rows[text] for text in texts])
+        made = iter(self.transformer.transform(new) if new else ())
+        self.lookup.used |= Counter(text for text in texts if text in known)
+        return np.array([known[text] if text in known else next(made) for text in texts])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """What is kept or exported is the plain transformer."""

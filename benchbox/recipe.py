@@ -38,21 +38,27 @@ class Recipe:
 
     @property
     def averages(self) -> bool:
-        """A model that takes dense features but not sequences gets each text's mean vector."""
-        accepted = accepts(self.model)
-        return self.featuriser.declaration.produces == "sequence" and "sequence" not in accepted and "dense" in accepted
+        return averages(self.featuriser, self.model)
 
     @property
     def mismatch(self) -> str | None:
-        """Why the model cannot use the features, if it cannot."""
-        produced, accepted = self.featuriser.declaration.produces, accepts(self.model)
-        if produced in accepted or self.averages or (produced == "matrix" and {"sparse", "dense"} & set(accepted)):
-            return None
-        takes = " or ".join(accepted) or "no one kind of"
-        return f"{INCOMPATIBLE}: {self.model.name} takes {takes} features, and {self.featuriser.name} gives {produced}."
+        return mismatch(self.featuriser, self.model)
 
-    def adapt(self, features: Any) -> Any:
-        return features.mean_vectors() if self.averages and features is not None else features
+
+def averages(featuriser: Component[Featuriser], model: Component[Model]) -> bool:
+    """Whether the model gets each text's mean vector, as one does that takes dense features but not sequences."""
+    accepted = accepts(model)
+    return featuriser.declaration.produces == "sequence" and "sequence" not in accepted and "dense" in accepted
+
+
+def mismatch(featuriser: Component[Featuriser], model: Component[Model]) -> str | None:
+    """Why the model cannot use the features, if it cannot."""
+    produced, accepted = featuriser.declaration.produces, accepts(model)
+    is_usable_matrix = produced == "matrix" and {"sparse", "dense"} & set(accepted)
+    if produced in accepted or averages(featuriser, model) or is_usable_matrix:
+        return None
+    takes = " or ".join(accepted) or "no one kind of"
+    return f"{INCOMPATIBLE}: {model.name} takes {takes} features, and {featuriser.name} gives {produced}."
 
 
 def accepts(model: Component[Model]) -> list[FeatureKind]:

@@ -93,3 +93,11 @@ def findings(audit: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _share(part: int, whole: int) -> str:
     return f"{part:,} ({part / whole:.1%})"
+
+
+def difference_cells(first: Any, second: Any) -> list[str]:
+    """Two scores, their paired difference, its interval and its p-value."""
+    difference = first.minus(second)
+    low, high = difference.interval
+    figures = f"{first.value:.4f}", f"{second.value:.4f}", f"{difference.value:+.4f}"
+    return [*figures, f"{low:+.4f} to {high:+.4f}", p_value(difference.p_value)]

@@ -11,13 +11,12 @@ import pytest
 from benchbox.plugins.declarations import Dataset
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.resolving import resolve_one
-from benchbox.protocols import select
 from benchbox.stages import load
 from benchbox.stages.near_copies import near_copy_ids
-from benchbox.stages.split import split
 from benchbox.stages.stage import Entry
 from benchbox.stages.table import chunks, folded
 from benchbox.stages.word_hashes import read_words
+from harness import split_for_classifying
 
 REPLY = re.compile(r"\A(?:(?:re|fwd?|aw|wg) ?: ?)+(?=.)")
 
@@ -46,7 +45,7 @@ def test_loading_and_splitting(race, corpus, monkeypatch, tmp_path, side):
 
     def load_and_split():
         facts = load.load(tmp_path, dataset, seed=0, base=Path.cwd(), keep_blank=False)
-        split(tmp_path, Entry(tmp_path, facts), select(), seed=0)
+        split_for_classifying(tmp_path, Entry(tmp_path, facts), "select")
         return facts["fingerprint"]
 
     race("load and split huffpost", side, load_and_split, agree=str.__eq__, rounds=5)

@@ -1,7 +1,7 @@
 """One query on all of HuffPost, side by side: `pytest benchmarks/test_recommender.py`.
 
 Benchbox is timed through its public call, from the headline to titled hits. bm25s is handed the query's terms
-and returns row numbers. Neither explains its hits, so reading `shared_terms` too is timed apart.
+and returns row numbers. Only Benchbox's hits come with the terms that they share.
 """
 
 from itertools import cycle, pairwise
@@ -35,15 +35,6 @@ def ask(race, side, function, queries, rounds=10 * QUERIES):
 def test_cosine(race, headlines):
     recommender = benchbox.recommender("huffpost", featuriser=f"tfidf{TERMS}")
     assert len(ask(race, "benchbox", recommender.recommend, headlines.values())) == TOP_K
-
-
-def test_cosine_with_explanations(race, headlines):
-    recommender = benchbox.recommender("huffpost", featuriser=f"tfidf{TERMS}")
-
-    def explained(headline):
-        return [hit.shared_terms for hit in recommender.recommend(headline)]
-
-    assert all(ask(race, "benchbox, reading shared terms too", explained, headlines.values()))
 
 
 def test_published(race, headlines):

@@ -7,7 +7,11 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchbox import Protocol, Task
+from benchbox.plugins.registry import Registry
+from benchbox.plugins.resolving import resolve_one
 from benchbox.spreadsheet import read_rows, write_rows
+from benchbox.stages.split import split
 
 COMMAND = [sys.executable, "-P", "-m", "benchbox"]
 TOPICS = {
@@ -26,6 +30,12 @@ def labelled_rows(count=120, seed=0):
         words = [draw.choice(TOPICS[label if draw.random() < 0.7 else draw.choice(list(TOPICS))]) for _ in range(3)]
         rows.append({"text": " ".join([*words, *draw.sample(FILLER, 3), f"item{number}"]), "label": label})
     return rows
+
+
+def split_for_classifying(folder, entry, protocol):
+    """Save the folds that a run would make of a loaded table."""
+    registry = Registry.discover()
+    split(folder, entry, resolve_one(registry, Protocol, protocol), 0, 0, resolve_one(registry, Task, "classify"))
 
 
 @dataclass

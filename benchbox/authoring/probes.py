@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,12 +12,13 @@ from numpy.typing import NDArray
 from benchbox import files
 from benchbox.authoring.specimens import ORDINARY
 from benchbox.errors import PluginError
-from benchbox.features import fit_transform, is_sparse
+from benchbox.features import is_sparse
+from benchbox.pipeline.pipeline import Cleaner, Pipeline, Transformer
 from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Preprocessor
+from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Preprocessor, Task
 from benchbox.plugins.registry import Registry
+from benchbox.recipe import Recipe
 from benchbox.sequences import Sequences
-from benchbox.stages.featurising import checked, cleaned
 from benchbox.studies.plan import make_plan
 from benchbox.studies.request import Request
 
@@ -54,11 +56,11 @@ class PreprocessorProbe(Probe):
     component: Component[Preprocessor]
 
     def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
-        return self.component.build(SEED)
+        return Cleaner(self.component.name, self.component.build(SEED))
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
-        together = cleaned(self.component.name, fitted, list(texts))
-        if together != [cleaned(self.component.name, fitted, [text])[0] for text in texts]:
+        together = fitted(list(texts))
+        if together != [fitted([text])[0] for text in texts]:
             raise PluginError("It gives a text another result alone than in a batch. A preprocessor learns nothing.")
         return [np.array(together)]
 
@@ -68,17 +70,52 @@ class FeaturiserProbe(Probe):
     component: Component[Featuriser]
 
     def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
-        transformer = self.component.build(SEED)
-        features = checked(self.component, fit_transform(transformer, texts, labels), len(texts))
+        transformer = Transformer.of(self.component, self.component.build(SEED))
+        features = transformer.fit_transform(texts, labels)
         _as_arrays(features)
         return transformer, _width(features)
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
         transformer, width = fitted
-        features = checked(self.component, transformer.transform(texts), len(texts))
+        features = transformer.transform(texts)
         if _width(features) != width:
             raise PluginError(f"It gave {width} columns when fitted, and {_width(features)} for new texts.")
         return _as_arrays(features)
+
+
+@dataclass(frozen=True)
+class ModelProbe(Probe):
+    """A model is driven by its task."""
+
+    recipe: Recipe
+    task: Component[Task]
+
+    @property
+    def checks(self) -> tuple[str, ...]:  # type: ignore[override]
+        """One that only labels what it is fitted on has nothing to be asked later, or to export."""
+        return CHECKS if self.task.build().answers_new_texts else (SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT)
+
+    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
+        return self.task.build().check_fit(Pipeline.build(self.recipe, SEED), texts, labels)
+
+    def answer(self, fitted: Any, texts: list[str]) -> Answer:
+        return [finite(array, "scores") for array in self.task.build().check_answer(fitted, texts)]
+
+
+@dataclass(frozen=True)
+class BuildProbe(Probe):
+    """A task, a protocol or a command is only built. A task is tried with its models."""
+
+    checks = (SHAPE,)
+    build: Callable[[], object]
+    expected: type | Any
+
+    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
+        if not isinstance(built := self.build(), self.expected):
+            raise PluginError(f"Its factory returned {type(built).__name__}, not {self.expected.__name__}.")
+
+    def answer(self, fitted: Any, texts: list[str]) -> Answer:
+        return []
 
 
 @dataclass(frozen=True)
@@ -118,7 +155,12 @@ class MetricProbe(Probe):
         return [np.array(self._score(np.array(true), np.array(predicted)))]
 
     def _score(self, true: NDArray[np.str_], predicted: NDArray[np.str_]) -> float:
-        value: Any = self.metric.function(true, predicted)
+        given: NDArray[Any] = predicted
+        if self.metric.needs == "scores":
+            classes = np.unique(true)
+            given = (predicted[:, None] == classes) + 0.1
+            given /= given.sum(axis=1, keepdims=True)
+        value: Any = self.metric.function(true, given)
         if not isinstance(value, int | float | np.number) or not math.isfinite(value):
             raise PluginError(f"It returned {value!r}, not a finite number.")
         return float(value)

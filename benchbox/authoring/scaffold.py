@@ -7,7 +7,6 @@ from pathlib import Path
 from string import Template
 
 from benchbox.errors import BenchboxError
-from benchbox.own_metrics import METRICS
 from benchbox.plugins.hooks import KINDS
 from benchbox.plugins.registry import Registry, plural_of
 
@@ -33,7 +32,10 @@ class Scaffold:
             raise BenchboxError(
                 f"{folder.name!r} cannot name a package. Start with a letter, and use ASCII letters, digits and dashes."
             )
-        return cls(folder, KINDS[plural_of(kind)].kind)
+        singular = KINDS[plural_of(kind)].kind
+        if singular not in _COMMANDS:
+            raise BenchboxError(f"There is no template for a {singular}. The manual's page on plugins has an example.")
+        return cls(folder, singular)
 
     @property
     def name(self) -> str:
@@ -61,7 +63,10 @@ class Scaffold:
     def _check_free(self) -> None:
         if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.iterdir())):
             raise BenchboxError(f"{self.folder} already exists. Choose another name, or move it.")
-        taken = (self.kind, self.name) in Registry.discover().offers or (self.kind == "metric" and self.name in METRICS)
+        registry = Registry.discover()
+        taken = (self.kind, self.name) in registry.offers or (
+            self.kind == "metric" and self.name in registry.task_metrics
+        )
         if taken or find_spec(self.module):
             what = f"a {self.kind} named {self.name!r}" if taken else f"a package named {self.module}"
             raise BenchboxError(f"There is already {what}. Choose another name.")

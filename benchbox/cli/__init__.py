@@ -9,22 +9,27 @@ from typing import Annotated
 import typer
 
 from benchbox import interrupts
-from benchbox.cli import cache, catalogue, check, compare, data, export, groups, plugin, recommend, report, run
+from benchbox.cli import cache, catalogue, check, compare, data, export, plugin, report, run
 from benchbox.cli.audit import audit
+from benchbox.cli.plugin_commands import ExtensibleGroup
 from benchbox.errors import BenchboxError, PluginError
 from benchbox.terminal import EscapeFilter
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    cls=ExtensibleGroup,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.command(cls=run.RunCommand)(run.run)
 app.command("list")(catalogue.list_plugins)
 app.command()(catalogue.show)
 app.command()(compare.compare)
-app.command()(groups.groups)
 app.command()(check.check)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(export.predict)
-app.command()(recommend.recommend)
 data.app.command()(audit)
 app.add_typer(data.app, name="data")
 app.add_typer(plugin.app, name="plugin")

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from benchbox.cli.console import out, showing_progress
 from benchbox.cli.options import Plugins
 from benchbox.wording import findings, printable
 
@@ -17,6 +16,7 @@ def audit(
     plugins: Plugins = None,
 ) -> None:
     """Report class balance, lengths, stop words, empty texts, copies, near-copies, conflicts and overlap."""
+    from benchbox.cli.console import out, showing_progress
     from benchbox.loading import load_table
     from benchbox.stages.audit import measure
 

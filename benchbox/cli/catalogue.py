@@ -10,7 +10,6 @@ import typer
 
 from benchbox.cli.options import Plugins
 from benchbox.errors import describe
-from benchbox.own_metrics import METRICS
 from benchbox.plugins import libraries
 from benchbox.plugins.declarations import Buildable, Dataset, Declaration, Featuriser, Model, Study
 from benchbox.plugins.hooks import KINDS
@@ -34,7 +33,7 @@ def list_plugins(
     registry = Registry.discover(plugins or ())
     for plural in chosen:
         offers = [offer for offer in registry.offers.values() if isinstance(offer.declaration, KINDS[plural])]
-        rows = [[name, "", text] for name, text in METRICS.items() if plural == "metrics"]
+        rows = [[name, "", text] for name, text in registry.task_metrics.items() if plural == "metrics"]
         rows += [
             [each.declaration.name, "" if each.source == OWN_DISTRIBUTION else each.source, _summary(each.declaration)]
             for each in offers
@@ -50,10 +49,11 @@ def show(name: Annotated[str, typer.Argument(help="A plugin or study.")], plugin
     """Describe a plugin: its parameters, and its card or study file."""
     from benchbox.plugins.registry import Registry
 
-    if name in METRICS:
-        print(METRICS[name])
+    registry = Registry.discover(plugins or ())
+    if name in registry.task_metrics:
+        print(registry.task_metrics[name])
         return
-    for offer in Registry.discover(plugins or ()).named(name_of(name)):
+    for offer in registry.named(name_of(name)):
         _show(offer)
 
 
@@ -72,7 +72,7 @@ def _show(offer: "Offer") -> None:
     if isinstance(declaration, Featuriser):
         print(f"\nIt produces {declaration.produces} features.")
     if isinstance(declaration, Model):
-        print(f"\nIts task is to {declaration.task}, and it accepts {' or '.join(declaration.accepts)} features.")
+        print(f"\nIts task is {declaration.task}, and it accepts {' or '.join(declaration.accepts)} features.")
     if isinstance(declaration, Buildable) and (parameters := inspect.signature(declaration.factory).parameters):
         heading("Parameters")
         table(["name", "default", "type"], (_parameter(each, declaration.selectors) for each in parameters.values()))

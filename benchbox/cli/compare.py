@@ -11,16 +11,15 @@ from benchbox.shareable import without_secrets
 
 if TYPE_CHECKING:
     from benchbox.results.records import Record
-    from benchbox.statistics import Score
 
 RowName = Annotated[str, typer.Argument(metavar="ROW", help="A row's id, or a model that only one row has.")]
-_MOST_CLASSES = 12
 _HEADER = ("A", "B", "A - B", "95% interval", "p")
 
 
 def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     """Test two rows against each other, paired on the same examples."""
     from benchbox.cli.tables import heading, table
+    from benchbox.pipeline.evaluator import evaluator_of
     from benchbox.results.folder import ResultsFolder
     from benchbox.statistics import SIGNIFICANCE
 
@@ -32,13 +31,15 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     table([""] * 5, [[side, row.id, without_secrets(row.identity.pipeline), *_facts(row)] for side, row in sides])
     print()
     shared = [name for name in a.scores if name in b.scores]
-    table(["score", *_HEADER], ([name, *_difference(a.scores[name], b.scores[name])] for name in shared))
+    table(["score", *_HEADER], ([name, *wording.difference_cells(a.scores[name], b.scores[name])] for name in shared))
     metric = a.ranked_by if a.ranked_by in shared else shared[0]
     better = "A" if a.scores[metric].merit > b.scores[metric].merit else "B"
     real = a.scores[metric].minus(b.scores[metric]).p_value < SIGNIFICANCE
     print(f"\nOn {metric}, {f'{better} is better' if real else 'the difference is within noise'}.")
-    if a.identity.task == "classify":
-        _show_classes(a, b)
+    evaluator = evaluator_of(a.identity.task)
+    if parts := evaluator and evaluator.compare(a.result, b.result):
+        heading(parts.title, parts.remark)
+        table(parts.header, parts.rows)
 
 
 def _facts(record: "Record") -> list[str]:
@@ -56,36 +57,3 @@ def _check_comparable(a: "Record", b: "Record") -> None:
             f"Rows {a.id} and {b.id} were not scored on the same examples, so they cannot be paired. "
             "Run both pipelines on one dataset, with one --protocol and --seed."
         )
-
-
-def _difference(a: "Score", b: "Score") -> list[str]:
-    difference = a.minus(b)
-    low, high = difference.interval
-    return [
-        f"{a.value:.4f}",
-        f"{b.value:.4f}",
-        f"{difference.value:+.4f}",
-        f"{low:+.4f} to {high:+.4f}",
-        wording.p_value(difference.p_value),
-    ]
-
-
-def _show_classes(a: "Record", b: "Record") -> None:
-    from benchbox.cli.tables import heading, table
-    from benchbox.tasks.classify import Predictions
-
-    first, second = Predictions.of(a.result), Predictions.of(b.result)
-    gaps = abs(first.class_f1() - second.class_f1())
-    widest = sorted((at for at, gap in enumerate(gaps) if gap), key=lambda at: -gaps[at])[:_MOST_CLASSES]
-    if widest:
-        heading("Where it comes from", f"F1 of the {len(widest)} of {len(gaps)} classes with the widest gaps")
-        rows = (
-            [
-                first.classes[at],
-                first.support[at],
-                f"{first.hits[at] - second.hits[at]:+}",
-                *_difference(first.f1([at]), second.f1([at]))[:4],
-            ]
-            for at in widest
-        )
-        table(["class", "rows", "more right in A", *_HEADER[:4]], rows)

@@ -2,10 +2,10 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +15,7 @@ from benchbox.cli.options import RESULTS, Out
 from benchbox.shareable import without_secrets
 
 if TYPE_CHECKING:
-    from benchbox.exporting.pipeline import Pipeline
+    from benchbox.exporting.pipeline import Export
 
 _ONLY_FOR_TRAINING = {"label", "test", "split", "date", "date_order", "title", "groups", "merge_labels"}
 Destination = Annotated[Path, typer.Argument(metavar="DEST", help="The pipeline's folder.")]
@@ -56,19 +56,24 @@ def predict(
     output = sys.stdout
     with redirect_stdout(sys.stderr):  # What a plugin prints must stay out of the CSV.
         pipeline = _load(destination)
-        batches = _batches(file, pipeline.about["text_columns"], keep or [])
-        rows = enumerate((row for batch in batches for row in _predictions(pipeline, *batch)), 1)
-        columns = _columns(pipeline, keep or [])
-        write_rows(output, columns, (dict(zip(columns, (number, *row), strict=True)) for number, row in rows))
+        tables = (
+            _table(pipeline, keep or [], *batch) for batch in _batches(file, pipeline.about["text_columns"], keep or [])
+        )
+        first = next(tables, None)  # Read at once, so that a file that cannot be read leaves no header behind.
+        columns = list(first or _table(pipeline, keep or [], [""], *([""] for _ in keep or ())))
+        lines = (line for table in chain([first or {}], tables) for line in zip(*table.values(), strict=True))
+        rows = (dict(zip(columns, line, strict=True), row=number) for number, line in enumerate(lines, start=1))
+        write_rows(output, ["row", *columns], rows)
 
 
-def _columns(pipeline: "Pipeline", kept: list[str]) -> list[str]:
-    kind = pipeline.score_kind
-    answers = ["label", *([kind, *(f"{kind}:{name}" for name in pipeline.classes)] if kind else [])]
-    return ["row", *(f"{name}.original" if name in ("row", *answers) else name for name in kept), *answers]
+def _table(pipeline: "Export", keep: list[str], texts: list[str], *kept: list[str]) -> dict[str, Sequence[Any]]:
+    """The kept columns, then the task's."""
+    answers = pipeline.columns(texts)
+    names = (f"{name}.original" if name in ("row", *answers) else name for name in keep)
+    return {**dict(zip(names, kept, strict=True)), **answers}
 
 
-def _load(folder: Path) -> "Pipeline":
+def _load(folder: Path) -> "Export":
     from benchbox.exporting.pipeline import load
 
     with warnings.catch_warnings(record=True) as caught:
@@ -79,7 +84,6 @@ def _load(folder: Path) -> "Pipeline":
 
 
 def _batches(file: str, trained_on: list[str], keep: list[str]) -> Iterator[list[list[str]]]:
-    """The first is read at once, so that a file that cannot be read leaves no header behind."""
     from benchbox.files import read_dataset, stream_texts
     from benchbox.plugins.declarations import Dataset
     from benchbox.plugins.parameters import Parameters
@@ -89,15 +93,4 @@ def _batches(file: str, trained_on: list[str], keep: list[str]) -> Iterator[list
     parameters = Parameters(Dataset(selector.name, partial(read_dataset, selector.name)))
     names = parameters.in_order(selector.options.keys() - _ONLY_FOR_TRAINING)
     options = {name: parameters.read(name, selector.options[name]) for name in names}
-    batches = stream_texts(selector.name, **options, usual=trained_on, keep=keep, note=partial(print, file=sys.stderr))
-    return chain(list(islice(batches, 1)), batches)
-
-
-def _predictions(pipeline: "Pipeline", texts: list[str], *kept: list[str]) -> Iterator[tuple[Any, ...]]:
-    """The kept cells, the label, its own score, and every class's."""
-    labels, scores = pipeline.predict_with_scores(texts)
-    position = {name: at for at, name in enumerate(pipeline.classes)}
-    if scores is None:
-        return zip(*kept, labels, strict=True)
-    rows = zip(*kept, labels, scores.tolist(), strict=True)
-    return ((*cells, label, row[position[label]], *row) for *cells, label, row in rows)
+    return stream_texts(selector.name, **options, usual=trained_on, keep=keep, note=partial(print, file=sys.stderr))

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from benchbox.cli.options import Plugins
-from benchbox.plugins.hooks import KINDS
 
 app = typer.Typer(no_args_is_help=True, help="Start a plugin package, or check one.")
 
@@ -17,7 +16,8 @@ app = typer.Typer(no_args_is_help=True, help="Start a plugin package, or check o
 def new(
     folder: Annotated[Path, typer.Argument(metavar="NAME", help="The plugin's name, and the folder to make.")],
     kind: Annotated[
-        str, typer.Option("--kind", metavar="KIND", help=f"One of: {', '.join(each.kind for each in KINDS.values())}.")
+        str,
+        typer.Option("--kind", metavar="KIND", help="One of: study, dataset, preprocessor, featuriser, model, metric."),
     ] = "model",
 ) -> None:
     """Write a package with a working plugin and its tests."""

@@ -1,6 +1,5 @@
 """`benchbox report`."""
 
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ import typer
 from benchbox.cli.options import RESULTS, Out, Plugins
 
 if TYPE_CHECKING:
-    from benchbox.plugins.declarations import Metric
+    from benchbox.plugins.registry import Registry
     from benchbox.results.folder import ResultsFolder
 
 
@@ -23,7 +22,6 @@ def report(
 ) -> None:
     """Rebuild report.html, its figures and the leaderboard from the records. Nothing is trained."""
     from benchbox.cli import console
-    from benchbox.plugins.declarations import Metric
     from benchbox.plugins.registry import Registry
     from benchbox.report import write_report
     from benchbox.report.contents import Contents
@@ -36,28 +34,33 @@ def report(
     registry = Registry.discover(plugins or ())
     for problem in registry.problems:
         folder.note(problem)
-    _add_scores(folder, registry.usable(Metric))
+    _add_scores(folder, registry)
     published = folder.publish()
     path = write_report(folder, published, registry, examples=examples)
     if as_markdown:
-        print(markdown(Contents.gather(folder, *published, with_text=examples)), end="")
+        print(markdown(Contents.gather(folder, *published, registry, with_text=examples)), end="")
     caution = " (holds corpus text)" if examples else ""
     (console.err if as_markdown else console.out).print(f"Report: {path}{caution}", soft_wrap=True)
 
 
-def _add_scores(folder: "ResultsFolder", metrics: list["Metric"]) -> None:
-    """Records keep the new scores, so that later leaderboards have them too."""
+def _add_scores(folder: "ResultsFolder", registry: "Registry") -> None:
+    """Score the records with new metric plugins. They keep the scores, so later leaderboards have them too."""
     from benchbox.errors import location
+    from benchbox.pipeline.evaluator import evaluator_of
+    from benchbox.plugins.declarations import Metric
     from benchbox.redacting import Redactor
-    from benchbox.results.metrics import with_metrics
+    from benchbox.results.metrics import missing_metrics, with_plugin_scores
     from benchbox.results.records import Record
 
     def explain(error: BaseException) -> str:
         return Redactor().error(error) + location(error)
 
     for record in folder.records():
-        scores = with_metrics(record, metrics, folder.note, explain).plugin_scores
-        if scores.keys() != record.plugin_scores.keys():
-            whole = Record.read(folder.record_path(record.id), whole=True)
-            if whole.run == record.run:  # Otherwise a run has just replaced it.
-                folder.add(replace(whole, plugin_scores=scores))
+        if metrics := missing_metrics(record, registry.usable(Metric)):
+            whole, evaluator = (
+                Record.read(folder.record_path(record.id), whole=True),
+                evaluator_of(record.identity.task, registry),
+            )
+            extended = with_plugin_scores(whole, evaluator, metrics, folder.note, explain)
+            if len(extended.scores) > len(whole.scores) and whole.run == record.run:  # Or a run has just replaced it.
+                folder.add(extended)

@@ -52,9 +52,7 @@ def run(
     preprocessors: Annotated[list[str] | None, _axis("preprocessor", "porter")] = None,
     featurisers: Annotated[list[str] | None, _axis("featuriser", "'tfidf[ngram_range=(1,2)]'")] = None,
     models: Annotated[list[str] | None, _axis("model", "'svm[C=[0.1,1]]', where the list is a sweep")] = None,
-    protocol: Annotated[
-        str | None, typer.Option(metavar="NAME", help="holdout, cv, select or few-shot; 'cv[folds=10]' sets options.")
-    ] = None,
+    protocol: Annotated[str | None, typer.Option(metavar="NAME", help="Such as holdout or 'cv[folds=10]'.")] = None,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="The score that ranks the rows.")] = None,
     seeds: Annotated[list[int] | None, typer.Option("--seed", metavar="N", help="0 by default. Repeats.")] = None,
     name: Annotated[
@@ -76,6 +74,7 @@ def run(
     interrupts.release()
     from benchbox.cli import summary
     from benchbox.cli.progress import watching
+    from benchbox.plugins.declarations import Task
     from benchbox.plugins.registry import Registry
     from benchbox.running.launch import Settings, launch
     from benchbox.studies.plan import make_plan
@@ -88,5 +87,5 @@ def run(
         if not attempt:
             return summary.show_plan(make_plan(request, registry, observer.note, download=False))
         finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, observer, attempt)
-    summary.show_results(finished, out)
+    summary.show_results(finished, out, registry.declarations(Task))
     raise typer.Exit(0 if finished.all_well else 1)

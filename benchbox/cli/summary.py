@@ -1,12 +1,14 @@
 """What `benchbox run` prints when it ends, or instead of starting."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
 from benchbox import wording
 from benchbox.cli.console import out
 from benchbox.cli.tables import heading, table
+from benchbox.plugins.declarations import Task
 from benchbox.plugins.selectors import name_of
 from benchbox.recipe import AXES
 from benchbox.results.leaderboard import Row
@@ -16,7 +18,6 @@ from benchbox.shareable import without_secrets
 from benchbox.studies.plan import StudyPlan
 
 _MOST_LINES = 30
-_ALSO = ("accuracy", "macro_f1", "ndcg_at_k", "diversity", "ari")
 
 
 def show_plan(plans: list[StudyPlan]) -> None:
@@ -25,7 +26,7 @@ def show_plan(plans: list[StudyPlan]) -> None:
         rows = (
             [
                 *map(without_secrets, cell.selectors.values()),
-                cell.protocol.selector if cell.protocol else "select",
+                cell.evaluation.protocol.selector,
                 cell.seed,
                 cell.recipe.mismatch,
             ]
@@ -34,14 +35,17 @@ def show_plan(plans: list[StudyPlan]) -> None:
         table(["dataset", *AXES, "protocol", "seed", "skipped"], rows)
 
 
-def show_results(finished: Finished, folder: Path) -> None:
+def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:
+    shown = {task.name: task.shown for task in tasks}
     studies = {study.name: study for study in finished.studies}
     tables = standings(finished.rows)
     for (study, dataset), group in groupby(tables, lambda standing: (standing.study, standing.dataset)):
         rows = (row for row in finished.rows if (row["study"], row["dataset"]) == (study, dataset))
         names = shortened(row[axis] for row in rows for axis in AXES)
         for standing in group:
-            _show_standing(standing, studies[study].datasets[dataset].source, names)
+            _show_standing(
+                standing, studies[study].datasets[dataset].source, names, shown[standing.lines[0].first["task"]]
+            )
     if any(standing.mark(line) == "tie" for standing in tables for line in standing.lines):
         out.print("\nA tie is not significantly worse than the best, in a paired test at 5%.", style="dim")
     for study, claims in groupby(finished.claims, lambda claim: claim["study"]):
@@ -59,12 +63,12 @@ def show_results(finished: Finished, folder: Path) -> None:
         out.print(f"Report: {finished.report}", soft_wrap=True)
 
 
-def _show_standing(standing: Standing, source: str | None, names: dict[str, str]) -> None:
+def _show_standing(standing: Standing, source: str | None, names: dict[str, str], shown: Sequence[str]) -> None:
     first, metric = standing.lines[0].first, standing.metric or ""
     overlap = f"{first['overlap']:,} also in training" if first.get("overlap") else ""
     facts = standing.setting, overlap, wording.SOURCES.get(source or "")
     heading(f"{standing.study} on {standing.dataset}", "; ".join(filter(None, facts)))
-    also = [name for name in _ALSO if name != metric]
+    also = [name for name in shown if name != metric]
     table(
         ["", "id", *AXES, metric, "95% interval", "spread", *also, "fit", "latency", "chosen"],
         ([standing.mark(line), *_cells(line, names, [metric, *also])] for line in standing.lines[:_MOST_LINES]),

@@ -12,15 +12,15 @@ from benchbox.execution.observer import Observer
 from benchbox.exporting import saving
 from benchbox.exporting.saving import Fitted
 from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import Dataset, Featuriser, Model, Preprocessor
+from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Protocol, Task
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.resolving import resolve_one
 from benchbox.plugins.selectors import name_of
-from benchbox.protocols import ProtocolDeclaration
 from benchbox.recipe import Recipe
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
-from benchbox.stages.graph import Data, load_stage
+from benchbox.stages.graph import Data, Evaluation, load_stage
+from benchbox.stages.split import EVERYTHING
 from benchbox.stages.stage import Stage
 from benchbox.statistics import SIGNIFICANCE
 
@@ -28,7 +28,7 @@ from benchbox.statistics import SIGNIFICANCE
 def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
     """The tested winner where there is one, else the top row. Of several seeds the first, not the luckiest."""
     latest = {each.id for each in folder.latest_records()}
-    records = [each for each in folder.records() if each.identity.task == "classify" and each.score]
+    records = [each for each in folder.records() if _can_be_exported(each) and each.score]
     records = [each for each in records if _is_of(each, dataset) and not each.identity.shots]
     records = [each for each in records if each.identity.dataset == dataset] or records
     records.sort(key=lambda each: (each.id not in latest, each.identity.split == "validation", each.identity.seed))
@@ -39,7 +39,7 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
         name = names.setdefault((of.study, record.result.columns["data_fingerprint"]), of.dataset)  # By any path.
         bests.setdefault((of.study, name), record)
     if not bests:
-        raise BenchboxError(f"{folder.path} has no finished classifier{f' for {dataset}' if dataset else ''}.")
+        raise BenchboxError(f"{folder.path} has no finished model that predicts{f' for {dataset}' if dataset else ''}.")
     if len(bests) > 1:
         listed = (
             f"--row {best.id}  {name} in {study}: {best.identity.pipeline}" for (study, name), best in bests.items()
@@ -48,15 +48,20 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
     return next(iter(bests.values()))
 
 
+def _can_be_exported(record: Record) -> bool:
+    """Whether it is a finished row of a supervised task."""
+    return record.status == "ok" and "predicted" in record.result.arrays
+
+
 def _is_of(record: Record, dataset: str | None) -> bool:
     spellings = record.identity.dataset, name_of(record.identity.dataset)
     return dataset is None or Path(dataset) in map(Path, spellings)
 
 
 def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool, observer: Observer) -> None:
-    if record.status != "ok" or record.identity.task != "classify":
-        raise BenchboxError(f"Only a finished classifier can be exported, and row {record.id} is not one.")
-    if record.identity.split == "cv" and not refit:
+    if not _can_be_exported(record):
+        raise BenchboxError(f"Only a finished model that predicts can be exported, and row {record.id} is not one.")
+    if "fold" in record.result.arrays and not refit:
         observer.note("A cross-validated row has a model for each fold, so one is fitted on all the rows.")
         refit = True
     saving.check_destination(destination)
@@ -101,13 +106,13 @@ def _fit_again(record: Record, folder: ResultsFolder, executor: Executor, refit:
     base = path if (path := Path(record.origin["base"])).is_dir() else Path.cwd()
     registry, dataset, recipe = _resolved(record, folder, base)
     data, seed = _reload(record, dataset, base, executor), record.identity.seed
-    protocol = resolve_one(registry, ProtocolDeclaration, record.protocol).build(record.origin["split"]["seed"])
-    fit = data.fit(recipe, protocol, record.origin["split"]["fold"], seed)
+    evaluation, fold = _evaluation(record, registry), record.origin["split"]["fold"]
+    fit = data.fit(recipe, evaluation, fold, seed)
     same_code = entry_name(fit.key, observed={}) == record.origin["keys"]["model"]
     if not (refit and same_code):
-        tested_later = record.identity.split == "test" and fit.arguments["fold"] != "test"
-        _verify(record, data.retest(fit) if tested_later else fit, executor)
-    fitted = Fitted.by(data.fit(recipe, protocol, "everything", seed) if refit else fit, record, executor)
+        tested_later = fold not in evaluation.procedure.fold_names(record.identity.split)
+        _verify(record, data.retest(fit, record.identity.split) if tested_later else fit, executor)
+    fitted = Fitted.by(data.fit(recipe, evaluation, EVERYTHING, seed) if refit else fit, record, executor)
     return replace(record, origin=record.origin | {"versions": recipe.versions()}), fitted
 
 
@@ -120,13 +125,19 @@ def _resolved(record: Record, folder: ResultsFolder, base: Path) -> tuple[Regist
             resolve_one(registry, Featuriser, of.featuriser),
             resolve_one(registry, Model, of.model),
         )
-        with contextlib.chdir(base):
-            return registry, resolve_one(registry, Dataset, of.dataset), recipe
+        return registry, resolve_one(registry, Dataset, of.dataset, base), recipe
     except BenchboxError as error:
         raise BenchboxError(
             f"Row {record.id} must be fitted again, which needs its data and plugins where they were. {error}\n"
             "If it used objects passed to benchbox.run, run it again and export it without --refit."
         ) from error
+
+
+def _evaluation(record: Record, registry: Registry) -> Evaluation:
+    task, protocol = resolve_one(registry, Task, record.identity.task), resolve_one(registry, Protocol, record.protocol)
+    plugin = next((each for each in registry.usable(Metric) if each.name == record.metric), None)
+    code = registry.code_of(plugin) if plugin else None
+    return Evaluation(task, protocol, record.origin["split"]["seed"], plugin or record.metric, code)
 
 
 def _verify(record: Record, stage: Stage, executor: Executor) -> None:

@@ -1,6 +1,6 @@
 """An exported pipeline, opened to predict."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,24 +8,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.errors import BenchboxError
+from benchbox.pipeline.evaluator import Details, Result, SupervisedEvaluator, evaluator_of
 from benchbox.pipeline.inputs import texts_of
+from benchbox.pipeline.metrics import CLASS_SCORES
+from benchbox.pipeline.pipeline import Cleaner, Pipeline, Transformer
 from benchbox.pipeline.saved import load_steps
-from benchbox.stages.featurising import cleaned
-from benchbox.tasks.classify import class_indices, class_scores
+from benchbox.plugins.selectors import name_of
 
 Inputs = Iterable[str] | Iterable[Mapping[str, Any]]
 """Texts, or records with the columns that training read. A DataFrame's rows are records."""
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class Export:
     """Raw texts in, labels out."""
 
     about: dict[str, Any]
     """Its selectors, classes, scores and library versions."""
-    preprocessor: Any
-    transformer: Any
-    model: Any
+    pipeline: Pipeline
+    evaluator: SupervisedEvaluator
+    details: Details
+    """What the task knows about the labels."""
 
     @property
     def classes(self) -> list[str]:
@@ -36,31 +40,40 @@ class Pipeline:
         """What `predict_with_scores` gives for each class: `probability`, `margin`, or None."""
         return self.about["score_kind"] or None
 
-    def predict(self, texts: Inputs) -> list[str]:
-        texts = texts_of(texts, self.about["text_columns"])
-        return self._labels(self._features(texts), len(texts)) if texts else []
+    def predict(self, texts: Inputs) -> list[Any]:
+        return self.predict_with_scores(texts)[0]
 
-    def predict_with_scores(self, texts: Inputs) -> tuple[list[str], NDArray[np.float32] | None]:
+    def predict_with_scores(self, texts: Inputs) -> tuple[list[Any], NDArray[np.float32] | None]:
         """The labels, and a score for each text and each of `classes`."""
         texts = texts_of(texts, self.about["text_columns"])
         if not texts:
             return [], np.empty((0, len(self.classes)), np.float32) if self.score_kind else None
-        features = self._features(texts)
-        return self._labels(features, len(texts)), class_scores(self.model, features, self.classes)[1]
+        answers = self._answers(texts)
+        return self.evaluator.labels(answers), answers.arrays.get(CLASS_SCORES)
 
-    def _features(self, texts: list[str]) -> Any:
-        features = self.transformer.transform(cleaned(self.about["preprocessor"], self.preprocessor, texts))
-        return features.mean_vectors() if self.about["averages"] else features
+    def columns(self, texts: list[str]) -> dict[str, Sequence[Any]]:
+        """The columns of `benchbox predict`, for at least one text."""
+        return self.evaluator.columns(self._answers(texts))
 
-    def _labels(self, features: Any, count: int) -> list[str]:
-        classes = self.classes
-        return [classes[at] for at in class_indices(self.about["model"], self.model.predict(features), count, classes)]
+    def _answers(self, texts: list[str]) -> Result:
+        prediction = self.pipeline.predict_with_scores(texts)
+        return self.evaluator.answers(self.about["model"], prediction, len(texts), self.details)
 
 
-def load(path: str | Path, check: bool = True) -> Pipeline:
+def load(path: str | Path, check: bool = True) -> Export:
     """Open what `benchbox export` wrote. `check=False` skips the probe texts.
 
     An export may hold pickles, which can run code: open only what you trust.
     """
     about, steps = load_steps(Path(path).expanduser(), check)
-    return Pipeline(about, steps["preprocessor"], steps["featuriser"], steps["model"])
+    evaluator = evaluator_of(about["task"])
+    if not isinstance(evaluator, SupervisedEvaluator):
+        raise BenchboxError(f"The pipeline in {path} needs the task {about['task']}. Install the package that has it.")
+    pipeline = Pipeline(
+        Cleaner(name_of(about["preprocessor"]), steps["preprocessor"]),
+        Transformer(name_of(about["featuriser"]), steps["featuriser"]),
+        steps["model"],
+        about["averages"],
+    )
+    # Format 1 recorded only the names of the classes.
+    return Export(about, pipeline, evaluator, about.get("target") or {"class_counts": dict.fromkeys(about["classes"])})

@@ -28,6 +28,7 @@ _OWN_FILES = {*_DESCRIPTIONS, saved.HELPERS, saved.MODULE_CHANGES, *format_1.FIL
 _OWN_FOLDERS = {*saved.ROLES, saved.PROBES}
 _OWN_SUFFIXES = {".json", ".npy", ".npz", ".pickle"}
 _OWN_FIELDS = {"format", "row", "preprocessor", "featuriser", "model", "classes", "data_fingerprint", "versions"}
+_ABOUT_TRAINING = {"history", "uses_seed", "score_kind"}
 _FILE_BROWSERS_NOTES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -98,6 +99,7 @@ def kept(record: Record, folder: ResultsFolder) -> Fitted | None:
 
 def save(destination: Path, record: Record, fitted: Fitted, refit: bool) -> None:
     """Copy a fitted pipeline to its destination, with a description of the row that it came from."""
+    details = {name: value for name, value in record.result.details.items() if name not in _ABOUT_TRAINING}
     about = {
         "format": fitted.form["format"],
         "row": record.id,
@@ -108,8 +110,9 @@ def save(destination: Path, record: Record, fitted: Fitted, refit: bool) -> None
         "n_train": fitted.n_train,
         "data_fingerprint": record.result.columns["data_fingerprint"],
         "scores": {name: {"value": score.value, "interval": score.interval} for name, score in record.scores.items()},
-        "classes": list(record.result.details["class_counts"]),
-        "score_kind": record.result.details["score_kind"],
+        "classes": list(details.get("class_counts", ())),
+        "score_kind": record.result.details.get("score_kind"),
+        "target": details,
         "text_columns": record.origin["text_columns"],
         "versions": {"python": libraries.python()} | record.origin["versions"],
         "key": None if refit else record.origin["keys"]["model"],

@@ -13,7 +13,7 @@ from benchbox.gate.rows import CONDITIONS, IDENTITY, TIMES, Row
 from benchbox.gate.tolerances import Rule, Tolerances
 from benchbox.storage import replacing
 
-_FACTS = (*IDENTITY, "status", "metric", *CONDITIONS, "epochs", "lower_is_better")
+_FACTS = (*IDENTITY, "status", "metric", *CONDITIONS, "picked_on", "epochs", "lower_is_better")
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from benchbox import spreadsheet
 from benchbox.plugins.selectors import Selector
-from benchbox.protocols import is_winners_test
 from benchbox.recipe import AXES
+from benchbox.results import format_1
 
 IDENTITY = ("id", "study", "dataset", *AXES, "seed", "split")
 CONDITIONS = ("data_fingerprint", "protocol", "n_eval", "n_train", "scored_fingerprint", "train_fingerprint")
@@ -64,7 +64,7 @@ class Row:
 
     @property
     def is_winners_test(self) -> bool:
-        return is_winners_test(self["split"], self["protocol"])
+        return bool(self["picked_on"] or format_1.picked_on(self["split"], self["protocol"]))
 
     @property
     def table(self) -> tuple[str, ...]:
@@ -73,7 +73,7 @@ class Row:
 
     @property
     def contestant(self) -> str:
-        """Its pipeline. Under `select`, the test row goes to whichever pipeline wins validation."""
+        """Its pipeline. A protocol's test of its winner goes to whichever pipeline wins."""
         return "the winner" if self.is_winners_test else self.pipeline
 
     @property

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from benchbox import spreadsheet
 from benchbox.errors import BenchboxError, unknown
 from benchbox.gate.rows import TIMES, Row
-from benchbox.own_metrics import METRICS
 from benchbox.plugins.selectors import name_of
 from benchbox.shareable import shareable_selector
 
@@ -39,8 +38,6 @@ class Rule:
             raise BenchboxError(
                 f"{source}: a floor or a tolerance is a number from 0 up, such as 0.02, not {amount!r}."
             )
-        if number > 1 and metric.strip() in ("", ANY, *METRICS):
-            raise BenchboxError(f"{source}: scores are fractions, so {number:g} points would be {number / 100:g}.")
         return cls(shareable_selector(plugin.strip()) or ANY, metric.strip() or ANY, number)
 
     def check_applies(self, rows: Sequence[Row]) -> None:
@@ -50,6 +47,10 @@ class Rule:
             raise BenchboxError(f"{unknown('metric', self.metric, measures)} For a model, write MODEL:*=AMOUNT.")
         if self.plugin != ANY and not any(row.uses(self.plugin) for row in rows):
             raise unknown("model", self.plugin, {name_of(row["model"]) for row in rows})
+        gains = [row.number(self.metric) for row in rows if not row.lower_is_better(self.metric)]
+        scores = [score for score in gains if score is not None]
+        if self.amount > 1 and (self.metric == ANY or (scores and max(scores) <= 1)):
+            raise BenchboxError(f"Scores are fractions, so {self.amount:g} points would be {self.amount / 100:g}.")
 
     def covers(self, row: Row, measure: str) -> bool:
         named = self.metric == measure or (self.metric == ANY and measure not in TIMES)

@@ -1,1 +1,1 @@
-"""The pipeline, and its saved form."""
+"""A pipeline, fitted or saved, and how a task drives it."""

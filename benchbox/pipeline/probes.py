@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.features import is_sparse
+from benchbox.pipeline.pipeline import adapted
 from benchbox.sequences import Sequences
 
 TOLERANCE = 1e-3
@@ -63,7 +64,7 @@ def _run(steps: Mapping[str, Any], texts: list[str], averages: bool) -> Iterator
     else:
         yield {"features": _as_array(features)}
 
-    model, features = steps["model"], features.mean_vectors() if averages else features
+    model, features = steps["model"], adapted(features, averages)
     methods = (name for name in ("predict", *_SCORING_METHODS) if hasattr(model, name))
     yield {name: _as_array(getattr(model, name)(features)) for name in methods}
 

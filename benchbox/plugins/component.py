@@ -18,7 +18,7 @@ B_co = TypeVar("B_co", bound=Buildable, covariant=True)
 
 @dataclass(frozen=True)
 class Component(Generic[B_co]):
-    """One setting of a dataset, preprocessor, featuriser or model, ready to be built in any process."""
+    """One setting of a plugin, ready to be built in any process."""
 
     declaration: B_co
     selector: str
@@ -27,6 +27,8 @@ class Component(Generic[B_co]):
     code: Code = field(default_factory=Code)
     groups: str | None = None
     """For a dataset, the file that puts its labels in groups."""
+    task_methods: dict[str, str] = field(default_factory=dict, repr=False)
+    """The method that each task's models need, for checking what a model's factory returns."""
 
     @property
     def name(self) -> str:
@@ -44,7 +46,7 @@ class Component(Generic[B_co]):
     def build(self, seed: int = 0, **overrides: Any) -> Any:
         """Call the factory. The seed fills its `seed` parameter, else every unset `random_state` in the result."""
         built = self._call(seed, self.params | overrides)
-        check_built(self.declaration, built)
+        check_built(self.declaration, built, self.task_methods)
         if self.learns_nothing and not overrides:
             from benchbox.precomputed import looking_up
 

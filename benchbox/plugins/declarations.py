@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 FeatureKind = Literal["sparse", "dense", "sequence", "text"]
-TaskName = Literal["classify", "recommend", "cluster"]
 Paths = Sequence[str | Path]
 
 
@@ -56,6 +55,10 @@ class Buildable(Declaration):
     """Its rough running time, as a multiple of a linear model's, so that slow work starts first."""
     saving: Saving | None = None
     """Left out, what it builds is pickled in an export."""
+    threads: int = 1
+    """The cores that it keeps busy. No other work gets them meanwhile."""
+    gpus: int = 0
+    """The GPUs that it gets to itself, on a machine that has them."""
 
     @property
     def description(self) -> str:
@@ -103,7 +106,72 @@ class Model(Buildable):
 
     kind = "model"
     accepts: tuple[FeatureKind, ...] = ("sparse", "dense")
-    task: TaskName = "classify"
+    task: str = ""
+    """Left out, it is the default task."""
+    _: KW_ONLY
+    uses_metric: bool = False
+    """It tunes itself for the run's metric, so another `--metric` fits it again."""
+
+
+@dataclass(frozen=True)
+class Task(Buildable):
+    """A kind of problem. The factory returns a `benchbox.tasks.Evaluator`, which drives and scores its models."""
+
+    kind = "task"
+    _: KW_ONLY
+    metrics: Mapping[str, str]
+    """The scores that it computes, each with its description. The first ranks the rows by default."""
+    method: str = "predict"
+    """The method that its models have besides `fit`."""
+    estimator_type: str | None = None
+    """scikit-learn's tag for such a model, by which a plain estimator is known to be for this task."""
+    models: Sequence[str] = ()
+    """What runs when a grid names no model."""
+    grid: Sequence[tuple[str, Sequence[str]]] = ()
+    """What runs when a grid names nothing at all: featurisers, each with its models."""
+    protocol: str | None = None
+    """The only protocol for a task that learns from no labels."""
+    shown: Sequence[str] = ()
+    """The scores that a run's summary shows beside the one that ranks."""
+
+
+@dataclass(frozen=True)
+class Protocol(Buildable):
+    """The factory returns a `benchbox.protocols.Procedure`, which says which rows train and which score."""
+
+    kind = "protocol"
+
+
+@dataclass(frozen=True)
+class Command(Declaration):
+    """A subcommand of `benchbox`. A name such as `data collect` puts it in that group."""
+
+    kind = "command"
+    factory: Callable[[], Callable[..., object]]
+    """Returns the command's function, whose signature gives its options as in Typer. Called only to run it."""
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.factory) or ""
+
+
+@dataclass(frozen=True)
+class Defaults(Declaration):
+    """The plugins that are used where the user names none."""
+
+    kind = "defaults"
+    _: KW_ONLY
+    task: str
+    protocol: str
+    preprocessor: str
+    featurisers: Mapping[FeatureKind, str]
+    """A model gets the first of these that it accepts."""
+    unspaced_featurisers: Mapping[str, str]
+    """What takes the place of a default featuriser, by its name, for text with no spaces between words."""
+    conformance_featurisers: Mapping[FeatureKind, str]
+    """Quick ones, on which `benchbox plugin check` tries a model."""
+    sample: str
+    """The dataset of `--quick`."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +181,11 @@ class Metric(Declaration):
     kind = "metric"
     function: Callable[[Any, Any], float]
     lower_is_better: bool = False
+    _: KW_ONLY
+    needs: Literal["labels", "scores"] = "labels"
+    """With `scores`, the function gets an array with a column for each class in place of the predicted labels."""
+    task: str = ""
+    """Left out, it is the default task."""
 
     @property
     def description(self) -> str:

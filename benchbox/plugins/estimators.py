@@ -1,20 +1,21 @@
 """What a scikit-learn-style object says about itself."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from benchbox.plugins.declarations import FeatureKind, TaskName
+from benchbox.plugins.declarations import FeatureKind, Task
 
 
 def is_instance_with(thing: Any, method: str) -> bool:
     return hasattr(thing, method) and not isinstance(thing, type)
 
 
-def task_of(estimator: Any) -> TaskName:
-    if (tags := _tags(estimator)) and tags.estimator_type == "clusterer":
-        return "cluster"
-    if hasattr(estimator, "predict"):
-        return "classify"
-    return "recommend" if hasattr(estimator, "kneighbors") else "cluster"
+def task_of(estimator: Any, tasks: Sequence[Task]) -> str:
+    """The first task that its scikit-learn tag names, else the first whose method it has."""
+    tag = tags.estimator_type if (tags := _tags(estimator)) else None
+    tagged = (task.name for task in tasks if tag and task.estimator_type == tag)
+    able = (task.name for task in tasks if hasattr(estimator, task.method))
+    return next(tagged, None) or next(able, "")
 
 
 def accepted_by(estimator: Any) -> tuple[FeatureKind, ...]:

@@ -4,7 +4,19 @@ from collections.abc import Sequence
 
 import pluggy
 
-from benchbox.plugins.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study
+from benchbox.plugins.declarations import (
+    Command,
+    Dataset,
+    Declaration,
+    Defaults,
+    Featuriser,
+    Metric,
+    Model,
+    Preprocessor,
+    Protocol,
+    Study,
+    Task,
+)
 
 hookimpl = pluggy.HookimplMarker("benchbox")
 hookspec = pluggy.HookspecMarker("benchbox")
@@ -16,7 +28,11 @@ KINDS: dict[str, type[Declaration]] = {
     "featurisers": Featuriser,
     "models": Model,
     "metrics": Metric,
+    "tasks": Task,
+    "protocols": Protocol,
+    "commands": Command,
 }
+HOOKS = {f"benchbox_{plural}": kind for plural, kind in (KINDS | {"defaults": Defaults}).items()}
 
 
 @hookspec
@@ -47,3 +63,23 @@ def benchbox_models() -> Sequence[Model] | None:
 @hookspec
 def benchbox_metrics() -> Sequence[Metric] | None:
     """Offer metrics."""
+
+
+@hookspec
+def benchbox_tasks() -> Sequence[Task] | None:
+    """Offer tasks."""
+
+
+@hookspec
+def benchbox_protocols() -> Sequence[Protocol] | None:
+    """Offer protocols."""
+
+
+@hookspec
+def benchbox_commands() -> Sequence[Command] | None:
+    """Offer commands."""
+
+
+@hookspec
+def benchbox_defaults() -> Sequence[Defaults] | None:
+    """Say which plugins are used where the user names none. Only Benchbox's own answer counts."""

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,11 +19,12 @@ from benchbox.plugins.declarations import (
     Metric,
     Model,
     Preprocessor,
+    Task,
 )
 from benchbox.plugins.estimators import accepted_by, is_instance_with, task_of
 
 
-def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Declaration:
+def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks: Sequence[Task] = ()) -> Declaration:
     """An object with the kind's methods is used as it is. Any other callable is taken for a factory."""
     if isinstance(thing, kind):
         return replace(thing, name=name) if name else thing
@@ -44,7 +46,7 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None) -> Dec
     if kind is Model and is_instance_with(thing, "fit"):
         if hasattr(thing, "transform") and not any(hasattr(thing, each) for each in ("predict", "fit_predict")):
             raise BenchboxError(f"{name} transforms but does not predict. Pass it as featurisers=, not models=.")
-        return Model(name, partial(_copy, thing), accepts=accepted_by(thing), task=task_of(thing))
+        return Model(name, partial(_copy, thing), accepts=accepted_by(thing), task=task_of(thing, tasks))
     if kind is Model and callable(thing) and _builds_a_text_model(thing):
         return Model(name, thing, accepts=("text",))
     if callable(thing) and kind in (Dataset, Preprocessor, Model):

@@ -50,20 +50,20 @@ def offers_of(load: Callable[[], ModuleType], source: str, location: str) -> lis
             manager.register(module := load())
             for hook in vars(manager.hook).values():
                 if not hook.has_spec() and not all(each.optionalhook for each in hook.get_hookimpls()):
-                    raise unknown("hook", hook.name, [f"benchbox_{plural}" for plural in hooks.KINDS])
+                    raise unknown("hook", hook.name, hooks.HOOKS)
             return [
-                Offer(_checked(declaration, kind, plural), source, getattr(module, "__name__", None))
-                for plural, kind in hooks.KINDS.items()
-                for answer in getattr(manager.hook, f"benchbox_{plural}")()
+                Offer(_checked(declaration, kind, name), source, getattr(module, "__name__", None))
+                for name, kind in hooks.HOOKS.items()
+                for answer in getattr(manager.hook, name)()
                 for declaration in ([answer] if isinstance(answer, Declaration) else answer)
             ]
     except (Exception, SystemExit) as error:
         raise PluginError(located(error)) from error
 
 
-def _checked(declaration: object, kind: type[Declaration], plural: str) -> Declaration:
+def _checked(declaration: object, kind: type[Declaration], hook: str) -> Declaration:
     if not isinstance(declaration, kind):
-        raise PluginError(f"benchbox_{plural} should return benchbox.{kind.__name__} objects, not {declaration!r}")
+        raise PluginError(f"{hook} should return benchbox.{kind.__name__} objects, not {declaration!r}")
     if flaw := flaw_in(declaration):
         raise PluginError(f"the {declaration.kind} {declaration.name!r} {flaw}")
     return declaration

@@ -9,8 +9,8 @@ from typing import TypeVar, cast
 
 from benchbox.errors import BenchboxError, PluginError, unknown
 from benchbox.plugins import hooks, libraries, provenance
-from benchbox.plugins.declarations import Declaration
-from benchbox.plugins.flaws import flaw_in
+from benchbox.plugins.declarations import Declaration, Defaults, Metric, Model, Task
+from benchbox.plugins.flaws import flaw_among, flaw_in
 from benchbox.plugins.locations import OWN_DISTRIBUTION
 from benchbox.plugins.loose_files import check_helpers
 from benchbox.plugins.offers import Offer, file_offers, offers_of
@@ -42,14 +42,24 @@ class Registry:
         check_helpers(registry.files)
         for file in registry.files:
             found += file_offers(file)
-        registry._settle(found)
+        registry._settle(registry._fitting_their_tasks(found))
         return registry
 
     def add(self, declaration: Declaration) -> None:
         """Offer something made in this process. It takes the place of any plugin with its name."""
-        if flaw := flaw_in(declaration):
+        declaration = _with_task(declaration, self.defaults.task)
+        if flaw := flaw_in(declaration) or flaw_among(declaration, self.declarations(Task)):
             raise BenchboxError(f"The {declaration.kind} {declaration.name!r} {flaw}.")
         self.offers[declaration.kind, declaration.name] = Offer(declaration, "this process")
+
+    @property
+    def defaults(self) -> Defaults:
+        return self.declarations(Defaults)[0]
+
+    @property
+    def task_metrics(self) -> dict[str, str]:
+        """The scores that the tasks compute themselves, with their descriptions."""
+        return {name: text for task in self.declarations(Task) for name, text in task.metrics.items()}
 
     def named(self, name: str) -> list[Offer]:
         """Whatever has the name, of any kind."""
@@ -80,7 +90,7 @@ class Registry:
 
     def code_of(self, declaration: Declaration) -> provenance.Code:
         offer = self.offers.get((declaration.kind, declaration.name))
-        if offer is None:  # A data file or a protocol, which the core declares itself.
+        if offer is None:  # A data file, which the core declares itself.
             return self.code.of(declaration, hook_module=None, source=None)
         return self.code.of(declaration, offer.module, None if offer.source == OWN_DISTRIBUTION else offer.source)
 
@@ -104,6 +114,22 @@ class Registry:
         for source in set(sources) - ({OWN_DISTRIBUTION} if len(set(sources)) > 1 else set()):
             self.faults.setdefault(source, []).append(problem)
 
+    def _fitting_their_tasks(self, found: list[Offer]) -> list[Offer]:
+        """Give each model and metric its task. A module with one that fits no task offers nothing."""
+        found = [each for each in found if each.source == OWN_DISTRIBUTION or each.declaration.kind != Defaults.kind]
+        default = next(each.declaration.task for each in found if isinstance(each.declaration, Defaults))
+        tasks = [each.declaration for each in found if isinstance(each.declaration, Task)]
+        offers = [replace(each, declaration=_with_task(each.declaration, default)) for each in found]
+        broken = set()
+        for offer in offers:
+            if flaw := flaw_among(offer.declaration, tasks):
+                cause = f"failed to load: the {offer.declaration.kind} {offer.declaration.name!r} {flaw}"
+                if offer.source in {file.name for file in self.files}:
+                    raise BenchboxError(f"The plugin file {offer.source} {cause}")
+                self._report(f"The plugin {offer.module!r} of {offer.source} {cause}", [offer.source])
+                broken.add(offer.module)
+        return [offer for offer in offers if offer.module not in broken]
+
     def _settle(self, found: list[Offer]) -> None:
         """Give each name to its one claimant. A built-in keeps its name; between others, disk order never decides."""
         rivals = defaultdict(list)
@@ -126,6 +152,12 @@ def plural_of(kind: str) -> str:
         if kind in (plural, each.kind):
             return plural
     raise unknown("kind", kind, hooks.KINDS)
+
+
+def _with_task(declaration: Declaration, default: str) -> Declaration:
+    if isinstance(declaration, Model | Metric) and not declaration.task:
+        return replace(declaration, task=default)
+    return declaration
 
 
 def _owner(point: EntryPoint) -> str:

@@ -11,7 +11,6 @@ from benchbox.report.contents import Contents
 from benchbox.report.details import details
 from benchbox.report.examples import examples_of
 from benchbox.report.figures import Figures
-from benchbox.report.label_groups import group_curve
 from benchbox.report.table import Table
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.leaderboard import Row
@@ -30,14 +29,14 @@ def write_report(
     `published` is what `folder.publish()` last returned. Only `examples` puts corpus text in the page.
     """
     registry = registry or Registry.discover()
-    contents = Contents.gather(folder, *(published or folder.publish()), with_text=examples)
+    contents = Contents.gather(folder, *(published or folder.publish()), registry, with_text=examples)
     figures = Figures()
     found = examples_of(contents, folder, registry) if examples else {}
     page = rendering.render(
         "report.html",
         contents=contents,
         charts=[charts_of(section, contents.records) for section in contents.sections],
-        group_curve=group_curve(folder, contents),
+        task_charts=contents.task_charts(folder),
         draw=figures.draw,
         table=Table.of(contents),
         details=details(contents, Commands(registry, contents.studies), found),

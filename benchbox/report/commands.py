@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchbox.plugins.declarations import Task
 from benchbox.plugins.registry import Registry
 from benchbox.plugins.selectors import Selector, name_of, read_value, write_value
 from benchbox.recipe import AXES
@@ -30,7 +31,7 @@ class Commands:
             return None
         flags = [
             *((f"-{kind[0]}", selector) for kind, selector in selectors.items()),
-            *([("--protocol", _protocol(record))] if of.task == "classify" else []),
+            *([("--protocol", _protocol(record))] if self._takes_protocol(of.task) else []),
             ("--seed", str(of.seed)),
             *([("--metric", record.metric)] if self._can_rank_by(record, bool(plugins)) else []),
             *(("--plugin", local_path(Path(file))) for file in plugins),
@@ -45,7 +46,10 @@ class Commands:
         return has_plugin_files or (kind == "dataset" and (name != Path(name).stem or Path(name).exists()))
 
     def _can_rank_by(self, record: Record, has_plugin_files: bool) -> bool:
-        return record.metric not in record.plugin_scores or self._can_name("metric", record.metric, has_plugin_files)
+        return record.metric in self.registry.task_metrics or self._can_name("metric", record.metric, has_plugin_files)
+
+    def _takes_protocol(self, task: str) -> bool:
+        return not any(each.name == task and each.protocol for each in self.registry.declarations(Task))
 
     def _dataset(self, text: str, base: str) -> str:
         """A study file's paths start from its own folder, but a command's from the working one."""

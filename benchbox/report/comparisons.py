@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from benchbox import wording
-from benchbox.report import charts
-from benchbox.report.charts import Chart
+from benchbox import charts, wording
+from benchbox.charts import Chart
+from benchbox.charts.drawing import Drawing
 from benchbox.report.contents import Contest, Section, metric_title, pipeline
-from benchbox.report.drawing import Drawing
 from benchbox.results.records import Record
 from benchbox.results.standings import Line, Standing
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from benchbox import wording
+from benchbox.pipeline.evaluator import Evaluator, RowChart, evaluator_of
+from benchbox.plugins.registry import Registry
 from benchbox.plugins.selectors import name_of
 from benchbox.recipe import AXES
 from benchbox.redacting import without_long_quotations
@@ -15,12 +17,11 @@ from benchbox.results.records import Record
 from benchbox.results.standings import Line, Standing, shortened, standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
 from benchbox.shareable import shareable_message, shareable_selector
-from benchbox.studies.corpora import SAMPLE
 
 
 @dataclass(frozen=True)
 class Contest:
-    """Pipelines that were scored alike. Under `select`, `tested` has the winner's test."""
+    """Pipelines that were scored alike. `tested` has the winner's test, if the protocol makes one."""
 
     standing: Standing
     tested: Standing | None
@@ -53,8 +54,9 @@ class Section:
     @cached_property
     def contests(self) -> list[Contest]:
         """Of few-shot runs only the largest: the learning curve shows the others."""
-        selected = {each.protocol for each in self.standings if each.split == "validation"}
-        tests = {each.protocol: each for each in self.standings if each.split == "test" and each.protocol in selected}
+        selected = {(each.protocol, each.split) for each in self.standings}
+        picks = ((each, each.lines[0].first.get("picked_on")) for each in self.standings)
+        tests = {each.protocol: each for each, split in picks if (each.protocol, split) in selected}
         ranked = [each for each in self.standings if not _shots(each) and each is not tests.get(each.protocol)]
         return [Contest(each, tests.get(each.protocol)) for each in ranked + self.few_shot[-1:]]
 
@@ -68,21 +70,25 @@ class Contents:
     studies: dict[str, StudyRun]
     unrecorded: int
     with_text: bool
+    registry: Registry
 
     @classmethod
-    def gather(cls, folder: ResultsFolder, rows: Sequence[Row], claims: Sequence[Row], with_text: bool) -> "Contents":
+    def gather(
+        cls, folder: ResultsFolder, rows: Sequence[Row], claims: Sequence[Row], registry: Registry, with_text: bool
+    ) -> "Contents":
         records, studies = {record.id: record for record in folder.records()}, folder.studies()
         # A row that was carried over from the old leaderboard has only strings.
         recorded = [row for row in rows if row["id"] in records and isinstance(row["seed"], int)]
         shown = [
-            row | {"source": _source(row, studies), "names": [names[row[axis]] for axis in AXES]}
+            row
+            | {"source": _source(row, studies, registry.defaults.sample), "names": [names[row[axis]] for axis in AXES]}
             for of_study in grouped(recorded, "study").values()
             for of_dataset in grouped(of_study, "dataset").values()
             for names in [_short_names(of_dataset)]
             for row in of_dataset
         ]
         shown.sort(key=lambda row: not row["latest"])
-        return cls(shown, grouped(claims, "study"), records, studies, len(rows) - len(shown), with_text)
+        return cls(shown, grouped(claims, "study"), records, studies, len(rows) - len(shown), with_text, registry)
 
     @cached_property
     def latest(self) -> list[Row]:
@@ -91,7 +97,7 @@ class Contents:
     @cached_property
     def sections(self) -> list[Section]:
         return [
-            Section(study, dataset, _info(rows[0], self.studies), standings(rows))
+            Section(study, dataset, _info(rows[0], self.studies, self.registry.defaults.sample), standings(rows))
             for study, of_study in grouped(self.latest, "study").items()
             for dataset, rows in grouped(of_study, "dataset").items()
         ]
@@ -116,6 +122,20 @@ class Contents:
     def versions(self) -> list[str]:
         used = (self.records[row["id"]].origin.get("versions", {}) for row in self.latest)
         return [f"{name} {version}" for name, version in sorted({pair for each in used for pair in each.items()})]
+
+    @cached_property
+    def evaluators(self) -> dict[str, Evaluator]:
+        """Those of the rows' tasks whose plugins are here."""
+        found = {task: evaluator_of(task, self.registry) for task in grouped(self.rows, "task")}
+        return {task: evaluator for task, evaluator in found.items() if evaluator}
+
+    def task_charts(self, folder: ResultsFolder) -> list[tuple[Row, RowChart]]:
+        """The charts that tasks add, each with its row."""
+        found = []
+        for task, evaluator in self.evaluators.items():
+            rows = {row["id"]: row for row in self.rows if row["task"] == task}
+            found += [(rows[each.row_id], each) for each in evaluator.charts(folder.path, rows, folder.note)]
+        return found
 
     def message(self, text: str) -> str:
         return shareable_message(text if self.with_text else without_long_quotations(text))
@@ -142,16 +162,16 @@ def _short_names(rows: list[Row]) -> dict[str, str]:
     return {selector: short[text] for selector, text in local.items()}
 
 
-def _info(row: Row, studies: dict[str, StudyRun]) -> DatasetInfo:
+def _info(row: Row, studies: dict[str, StudyRun], sample: str) -> DatasetInfo:
     study = studies.get(row["study"])
     if study and row["dataset"] in study.datasets:
         return study.datasets[row["dataset"]]
-    return DatasetInfo(SAMPLE if name_of(row["dataset"]) == SAMPLE else None)
+    return DatasetInfo("sample" if name_of(row["dataset"]) == sample else None)
 
 
-def _source(row: Row, studies: dict[str, StudyRun]) -> str | None:
+def _source(row: Row, studies: dict[str, StudyRun], sample: str) -> str | None:
     """`sample` or `stand-in`, where a reader must know it."""
-    return source if (source := _info(row, studies).source) in wording.SOURCES else None
+    return source if (source := _info(row, studies, sample).source) in wording.SOURCES else None
 
 
 def _shots(standing: Standing) -> int:

@@ -8,9 +8,9 @@ from pathlib import Path
 from markupsafe import Markup
 
 from benchbox import wording
+from benchbox.charts import Chart
+from benchbox.charts.drawing import WIDTH
 from benchbox.errors import BenchboxError
-from benchbox.report.charts import Chart
-from benchbox.report.drawing import WIDTH
 from benchbox.report.rendering import render
 from benchbox.shareable import shareable_selector
 from benchbox.storage import replacing
@@ -30,7 +30,7 @@ class Figures:
             chart.drawing.caption(f"{source.capitalize()}. {wording.SOURCES[source]}", "caution")
         name = self._name(f"{study[:50]} {dataset[:60]} {chart.kind[:40]}")
         subtitle = wording.clipped(wording.printable(f"{wording.clipped(dataset, 40)}, {chart.setting}"), 70)
-        self._drawn[name] = render("chart.svg", name=name, chart=chart, subtitle=subtitle, width=WIDTH)
+        self._drawn[name] = as_svg(chart, name, subtitle)
         return self._drawn[name]
 
     def save(self, folder: Path) -> None:
@@ -50,6 +50,11 @@ class Figures:
         name = "-".join(re.findall("[a-z0-9]+", words.lower()))
         self._uses[name] += 1
         return name if self._uses[name] == 1 else f"{name}-{self._uses[name]}"
+
+
+def as_svg(chart: Chart, name: str, subtitle: str) -> Markup:
+    """A chart as an SVG document. `name` is that of its file, without the suffix."""
+    return render("chart.svg", name=name, chart=chart, subtitle=subtitle, width=WIDTH)
 
 
 def _is_figure(path: Path) -> bool:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
-from benchbox import tasks
 from benchbox.errors import nearest
+from benchbox.pipeline.evaluator import evaluator_of
 from benchbox.plugins.selectors import Selector
 from benchbox.recipe import AXES, INCOMPATIBLE
 from benchbox.results.leaderboard import measures
@@ -14,7 +14,6 @@ from benchbox.results.seeds import by_pipeline, pooled
 from benchbox.results.study_runs import StudyRun
 from benchbox.statistics import Score
 from benchbox.studies.spec import Rows
-from benchbox.tasks.classify import Predictions
 
 
 class NotRun(Exception):
@@ -60,8 +59,7 @@ def figure_of(rows: Rows, study: StudyRun, records: list[Record]) -> Figure:
         raise NotRun("A row that it needs did not finish." if matching else "No row matches it.")
     metric = rows.metric or study.metric
     figures = {
-        record.id: _measure(metric or tasks.named(record.identity.task).METRICS[0], record, study)
-        for record in matching
+        record.id: _measure(metric or next(iter(record.scores), record.metric), record, study) for record in matching
     }
     if isinstance(figures[matching[0].id].value, str):
         return figures[matching[0].id]
@@ -88,17 +86,17 @@ def _mean(figures: list[Figure]) -> Figure:
 
 
 def _measure(metric: str, record: Record, study: StudyRun) -> Figure:
-    """A score, a class's F1 as `f1:CLASS`, a leaderboard column, or a figure from the dataset's audit."""
+    """A score, one of the task's further scores, a leaderboard column, or a figure from the dataset's audit."""
     score = record.scores.get(metric)
-    if not score and metric.startswith("f1:") and metric[3:] in record.result.details.get("class_counts", ()):
-        predictions = Predictions.of(record.result)
-        score = predictions.f1([predictions.classes.index(metric[3:])])
+    figures = study.datasets[record.identity.dataset].audit | measures(record)
+    evaluator = None if metric in figures else evaluator_of(record.identity.task)
+    further = evaluator.further_scores(record.result) if evaluator else {}
+    if metric in further:
+        score = further[metric]()
     if score:
         return Figure(score.value, [record], score, score.interval)
-    figures = study.datasets[record.identity.dataset].audit | measures(record)
     if not isinstance(figures.get(metric), int | float | str):
-        by_class = [f"f1:{name}" for name in record.result.details.get("class_counts", ())]
-        hint = nearest(metric, by_class if metric.startswith("f1:") else figures.keys() - {metric})
+        hint = nearest(metric, (figures.keys() | further.keys()) - {metric})
         raise NotRun(f"Its rows have no {metric}.{hint}")
     interval = (figures[f"{metric}_low"], figures[f"{metric}_high"]) if f"{metric}_low" in figures else None
     return Figure(figures[metric], [record], interval=interval)

@@ -9,10 +9,7 @@ import numpy as np
 
 from benchbox.results.records import Record
 from benchbox.results.seeds import by_pipeline, pooled
-from benchbox.results.subsets import on_subsets
 from benchbox.statistics import Rivals
-from benchbox.studies.spec import SPLITS
-from benchbox.tasks import classify
 
 FORMAT = 1
 Row = dict[str, Any]
@@ -25,7 +22,16 @@ LEADING = (
     *("latency_mean_ms", "latency_min_ms", "latency_max_ms", "fit_s", "predict_s", "peak_mb", "chosen"),
 )
 TRAILING = (
-    *("best_id", "protocol", "shots", "near_copies", "data_fingerprint", "train_fingerprint", "scored_fingerprint"),
+    *(
+        "best_id",
+        "protocol",
+        "picked_on",
+        "shots",
+        "near_copies",
+        "data_fingerprint",
+        "train_fingerprint",
+        "scored_fingerprint",
+    ),
     *("latest", "warning", "log", "error", "format"),
 )
 
@@ -52,7 +58,8 @@ def is_latest(record: Record, latest_runs: Mapping[str, str]) -> bool:
 def standing_order(record: Record) -> tuple[Any, ...]:
     """Ties go by name, so the order in which plugins were asked for decides nothing."""
     of, merit = record.identity, record.score.merit if record.score else -np.inf
-    return of.study, of.task, of.dataset, SPLITS.index(of.split), of.shots or 0, -merit, of.pipeline, of.seed
+    split = of.split != "validation", of.split == "test", of.split
+    return of.study, of.task, of.dataset, split, of.shots or 0, -merit, of.pipeline, of.seed
 
 
 def _against_best(records: list[Record]) -> dict[str, Row]:
@@ -98,8 +105,6 @@ def measures(record: Record) -> Row:
         row |= {name: score.value} | dict(zip((f"{name}_low", f"{name}_high"), score.interval, strict=True))
     if metric:
         row |= {"metric": metric, "ci_low": row[f"{metric}_low"], "ci_high": row[f"{metric}_high"]}
-    if metric in classify.METRICS:
-        row |= on_subsets(record.result, row[metric], lambda part: part.score(metric).value)
     if history := record.result.details.get("history"):
         row["epochs"] = max(map(len, history.values()))
     return row

@@ -1,82 +1,59 @@
-"""Scores from metric plugins."""
+"""Gives a record its scores: its task's, and those of metric plugins."""
 
-import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from benchbox.errors import PluginError, located
+from benchbox.errors import Unavailable
+from benchbox.pipeline.evaluator import Evaluator, SupervisedEvaluator
+from benchbox.pipeline.metrics import PluginMetric, on_subsets, task_scores
 from benchbox.plugins.declarations import Metric
 from benchbox.results.records import Record
-from benchbox.results.subsets import on_subsets
-from benchbox.statistics import Score
-from benchbox.tasks import classify
-from benchbox.tasks.classify import Predictions
+
+Explain = Callable[[BaseException], str]
 
 
-def with_metrics(
-    record: Record,
-    metrics: list[Metric],
-    note: Callable[[str], None],
-    explain: Callable[[BaseException], str] = located,
+def scored(
+    record: Record, evaluator: Evaluator, metrics: list[Metric], note: Callable[[str], None], explain: Explain
+) -> Record:
+    """A new record with all its scores. If its task cannot compute its own, the row has failed."""
+    if record.status != "ok":
+        return record
+    try:
+        scores, columns = task_scores(evaluator, record.result, record.metric)
+    except Exception as error:
+        return replace(record, status="failed", error=f"The task {record.identity.task} failed. {explain(error)}")
+    record = replace(record, scores=scores, result=replace(record.result, columns=record.result.columns | columns))
+    return with_plugin_scores(record, evaluator, metrics, note, explain)
+
+
+def missing_metrics(record: Record, metrics: list[Metric]) -> list[Metric]:
+    """Those of the plugins that apply to a record, and have not scored it."""
+    applying = (metric for metric in metrics if record.status == "ok" and metric.task == record.identity.task)
+    return [metric for metric in applying if metric.name not in record.scores]
+
+
+def with_plugin_scores(
+    record: Record, evaluator: Evaluator | None, metrics: list[Metric], note: Callable[[str], None], explain: Explain
 ) -> Record:
     """Add the scores that the record lacks. A metric that breaks costs its column, or the row if it ranks it."""
-    if record.status != "ok" or record.identity.task != "classify":
+    if not isinstance(evaluator, SupervisedEvaluator):
         return record
-    for metric in metrics:
-        if metric.name in (*classify.METRICS, *record.plugin_scores):
-            continue
+    for metric in missing_metrics(record, metrics):
         try:
-            record = _scored(record, metric)
+            record = _with_score(record, PluginMetric(metric, evaluator))
+        except Unavailable as error:
+            if metric.name == record.metric:
+                return replace(record, status="skipped", error=str(error), scores={})
         except (Exception, SystemExit) as error:
             note(problem := f"The metric {metric.name} failed. {explain(error)}")
             if metric.name == record.metric:
-                return replace(record, status="failed", error=problem)
+                return replace(record, status="failed", error=problem, scores={})
     return record
 
 
-def _scored(record: Record, metric: Metric) -> Record:
-    result, predictions = record.result, Predictions.of(record.result)
-    names = np.array(predictions.classes)
-    labels = names[predictions.true], names[predictions.predicted]
-    score = Score.of_function(metric.function, *labels, units=predictions.unit_numbers)
-    if not math.isfinite(score.value):
-        raise ValueError(f"it returned {score.value}")
-    limits = _limits(metric, predictions, score.value)
-    score = replace(score, lower_is_better=metric.lower_is_better, limits=limits)
-    all_limits = result.details.get("limits", {}) | {metric.name: limits}
-    result = replace(result, details=result.details | {"limits": all_limits})
-    if metric.name == record.metric:
-        if _beats_the_truth(score, metric, labels[0]):
-            raise PluginError("It prefers these predictions to the true labels. Correct its `lower_is_better`.")
-        parts = on_subsets(
-            result, score.value, lambda part: float(metric.function(names[part.true], names[part.predicted]))
-        )
-        result = replace(result, columns=result.columns | parts)
-    return replace(record, result=result, plugin_scores=record.plugin_scores | {metric.name: score})
-
-
-def _limits(metric: Metric, predictions: Predictions, value: float) -> tuple[float | None, float | None]:
-    """Find a metric's limits: 0 for a loss or 1 for a gain if the true labels get that, and 0 if wrong ones do."""
-    names = np.array(predictions.classes)
-    right, wrong = names[predictions.true], np.roll(names, 1)[predictions.true]
-
-    def gives(limit: float, labels: Any) -> bool:
-        with suppress(Exception):  # A ratio may have no value at an extreme.
-            return abs(float(metric.function(right, labels)) - limit) < 1e-9
-        return False
-
-    if metric.lower_is_better:
-        return (0 if value >= 0 and gives(0, right) else None), None
-    if value > 1 or not gives(1, right):
-        return None, None
-    return (0 if value >= 0 and gives(0, wrong) else None), 1
-
-
-def _beats_the_truth(score: Score, metric: Metric, true: Any) -> bool:
-    with suppress(Exception):  # A ratio may have no value when nothing is wrong.
-        return score.merit > replace(score, value=float(metric.function(true, true))).merit + 1e-9
-    return False
+def _with_score(record: Record, plugin: PluginMetric) -> Record:
+    result, score = record.result, plugin.score(record.result)
+    if plugin.metric.name == record.metric:
+        plugin.check_direction(result, score)
+        result = replace(result, columns=result.columns | on_subsets(result, score.value, plugin.value))
+    return replace(record, result=result, scores=record.scores | {plugin.metric.name: score})

@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from benchbox import tasks
 from benchbox.digests import digest
 from benchbox.errors import check_format
+from benchbox.pipeline.evaluator import Result
+from benchbox.pipeline.metrics import CLASS_SCORES
+from benchbox.results import format_1
 from benchbox.shareable import without_secrets
-from benchbox.stages.trial import Result
 from benchbox.statistics import Score
 from benchbox.storage import replacing, to_json
 
 FORMAT = 2
-"""Format 2 adds `variant` to the identity. A record without one is still written in format 1."""
-_BULKY = "class_scores"
-_SCORE_FIELDS = ("value", "influence", "fraction", "lower_is_better", "evidence", "step")
-"""What format 1 keeps of a plugin's score. Its limits are among the details."""
+_SCORE_FIELDS = ("value", "fraction", "lower_is_better", "evidence", "step", "limits")
+_OWN_ARRAYS = ("header", "influences")
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,12 @@ class Identity:
         return without_secrets(f"{self.id}  {self.dataset}, {self.split}, seed {self.seed}: {self.pipeline}")
 
     @property
+    def selectors(self) -> tuple[str, str, str]:
+        return self.preprocessor, self.featuriser, self.model
+
+    @property
     def pipeline(self) -> str:
-        return f"{self.preprocessor} · {self.featuriser} · {self.model}"
+        return " · ".join(self.selectors)
 
 
 @dataclass(frozen=True)
@@ -66,16 +70,17 @@ class Record:
     origin: dict[str, Any] = field(default_factory=dict)
     """The library versions and cache keys behind it."""
     result: Result = field(default_factory=Result)
-    plugin_scores: dict[str, Score] = field(default_factory=dict)
-    """Kept here, since the plugins that computed them may be gone when the record is read."""
+    scores: dict[str, Score] = field(default_factory=dict)
+    """The task's, then those of metric plugins. They are stored, since any plugin may be gone when this is read."""
 
     @property
     def id(self) -> str:
         return self.identity.id
 
-    @cached_property
-    def scores(self) -> dict[str, Score]:
-        return tasks.named(self.identity.task).scores(self.result) | self.plugin_scores if self.status == "ok" else {}
+    @property
+    def picked_on(self) -> str | None:
+        """The split that chose its pipeline, if the row goes to whichever pipeline wins there."""
+        return self.result.columns.get("picked_on")
 
     @property
     def ranked_by(self) -> str | None:
@@ -96,13 +101,13 @@ class Record:
             name: getattr(self, name) for name in ("run", "protocol", "metric", "status", "error", "fresh", "origin")
         }
         header |= {
-            "format": FORMAT if self.identity.variant else 1,
-            "identity": {name: value for name, value in asdict(self.identity).items() if value is not None},
+            "format": FORMAT,
+            "identity": asdict(self.identity),
             "columns": self.result.columns,
             "details": self.result.details,
-            "plugin_scores": {
-                name: {each: getattr(score, each) for each in _SCORE_FIELDS}
-                for name, score in self.plugin_scores.items()
+            "scores": {
+                name: {each: getattr(score, each) for each in _SCORE_FIELDS} | {"units": len(score.influence)}
+                for name, score in self.scores.items()
             },
         }
         with replacing(path, "wb") as stream:
@@ -110,26 +115,36 @@ class Record:
                 stream,
                 allow_pickle=False,
                 header=np.frombuffer(to_json(header).encode(), np.uint8),
+                influences=np.concatenate([[], *(score.influence for score in self.scores.values())]),
                 **self.result.arrays,
             )
 
     @classmethod
     def read(cls, path: Path, whole: bool = False) -> "Record":
-        """Unless `whole`, the class scores stay on disk: they are large, and few views need them."""
+        """Read a record. Unless `whole`, the class scores stay on disk: they are large, and few views need them."""
         with np.load(path) as archive:
             header = json.loads(archive["header"].tobytes())
             check_format(path, header.pop("format"), FORMAT)
-            arrays = {name: archive[name] for name in archive if name != "header" and (whole or name != _BULKY)}
-        result = Result(header.pop("columns"), header.pop("details"), arrays)
-        stored = {
-            name: each | {"influence": np.array(each["influence"])}
-            for name, each in header.pop("plugin_scores").items()
-        }
-        limits = result.details.get("limits", {})
-        scores = {name: Score(**each, limits=tuple(limits.get(name, (None, None)))) for name, each in stored.items()}
-        return cls(Identity(**header.pop("identity")), **header, result=result, plugin_scores=scores)
+            wanted = (name for name in archive if name not in _OWN_ARRAYS and (whole or name != CLASS_SCORES))
+            result = Result(header.pop("columns"), header.pop("details"), {name: archive[name] for name in wanted})
+            identity = Identity(**header.pop("identity"))
+            if "scores" in header:
+                header["scores"] = _unpacked(header["scores"], archive["influences"])
+            else:
+                format_1.upgrade_record(header, identity.task, identity.split, result)
+        return cls(identity, **header, result=result)
 
     def light(self) -> "Record":
-        """As `read` would give it."""
-        arrays = {name: array for name, array in self.result.arrays.items() if name != _BULKY}
+        """The record as `read` would give it."""
+        arrays = {name: array for name, array in self.result.arrays.items() if name != CLASS_SCORES}
         return replace(self, result=replace(self.result, arrays=arrays))
+
+
+def _unpacked(stored: dict[str, dict[str, Any]], influences: NDArray[np.float64]) -> dict[str, Score]:
+    """The scores of a header, whose influence vectors lie end to end."""
+    scores, start = {}, 0
+    for name, fields in stored.items():
+        end = start + fields.pop("units")
+        scores[name] = Score(limits=tuple(fields.pop("limits")), **fields, influence=influences[start:end])
+        start = end
+    return scores

@@ -8,17 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox import statistics
-from benchbox.protocols import is_winners_test
 from benchbox.results.records import Record
 from benchbox.statistics import Score
 
 
 def by_pipeline(records: Iterable[Record]) -> list[list[Record]]:
-    """Group the records of a run that differ only in their seed. The tested winners of `select` are one group."""
+    """Group the records of a run that differ only in their seed. A protocol's tested winners are one group."""
     groups = defaultdict(list)
     for record in records:
         of = record.identity
-        pipeline = None if is_winners_test(of.split, record.protocol) else of.pipeline
+        pipeline = None if record.picked_on else of.pipeline
         groups[record.run, of.study, of.task, of.dataset, record.protocol, of.split, of.shots, pipeline].append(record)
     return list(groups.values())
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from benchbox.plugins.selectors import Selector
-from benchbox.protocols import is_winners_test
 from benchbox.recipe import AXES
 from benchbox.results.leaderboard import Row
 from benchbox.statistics import SIGNIFICANCE
@@ -16,7 +15,7 @@ _SHORT = 30
 
 @dataclass(frozen=True)
 class Line:
-    """One pipeline, with a row for each seed. On the test rows of `select`, it is whichever won for that seed."""
+    """One pipeline, with a row for each seed. Where a protocol tests its winner, it is whichever won for that seed."""
 
     rows: list[Row]
 
@@ -69,7 +68,7 @@ class Standing:
         rows = {"cv": "cross-validated rows", "all": "rows"}.get(self.split, f"{self.split} rows")
         size = first["n_eval"] or first["n_train"]  # Clusters of unlabelled texts score none.
         shots = f", {first['shots']} examples a class" if first["shots"] else ""
-        return f"{size:,} {'queries' if first['task'] == 'recommend' else rows}{shots}"
+        return f"{size:,} {first.get('scored_unit') or rows}{shots}"
 
     @property
     def rival(self) -> str | None:
@@ -84,7 +83,7 @@ class Standing:
         if (near := winner.first.get("near_overlap") or 0) > (winner.first.get("overlap") or 0):
             rows = f"{near:,} of {winner.first['n_eval']:,} {self.split} rows"
             found.append(f"{rows} have a copy or near-copy in training, which can flatter the scores.")
-        if not self.metric or is_winners_test(self.split, self.protocol):
+        if not self.metric or winner.first.get("picked_on"):
             return found
         if len(self.lines) > 1 and self.split != "validation":
             rows = "test rows" if self.split == "test" else "the rows that score it"
@@ -112,7 +111,7 @@ def standings(rows: list[Row]) -> list[Standing]:
     for row in rows:
         if row["status"] == "ok":
             table = tables[row["study"], row["dataset"], row["split"], row["protocol"], row["task"]]
-            table[() if is_winners_test(row["split"], row["protocol"]) else tuple(map(row.get, AXES))].append(row)
+            table[() if row.get("picked_on") else tuple(map(row.get, AXES))].append(row)
     return [
         Standing(study, dataset, split, protocol, sorted(map(Line, table.values()), key=lambda line: -line.merit))
         for (study, dataset, split, protocol, _), table in tables.items()

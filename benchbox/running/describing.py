@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from benchbox.execution.executor import Outcome
+from benchbox.plugins.registry import Registry
 from benchbox.results.study_runs import DatasetInfo, StudyRun
 from benchbox.running.entrants import Entrant
-from benchbox.studies.corpora import SAMPLE, is_own
+from benchbox.studies.corpora import is_own
 from benchbox.studies.plan import StudyPlan
 
 
 def describe_study(
-    plan: StudyPlan, run: str, plugins: list[Path], entrants: list[Entrant], outcomes: Mapping[str, Outcome]
+    plan: StudyPlan, run: str, registry: Registry, entrants: list[Entrant], outcomes: Mapping[str, Outcome]
 ) -> StudyRun:
     file = plan.study.file
     by_dataset = {each.cell.dataset.selector: each for each in entrants if each.cell.study is plan.study}
@@ -23,17 +24,20 @@ def describe_study(
         metric=file.metric,
         as_published=plan.as_published,
         corpora=plan.corpora,
-        datasets={name: _describe_dataset(plan, entrant, outcomes) for name, entrant in by_dataset.items()},
+        datasets={
+            name: _describe_dataset(plan, entrant, outcomes, registry.defaults.sample)
+            for name, entrant in by_dataset.items()
+        },
         claims=[claim.model_dump(exclude_defaults=True) for claim in file.claims],
-        plugins=[str(path) for path in plugins],
+        plugins=[str(path) for path in registry.files],
     )
 
 
-def _describe_dataset(plan: StudyPlan, entrant: Entrant, outcomes: Mapping[str, Outcome]) -> DatasetInfo:
+def _describe_dataset(plan: StudyPlan, entrant: Entrant, outcomes: Mapping[str, Outcome], sample: str) -> DatasetInfo:
     dataset, facts = entrant.cell.dataset, entrant.data.facts
     info = DatasetInfo(notes=facts.get("notes", []))
     corpora = [plan.study.file.corpora[alias] for alias, name in plan.corpora.items() if name == dataset.selector]
-    if dataset.name == SAMPLE:
+    if dataset.name == sample:
         info.source = "sample"
     elif corpora and facts:
         info.source = "own" if all(is_own(corpus, facts) for corpus in corpora) else "stand-in"

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 from benchbox.execution.executor import Outcome
-from benchbox.protocols import Protocol
 from benchbox.results.records import Identity, Record
 from benchbox.running.joining import joined
 from benchbox.stages.graph import Data, names_of_parts
@@ -15,8 +14,6 @@ from benchbox.studies.plan import Cell
 class Entrant:
     cell: Cell
     data: Data
-    protocol: Protocol
-    protocol_selector: str
     split: str
     fits: list[Stage] = field(default_factory=list)
     """One for each fold."""
@@ -24,26 +21,23 @@ class Entrant:
     """A later test or timing of the fitted model."""
 
     @classmethod
-    def enter(cls, cell: Cell, data: Data) -> "Entrant":
-        """A study's split is its own. Without one, each seed draws another."""
-        seed = cell.seed if cell.study.ad_hoc else 0
-        usual = Protocol("select", seed=seed)
-        protocol: Protocol = cell.protocol.build(seed) if cell.protocol else usual
-        entrant = cls(
-            cell, data, protocol, cell.protocol.selector if cell.protocol else usual.name, protocol.first_split
-        )
+    def enter(cls, cell: Cell, data: Data, split: str | None = None, refit: bool = True) -> "Entrant":
+        """Plan a cell's stages, on the protocol's first split unless another is named."""
+        evaluation, first_split = cell.evaluation, cell.evaluation.procedure.first_split
+        split = split or first_split
         if not data.facts or cell.recipe.mismatch:
-            return entrant
-        fits = [data.fit(cell.recipe, protocol, fold, cell.seed) for fold in protocol.fold_names(entrant.split)]
-        return replace(entrant, fits=fits, follow_up=data.latency(fits[0]) if cell.task == "recommend" else None)
+            return cls(cell, data, split)
+        folds = evaluation.procedure.fold_names(split if refit else first_split)
+        fits = [data.fit(cell.recipe, evaluation, fold, cell.seed) for fold in folds]
+        if not refit:
+            return cls(cell, data, split, fits[:1], data.retest(fits[0], split))
+        return cls(cell, data, split, fits, data.latency(fits[0]) if evaluation.evaluator.measures_latency else None)
 
-    def on_test(self) -> "Entrant":
-        """The winner's one test."""
-        if not self.protocol.refit:
-            return replace(self, split="test", follow_up=self.data.retest(self.fits[0]))
-        return replace(
-            self, split="test", fits=[self.data.fit(self.cell.recipe, self.protocol, "test", self.cell.seed)]
-        )
+    @property
+    def picked_on(self) -> str | None:
+        """The split that chose its pipeline, if this row tests that choice on other rows."""
+        first_split = self.cell.evaluation.procedure.first_split
+        return None if self.split == first_split else first_split
 
     @property
     def stages(self) -> list[Stage]:
@@ -54,11 +48,17 @@ class Entrant:
     def identity(self) -> Identity:
         cell = self.cell
         return Identity(
-            cell.study.name, cell.task, **cell.selectors, seed=cell.seed, split=self.split, shots=self.protocol.shots
+            cell.study.name,
+            cell.evaluation.task.name,
+            **cell.selectors,
+            seed=cell.seed,
+            split=self.split,
+            shots=cell.evaluation.procedure.shots,
         )
 
     def record(self, run: str, outcomes: list[Outcome]) -> Record:
-        record = Record(self.identity, run, self.protocol_selector, self.cell.metric)
+        record = Record(self.identity, run, self.cell.evaluation.protocol.selector, self.cell.metric)
+        record.result.columns["picked_on"] = self.picked_on
         record.result.columns["data_fingerprint"] = self.data.facts.get("fingerprint")
         if self.cell.recipe.mismatch:
             return replace(record, status="skipped", error=self.cell.recipe.mismatch)
@@ -75,7 +75,7 @@ class Entrant:
         return {
             "versions": recipe.versions(),
             "keys": names_of_parts(fitted),
-            "split": {"seed": self.protocol.seed, "fold": fit.arguments["fold"]},
+            "split": {"seed": self.cell.evaluation.procedure.seed, "fold": fit.arguments["fold"]},
             "averages": recipe.averages,
             "text_columns": self.data.facts["text_columns"],
             "base": str(self.cell.base),

@@ -4,8 +4,8 @@ from statistics import fmean
 
 import numpy as np
 
+from benchbox.pipeline.evaluator import Result
 from benchbox.stages.stage import Entry
-from benchbox.stages.trial import Result
 
 
 def joined(entries: list[Entry], has_follow_up: bool) -> Result:

@@ -82,6 +82,6 @@ def _connect(address: str, plans: list[StudyPlan], registry: Registry, observer:
         (part.declaration.kind, part.name): part
         for plan in plans
         for cell in plan.cells
-        for part in cell.recipe.parts()
+        for part in (cell.evaluation.task, cell.evaluation.protocol, *cell.recipe.parts())
     }
     return ClusterPool(address, list(parts.values()), registry, observer.note)

@@ -14,13 +14,15 @@ from benchbox.errors import describe, location
 from benchbox.execution.executor import Executor, Outcome
 from benchbox.execution.messages import texts_in
 from benchbox.exporting.saving import keep_winner
-from benchbox.plugins.declarations import Metric
+from benchbox.plugins.declarations import Featuriser, Metric, Model, Preprocessor
 from benchbox.plugins.registry import Registry
+from benchbox.plugins.resolving import resolve_one
+from benchbox.recipe import Recipe
 from benchbox.redacting import Redactor
 from benchbox.results.claims import verdicts
 from benchbox.results.folder import ResultsFolder, records_of, row_without_secrets
 from benchbox.results.leaderboard import Row, standing_order
-from benchbox.results.metrics import with_metrics
+from benchbox.results.metrics import scored
 from benchbox.results.records import Record
 from benchbox.results.study_runs import StudyRun
 from benchbox.running.admission import admit
@@ -28,8 +30,9 @@ from benchbox.running.describing import describe_study
 from benchbox.running.entrants import Entrant
 from benchbox.running.variations import is_variation
 from benchbox.shareable import without_secrets
+from benchbox.stages.splitter import Contender, Proposal
 from benchbox.stages.stage import Stage
-from benchbox.studies.plan import StudyPlan
+from benchbox.studies.plan import Cell, StudyPlan
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Runner:
         try:
             self._record(entrants, also={each.data.audit for each in entrants if each.data.facts})
             studies = self._add_studies(plans, entrants)  # Now with the audits.
-            self._test_winners(entrants)
+            self._run_proposals(entrants)
         except BaseException:
             with contextlib.suppress(OSError):
                 self.folder.publish()
@@ -101,7 +104,7 @@ class Runner:
             return None
 
     def _describe(self, plans: list[StudyPlan], entrants: list[Entrant]) -> list[StudyRun]:
-        known = self.registry.files, entrants, self.executor.outcomes
+        known = self.registry, entrants, self.executor.outcomes
         return [describe_study(plan, self._mark, *known) for plan in plans]
 
     def _find_variations(self, plans: list[StudyPlan], studies: list[StudyRun]) -> None:
@@ -145,7 +148,8 @@ class Runner:
             return self._redactor(entrant).error(error) + location(error)
 
         metrics = self.registry.usable(Metric)
-        record = with_metrics(entrant.record(self._mark, outcomes), metrics, self.executor.observer.note, explain)
+        record, evaluator = entrant.record(self._mark, outcomes), entrant.cell.evaluation.evaluator
+        record = scored(record, evaluator, metrics, self.executor.observer.note, explain)
         spared = self._spared.get(record.identity.study)
         self._records[record.id] = self.folder.add_row(record, "".join(logs), spared.run if spared else None)
 
@@ -158,18 +162,45 @@ class Runner:
         self.folder.publish()
         self._next_publishing = time.monotonic() + max(1, 20 * (time.monotonic() - started))
 
-    def _test_winners(self, entrants: list[Entrant]) -> None:
-        contenders = [each for each in entrants if each.protocol.name == "select"]
-        winners: dict[object, Entrant] = {}
-        for entrant in sorted(contenders, key=lambda each: standing_order(self._records[each.identity.id])):
-            record = self._records[entrant.identity.id]
-            if record.score:
-                of = record.identity
-                winners.setdefault((of.study, of.dataset, record.protocol, of.seed), entrant)
-        tested = [winner.on_test() for winner in winners.values()]
-        self._record(tested)
-        for entrant in tested:
-            keep_winner(self._records[entrant.identity.id], entrant.fits[0], self.executor, self.folder)
+    def _run_proposals(self, entrants: list[Entrant]) -> None:
+        """Run what the protocols propose, round after round. Each sees the rows of one dataset and seed."""
+        contests: dict[object, list[Entrant]] = defaultdict(list)
+        for entrant in entrants:
+            of = entrant.identity
+            contests[of.study, of.task, of.dataset, entrant.cell.evaluation.protocol.selector, of.seed].append(entrant)
+        while proposed := [entrant for contest in contests.values() for entrant in self._extend(contest)]:
+            self._record(proposed)
+            for entrant in proposed:
+                if entrant.picked_on and entrant.fits:
+                    keep_winner(self._records[entrant.identity.id], entrant.fits[0], self.executor, self.folder)
+
+    def _extend(self, contest: list[Entrant]) -> list[Entrant]:
+        """Add to a contest the new rows that its protocol proposes, and return them."""
+        first, new = contest[0], []
+        records = sorted((self._records[each.identity.id] for each in contest), key=standing_order)
+        for proposal in first.cell.evaluation.procedure.propose(list(map(_contender, records))):
+            entrant = Entrant.enter(self._cell(contest, proposal), first.data, proposal.split, proposal.refit)
+            if all(entrant.identity != each.identity for each in contest):
+                contest.append(entrant)
+                new.append(entrant)
+        return new
+
+    def _cell(self, contest: list[Entrant], proposal: Proposal) -> Cell:
+        for entrant in contest:
+            if entrant.identity.selectors == tuple(proposal.pipeline):
+                return entrant.cell
+        preprocessor, featuriser, model = proposal.pipeline
+        recipe = Recipe(
+            resolve_one(self.registry, Preprocessor, preprocessor),
+            resolve_one(self.registry, Featuriser, featuriser),
+            resolve_one(self.registry, Model, model),
+        )
+        return replace(contest[0].cell, recipe=recipe)
+
+
+def _contender(record: Record) -> Contender:
+    of = record.identity
+    return Contender(of.selectors, of.split, record.score, record.result.columns.get("fit_s", 0))
 
 
 def _logs(outcomes: list[Outcome]) -> list[str]:

@@ -1,23 +1,27 @@
 """Builds the stages for a recipe. A key covers all that a stage depends on, so equal keys mean shared work."""
 
 import contextlib
+import operator
 import platform
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchbox.digests import digest, digest_files
 from benchbox.errors import BenchboxError
+from benchbox.pipeline.evaluator import Evaluator, SupervisedEvaluator
 from benchbox.plugins import libraries
 from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import Dataset
+from benchbox.plugins.declarations import Dataset, Metric, Protocol, Task
 from benchbox.plugins.inputs import Scope
-from benchbox.protocols import Protocol
+from benchbox.plugins.provenance import Code
+from benchbox.plugins.resolving import files_of
 from benchbox.recipe import Recipe
 from benchbox.stages import audit, featurising, fitting, load, sharing, split
+from benchbox.stages.splitter import Procedure
 from benchbox.stages.stage import Entry, Facts, Stage
 
 if TYPE_CHECKING:
@@ -32,18 +36,47 @@ def core_digest() -> str:
 
 def load_stage(dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool = False) -> Stage:
     """Only this key depends on where the data lies. Later ones depend on what was loaded."""
-    files, seed = dataset.declaration.files, seed if dataset.takes_seed else 0
-    with contextlib.chdir(base):
-        paths = files(**dataset.params) if callable(files) else files
-        if absent := [str(path) for path in paths or () if not Path(path).exists()]:
-            raise BenchboxError(f"The dataset {dataset.name} reads {absent[0]!r}, which is not there.")
-        content = uuid.uuid4() if paths is None else digest_files(paths)
-        groups = dataset.groups and digest_files([Path(dataset.groups).expanduser()])
+    paths, seed = files_of(dataset, base), seed if dataset.takes_seed else 0
+    if absent := [str(path) for path in paths or () if not path.exists()]:
+        raise BenchboxError(f"The dataset {dataset.name} reads {absent[0]!r}, which is not there.")
+    content = uuid.uuid4() if paths is None else digest_files(paths)
+    groups = dataset.groups and digest_files([base / Path(dataset.groups).expanduser()])
     key = digest("load", core_digest(), dataset.key, content, groups, seed, keep_blank)
     arguments = {"dataset": dataset, "seed": seed, "base": base, "keep_blank": keep_blank}
-    expires = 0 if files is None else None
+    expires = 0 if paths is None else None
     stage = Stage(f"load {dataset.selector}", key, load.load, arguments=arguments, expires=expires, local=True)
     return _observed(stage)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How pipelines are judged: by a task, under a protocol, and on a metric."""
+
+    task: Component[Task]
+    protocol: Component[Protocol]
+    split_seed: int
+    metric: str | Metric
+    """One of the task's own, or a plugin."""
+    metric_code: Code | None = None
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        evaluator: Evaluator = self.task.build()
+        return evaluator
+
+    @cached_property
+    def procedure(self) -> Procedure:
+        procedure: Procedure = self.protocol.build(self.split_seed)
+        return procedure
+
+    @property
+    def metric_name(self) -> str:
+        return self.metric if isinstance(self.metric, str) else self.metric.name
+
+    @property
+    def labelling_task(self) -> Component[Task] | None:
+        """The task, if it reads labels. All other tasks can share their folds and features."""
+        return self.task if isinstance(self.evaluator, SupervisedEvaluator) else None
 
 
 @dataclass(frozen=True)
@@ -57,30 +90,33 @@ class Data:
     def audit(self) -> Stage:
         return self._stage("audit", audit.audit, [self.facts["content"]], {}, {}, cost=0.1)
 
-    def split(self, protocol: Protocol, seed: int) -> Stage:
-        arguments = {"protocol": protocol, "seed": seed if protocol.shots else 0}
-        depends = [self.facts["content"], arguments]
-        return self._stage("split", split.split, depends, {}, arguments, cost=0.1)
+    def split(self, evaluation: Evaluation, seed: int) -> Stage:
+        protocol, task = evaluation.protocol, evaluation.labelling_task
+        seeds = {"split_seed": evaluation.split_seed, "seed": seed if evaluation.procedure.follows_seed else 0}
+        depends = [self.facts["content"], protocol.key, task and task.key, seeds]
+        return self._stage("split", split.split, depends, {}, {"protocol": protocol, "task": task} | seeds, cost=0.1)
 
-    def fit(self, recipe: Recipe, protocol: Protocol, fold: str, seed: int) -> Stage:
-        inputs = {"texts": self._texts(recipe, seed), "split": self.split(protocol, seed)}
-        featuriser, depends = recipe.featuriser, [recipe.featuriser.key, fold, seed]
-        label = f"featurise {recipe.preprocessor.name} · {featuriser.name}"
-        arguments = {"featuriser": featuriser, "fold": fold, "seed": seed}
-        made = self._stage(
-            label,
+    def fit(self, recipe: Recipe, evaluation: Evaluation, fold: str, seed: int) -> Stage:
+        inputs = {"texts": self.texts(recipe, seed), "split": self.split(evaluation, seed)}
+        featuriser = recipe.featuriser
+        inputs["features"] = self._stage(
+            f"featurise {recipe.preprocessor.name} · {featuriser.name}",
             featurising.featurise,
-            depends,
-            inputs | self._shards(featuriser, inputs["texts"]),
-            arguments,
+            [featuriser.key, fold, seed],
+            inputs | self.shards(featuriser, inputs["texts"]),
+            {"featuriser": featuriser, "fold": fold, "seed": seed, "task": evaluation.labelling_task},
             _cost(featuriser),
         )
-        inputs |= {"features": made} | self._shards(recipe.model, inputs["texts"])
-        arguments = {"recipe": recipe, "fold": fold, "seed": seed}
-        return self._stage(f"fit {recipe}", fitting.fit, [recipe.model.key], inputs, arguments, _cost(recipe.model))
+        inputs |= self.shards(recipe.model, inputs["texts"])
+        depends: list[object] = [recipe.model.key, evaluation.task.key]
+        arguments = {"task": evaluation.task, "recipe": recipe, "fold": fold, "seed": seed, "metric": None}
+        if any(getattr(part.declaration, "uses_metric", False) for part in recipe.model.family()):
+            depends += [evaluation.metric_name, evaluation.metric_code and evaluation.metric_code.digest]
+            arguments["metric"] = evaluation.metric
+        return self._stage(f"fit {recipe}", fitting.fit, depends, inputs, arguments, _cost(recipe.model))
 
-    def retest(self, fitted: Stage) -> Stage:
-        return self._after(fitted, "test", fitting.retest, fold="test")
+    def retest(self, fitted: Stage, fold: str) -> Stage:
+        return self._after(fitted, "test", fitting.retest, fold=fold)
 
     def latency(self, fitted: Stage) -> Stage:
         stage = self._after(fitted, "time", fitting.measure_latency)
@@ -88,9 +124,9 @@ class Data:
 
     def _after(self, fitted: Stage, verb: str, function: Callable[..., Facts], **changes: Any) -> Stage:
         inputs, arguments = {**fitted.inputs, "fitted": fitted}, {**fitted.arguments, **changes}
-        return self._stage(f"{verb} {arguments['recipe']}", function, [], inputs, arguments)
+        return self._stage(f"{verb} {arguments['recipe']}", function, [changes], inputs, arguments)
 
-    def _shards(self, component: Component[Any], texts: Stage) -> dict[str, Stage]:
+    def shards(self, component: Component[Any], texts: Stage) -> dict[str, Stage]:
         """The vectors of every featuriser within the component that learns nothing."""
         shards = {}
         for featuriser in (part for part in component.family() if part.learns_nothing):
@@ -102,7 +138,7 @@ class Data:
                 shards[f"shard_{stage.key}"] = stage
         return shards
 
-    def _texts(self, recipe: Recipe, seed: int) -> Stage:
+    def texts(self, recipe: Recipe, seed: int) -> Stage:
         preprocessor = recipe.preprocessor
         arguments = {"preprocessor": preprocessor, "seed": seed if preprocessor.takes_seed else 0}
         depends = [self.facts["texts"], preprocessor.key, arguments["seed"]]
@@ -126,10 +162,11 @@ class Data:
 def _observed(stage: Stage) -> Stage:
     """With what a worker must observe, and the module state that it must restore, for the stage's components."""
     components = [each for each in stage.arguments.values() if isinstance(each, Component)]
-    scope = components[0].scope if components else Scope()
+    scope = reduce(operator.or_, (each.scope for each in components), Scope())
     if recipe := stage.arguments.get("recipe"):
         # What the other parts' parameters name counts already, through the stages that built them.
-        components, scope = recipe.parts(), Scope(recipe.scope.plugins, recipe.model.scope.named)
+        scope |= Scope(recipe.scope.plugins, recipe.model.scope.named)
+        components += recipe.parts()
     state: State = {}
     for component in components:
         for part in component.family():

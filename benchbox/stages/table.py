@@ -11,11 +11,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.digests import digest
+from benchbox.folds import Rows
 from benchbox.stages.stage import Entry
 
-Rows = NDArray[np.int64]
 UNLABELLED = -1
 _CHUNK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A dataset's labels as text, before a task has parsed them."""
+
+    counts: dict[str, int]
+    """Each distinct label, in sorted order, with its number of rows."""
+    codes: NDArray[np.int32]
+    """Each row's position in `counts`, or `UNLABELLED`."""
+    absence: str | None = None
+    """Why there are none, if a reader could tell."""
+
+    @classmethod
+    def of(cls, labels: Any) -> "Labels":
+        names, codes, counts = np.unique(np.asarray(labels).astype(str), return_inverse=True, return_counts=True)
+        return cls(dict(zip(names.tolist(), counts.tolist(), strict=True)), codes.astype(np.int32))
 
 
 @dataclass(frozen=True)
@@ -50,8 +67,9 @@ class Table:
         """Each row's index into `classes`, or `UNLABELLED`."""
         return self.ids("labels")
 
-    def label_names(self, rows: Rows) -> NDArray[np.str_]:
-        return np.array(self.classes)[self.labels[rows]]
+    @property
+    def labelling(self) -> Labels:
+        return Labels(self.entry.facts["class_counts"], self.labels, self.entry.facts["no_label"])
 
     def fingerprint(self, rows: Rows) -> str:
         """A digest of the texts and labels of some labelled rows, whatever their order."""

@@ -3,14 +3,14 @@
 from benchbox.errors import unknown
 from benchbox.plugins.selectors import Selector
 from benchbox.recipe import AXES, Recipe
-from benchbox.studies.spec import SPLITS, StudyFile
+from benchbox.studies.spec import StudyFile
 
 
-def check_claims(file: StudyFile, recipes: list[Recipe]) -> None:
+def check_claims(file: StudyFile, recipes: list[Recipe], splits: set[str]) -> None:
     known = {
         axis: {name for recipe in recipes for name in Selector.parse(getattr(recipe, axis).selector).spellings()}
         for axis in AXES
-    } | {"split": set(SPLITS)}
+    } | {"split": splits | {"validation", "test"}}
     if file.corpora:
         known["dataset"] = {*file.corpora, *(name for grid in file.grids for name in grid.datasets)}
     for claim in file.claims:

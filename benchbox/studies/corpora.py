@@ -3,24 +3,22 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from benchbox.errors import BenchboxError, Unavailable
 from benchbox.plugins.component import Component
 from benchbox.plugins.declarations import Dataset
 from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import resolve_one
+from benchbox.plugins.resolving import files_of, resolve_one
 from benchbox.studies.spec import Corpus
 
-SAMPLE = "sample"
 
-
-def obtain(dataset: Component[Dataset], download: bool = True) -> None:
+def obtain(dataset: Component[Dataset], base: Path, download: bool = True) -> None:
     """See that the dataset's files are here, or raise `Unavailable`."""
-    files, fetch = dataset.declaration.files, dataset.declaration.fetch
+    fetch = dataset.declaration.fetch
     try:
-        if callable(files):
-            files(**dataset.params)
+        files_of(dataset, base)
     except Unavailable:
         if not fetch:
             raise
@@ -36,25 +34,26 @@ class Chooser:
     note: Callable[[str], None]
     _absent: dict[str, str] = field(default_factory=dict)
 
-    def choose(self, study: str, corpus: Corpus) -> str:
+    def choose(self, study: str, corpus: Corpus, base: Path) -> str:
         """The selector of the first that can be had."""
         reasons: list[str] = []
         for selector in filter(None, (corpus.own, corpus.stand_in)):
-            dataset = resolve_one(self.registry, Dataset, selector)
-            if not (reason := self._why_absent(dataset)):
+            dataset = resolve_one(self.registry, Dataset, selector, base)
+            if not (reason := self._why_absent(dataset, base)):
                 if reasons:
                     self.note(f"{study} runs on {dataset.name}, as a stand-in. {reasons[0]}")
                 return selector
             reasons.append(reason)
         if self.strict:
             raise BenchboxError(" ".join([f"{study} has no corpus, and --strict forbids the sample.", *reasons]))
-        self.note(" ".join([f"{study} runs on `{SAMPLE}`, so its claims are not run.", *reasons]))
-        return corpus.sample
+        sample = self.registry.defaults.sample
+        self.note(" ".join([f"{study} runs on `{sample}`, so its claims are not run.", *reasons]))
+        return corpus.sample or sample
 
-    def _why_absent(self, dataset: Component[Dataset]) -> str:
+    def _why_absent(self, dataset: Component[Dataset], base: Path) -> str:
         if dataset.name not in self._absent:  # A download that has failed once is not tried again.
             try:
-                obtain(dataset, self.download)
+                obtain(dataset, base, self.download)
                 return ""
             except Unavailable as error:
                 self._absent[dataset.name] = str(error)

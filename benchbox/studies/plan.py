@@ -1,23 +1,19 @@
 """Expands studies into cells. Every name and parameter is checked here, before any work."""
 
-import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from benchbox import tasks
 from benchbox.errors import BenchboxError, unknown
-from benchbox.own_metrics import METRICS
 from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import Dataset, Featuriser, Metric, TaskName
+from benchbox.plugins.declarations import Dataset, Featuriser, Metric, Protocol, Task
 from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import MAX_CELLS, resolve
-from benchbox.protocols import ALL_ROWS, ProtocolDeclaration
+from benchbox.plugins.resolving import MAX_CELLS, resolve, resolve_one
 from benchbox.recipe import Recipe
-from benchbox.studies import defaults
+from benchbox.stages.graph import Evaluation
 from benchbox.studies.checking import check_claims
-from benchbox.studies.corpora import SAMPLE, Chooser, obtain
+from benchbox.studies.corpora import Chooser, obtain
 from benchbox.studies.recipes import cross, for_unspaced_text
 from benchbox.studies.request import NamedStudy, Request, requested_studies
 from benchbox.studies.spec import Axes, Grid
@@ -30,16 +26,14 @@ class Cell:
     base: Path
     """The folder that the dataset's paths start from."""
     recipe: Recipe
-    protocol: Component[ProtocolDeclaration] | None
-    """None is the default, `select`."""
+    evaluation: Evaluation
     seed: int
-    metric: str
     unspaced_featuriser: Component[Featuriser] | None = None
     """What replaces a featuriser that nobody named, if the text turns out to have no spaces between words."""
 
     @property
-    def task(self) -> TaskName:
-        return self.recipe.model.declaration.task
+    def metric(self) -> str:
+        return self.evaluation.metric_name
 
     @property
     def selectors(self) -> dict[str, str]:
@@ -72,33 +66,33 @@ class _Planner:
     study: NamedStudy
     request: Request
     registry: Registry
+    _evaluations: dict[tuple[str, str | None, int], list[Evaluation]] = field(default_factory=dict)
 
     def check(self) -> None:
         """Resolve every name, so that a typing error never waits behind a download."""
-        recipes = []
+        metric = self.request.metric or self.study.file.metric
+        if metric and metric not in (known := [*self.registry.names(Metric), *self.registry.task_metrics]):
+            raise unknown("metric", metric, known)
+        recipes, splits = [], set()
         for grid in self.study.file.grids:
             axes = self._axes(grid, self.request.quick)
-            recipes += cross(self.registry, axes, self.study.file.task, MAX_CELLS)
-            self._protocols(axes)
+            resolve(self.registry, Protocol, *filter(None, [axes.protocol]))
+            for recipe in cross(self.registry, axes, self.study.file.task, MAX_CELLS):
+                recipes.append(recipe)
+                splits |= {each.procedure.first_split for each in self._evaluations_of(recipe, axes, seed=0)}
         if self._as_published and not self.request.quick:
-            check_claims(self.study.file, recipes)
-        metric = self.request.metric or self.study.file.metric
-        if metric and metric not in (known := [*self.registry.names(Metric), *METRICS]):
-            raise unknown("metric", metric, known)
+            check_claims(self.study.file, recipes, splits)
 
     def plan(self, chooser: Chooser) -> StudyPlan:
-        with contextlib.chdir(self._base):
-            corpora = {alias: self._corpus(alias, chooser) for alias in self.study.file.corpora}
-            cells: dict[object, Cell] = {}
-            for grid in self.study.file.grids:
-                for cell in self._cells(grid, corpora, chooser.download, MAX_CELLS - len(cells)):
-                    shots = cell.protocol and cell.protocol.params.get("shots")
-                    twin = cells.setdefault((*cell.selectors.values(), cell.seed, shots), cell)
-                    protocols = {each.protocol and each.protocol.selector for each in (twin, cell)}
-                    if len(protocols) > 1 and not self.request.datasets:  # One -d can make two grids meet.
-                        raise BenchboxError(
-                            f"{cell.recipe} would run under two protocols, with one id. Use two studies."
-                        )
+        corpora = {alias: self._corpus(alias, chooser) for alias in self.study.file.corpora}
+        cells: dict[object, Cell] = {}
+        for grid in self.study.file.grids:
+            for cell in self._cells(grid, corpora, chooser.download, MAX_CELLS - len(cells)):
+                identity = *cell.selectors.values(), cell.seed, cell.evaluation.procedure.shots
+                twin = cells.setdefault(identity, cell)
+                protocols = {each.evaluation.protocol.selector for each in (twin, cell)}
+                if len(protocols) > 1 and not self.request.datasets:  # One -d can make two grids meet.
+                    raise BenchboxError(f"{cell.recipe} would run under two protocols, with one id. Use two studies.")
         return StudyPlan(self.study, corpora, list(cells.values()), self._as_published)
 
     @property
@@ -117,41 +111,34 @@ class _Planner:
         corpus = self.study.file.corpora[alias]
         if self.request.datasets:
             selector = self.request.datasets[0]
+        elif self.request.quick:
+            selector = corpus.sample or self.registry.defaults.sample
         else:
-            selector = corpus.sample if self.request.quick else chooser.choose(self.study.name, corpus)
-        return resolve(self.registry, Dataset, selector)[0].selector
+            selector = chooser.choose(self.study.name, corpus, self._base)
+        return resolve(self.registry, Dataset, selector, base=self._base)[0].selector
 
     def _datasets(self, grid: Grid, corpora: dict[str, str]) -> Sequence[str]:
-        named = [corpora.get(name, SAMPLE if self.request.quick else name) for name in grid.datasets or corpora]
-        if selectors := self.request.datasets or named or [SAMPLE] * self.request.quick:
+        sample = self.registry.defaults.sample
+        named = [corpora.get(name, sample if self.request.quick else name) for name in grid.datasets or corpora]
+        if selectors := self.request.datasets or named or [sample] * self.request.quick:
             return selectors
         raise BenchboxError(f"A grid of {self.study.name} names no dataset. Add `datasets`, or pass -d DATASET.")
 
     def _cells(self, grid: Grid, corpora: dict[str, str], download: bool, room: int) -> Iterator[Cell]:
-        datasets = resolve(self.registry, Dataset, *self._datasets(grid, corpora))
+        datasets = resolve(self.registry, Dataset, *self._datasets(grid, corpora), base=self._base)
         for dataset in datasets:
-            axes = self._axes(grid, self.request.quick or dataset.name == SAMPLE)
-            protocols = self._protocols(axes)
-            few_shot = any(protocol and protocol.name == "few-shot" for protocol in protocols)
-            seeds = self.request.seeds or self.study.file.seeds or (defaults.FEW_SHOT_SEEDS if few_shot else [0])
+            axes = self._axes(grid, self.request.quick or dataset.name == self.registry.defaults.sample)
+            protocols = resolve(self.registry, Protocol, axes.protocol or self.registry.defaults.protocol)
+            seeds = self.request.seeds or self.study.file.seeds or protocols[0].build().seeds
             recipes = cross(
                 self.registry, axes, self.study.file.task, room // len(datasets) // len(seeds) // len(protocols)
             )
             unspaced = {} if axes.featurisers else for_unspaced_text(self.registry, recipes)
-            obtain(dataset, download)
+            obtain(dataset, self._base, download)
             for recipe, seed in product(recipes, seeds):
-                task = recipe.model.declaration.task
-                for protocol in protocols if task == "classify" else [ALL_ROWS]:
-                    yield Cell(
-                        self.study,
-                        dataset,
-                        Path.cwd(),
-                        recipe,
-                        protocol,
-                        seed,
-                        self._metric(task),
-                        unspaced.get(recipe.featuriser.name),
-                    )
+                for evaluation in self._evaluations_of(recipe, axes, seed):
+                    substitute = unspaced.get(recipe.featuriser.name)
+                    yield Cell(self.study, dataset, self._base, recipe, evaluation, seed, substitute)
 
     def _axes(self, grid: Grid, quick: bool) -> Axes:
         """Flags come before quick settings, those before the grid's, and those before the study's."""
@@ -161,10 +148,21 @@ class _Planner:
         }
         return Axes.model_construct(None, **{name: values[0] for name, values in given.items() if values})
 
-    def _protocols(self, axes: Axes) -> Sequence[Component[ProtocolDeclaration] | None]:
-        return resolve(self.registry, ProtocolDeclaration, axes.protocol) if axes.protocol else [None]
+    def _evaluations_of(self, recipe: Recipe, axes: Axes, seed: int) -> list[Evaluation]:
+        """One for each protocol of a sweep. A study's split is its own; without one, each seed draws another."""
+        name, split_seed = recipe.model.declaration.task, seed if self.study.ad_hoc else 0
+        key = name, axes.protocol, split_seed
+        if key not in self._evaluations:
+            task = resolve_one(self.registry, Task, name)
+            selector = task.declaration.protocol or axes.protocol or self.registry.defaults.protocol
+            metric = self._metric(task.declaration)
+            code = None if isinstance(metric, str) else self.registry.code_of(metric)
+            protocols = resolve(self.registry, Protocol, selector)
+            self._evaluations[key] = [Evaluation(task, each, split_seed, metric, code) for each in protocols]
+        return self._evaluations[key]
 
-    def _metric(self, task: TaskName) -> str:
-        asked, own = self.request.metric or self.study.file.metric, tasks.named(task).METRICS
-        applies = asked in own or (task == "classify" and asked in self.registry.names(Metric))
-        return asked if asked and applies else own[0]
+    def _metric(self, task: Task) -> str | Metric:
+        """The one that was asked for if it applies to the task, else the task's first."""
+        asked = self.request.metric or self.study.file.metric
+        plugins = (each for each in self.registry.declarations(Metric) if (each.name, each.task) == (asked, task.name))
+        return asked if asked and asked in task.metrics else next(plugins, next(iter(task.metrics)))

@@ -7,12 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from benchbox.errors import BenchboxError, check_format, unknown
-from benchbox.plugins.declarations import TaskName
 from benchbox.plugins.selectors import Selector, read_value
-from benchbox.protocols import Seed
 
 FORMAT = 1
-SPLITS = ("validation", "cv", "test", "all")
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
@@ -34,7 +32,7 @@ class Corpus(Section):
 
     own: str
     stand_in: str | None = None
-    sample: str = "sample"
+    sample: str | None = None
     fingerprint: str | None = None
     rows: int | None = None
     class_sizes: list[int] = []
@@ -108,7 +106,7 @@ class StudyFile(Section):
     description: str = ""
     publication: str | None = None
     """What it reproduces. `--all` runs the studies that have one."""
-    task: TaskName | None = None
+    task: str | None = None
     metric: str | None = None
     protocol: str | None = None
     seeds: list[Seed] = []

@@ -82,13 +82,13 @@ def mlp(
 
 def pipeline(featuriser: Featurisers, model: Models, seed: int = 0) -> Any:
     """A model with its own featuriser, so that the members of a blend can each have different features."""
-    from benchbox_ensemble.combining import Pipeline
+    from benchbox.tasks import averages, mismatch
+    from benchbox_ensemble.combining import FeaturisingModel
 
-    features, learner = _only(featuriser, "pipeline"), _only(model, "pipeline")
-    produces, accepts = features.declaration.produces, learner.declaration.accepts
-    kinds = {"sparse", "dense"} if produces == "matrix" else {produces}
-    _check(bool(kinds & set(accepts)), "pipeline", f"{learner.name} cannot take {features.name}'s {produces} features")
-    return Pipeline(features.build(seed), _classifier(learner, "pipeline").build(seed))
+    features, learner = _only(featuriser, "pipeline"), _classifier(_only(model, "pipeline"), "pipeline")
+    if reason := mismatch(features, learner):
+        raise benchbox.BenchboxError(f"For pipeline, {learner.name} cannot take {features.name}'s features. {reason}")
+    return FeaturisingModel(features.build(seed), learner.build(seed), averages(features, learner))
 
 
 def blend(model: Models, metric: Literal["accuracy", "macro_f1"] = "accuracy", seed: int = 0) -> Any:
@@ -166,7 +166,13 @@ def benchbox_models() -> list[benchbox.Model]:
         benchbox.Model("fast-svm", fast_svm, requires=("numba", *_ARRAYS), cost=0.5, saving=_saving("svm:FastSVM")),
         benchbox.Model("mlp", mlp, ("dense",), requires=_ARRAYS, cost=3, saving=_saving("network:Network")),
         benchbox.Model(
-            "pipeline", pipeline, ("text",), selectors=parts, requires=(), cost=4, saving=_saving("combining:Pipeline")
+            "pipeline",
+            pipeline,
+            ("text",),
+            selectors=parts,
+            requires=(),
+            cost=4,
+            saving=_saving("combining:FeaturisingModel"),
         ),
         benchbox.Model(
             "blend", blend, any_rows, selectors=members, requires=_ARRAYS, cost=10, saving=_saving("blending:Blend")

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import benchbox
-from benchbox.features import copy_numbers, take
+from benchbox.features import fit, take
 from benchbox_ensemble.scoring import Floats, Integers, Probabilistic
 
 _FOLDS = 5
@@ -28,16 +28,19 @@ class Blend(Probabilistic):
     correct_priors: bool
     seed: int
 
-    def fit(self, features: Any, labels: NDArray[Any]) -> Self:
+    def fit(self, features: Any, labels: NDArray[Any], context: benchbox.Context | None = None) -> Self:
         labels = np.asarray(labels)
+        context = context or benchbox.Context.of(features, labels)
         targets = self._number(labels)
         self.pool_ = Pool.even(len(self.members), len(self.classes_))
-        if folds := list(_held_out(features, targets, self.seed)):
-            scores = np.concatenate([self._unseen_scores(features, labels, rows) for rows in folds], axis=1)
-            self.pool_ = self.pool_.fitted(scores, targets[np.concatenate(folds)])
+        if folds := list(_enough(context.folds(_FOLDS, self.seed))):
+            scores = np.concatenate([self._unseen_scores(features, labels, context, *fold) for fold in folds], axis=1)
+            held = np.concatenate([scored for _, scored in folds])
+            self.pool_ = self.pool_.fitted(scores, targets[held])
             if self.correct_priors:
-                self.pool_ = self.pool_.corrected(scores, targets[np.concatenate(folds)], np.bincount(targets))
-        self.models_ = list(self._trained(features, labels))
+                pools = self.pool_.corrections(np.bincount(targets))
+                self.pool_ = max(pools, key=lambda pool: self._macro_f1(pool.mix(scores), held, context))
+        self.models_ = list(self._trained(features, labels, context))
         self.chosen_ = {"weights": tuple(round(float(weight), 2) for weight in self.pool_.weights)} | (
             {"prior_correction": self.pool_.correction} if self.correct_priors else {}
         )
@@ -57,16 +60,20 @@ class Blend(Probabilistic):
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
         return super().from_state(state | ({"pool_": Pool(**state["pool_"])} if "pool_" in state else {}), version)
 
-    def _trained(self, features: Any, labels: NDArray[Any]) -> Iterator[Any]:
+    def _trained(self, features: Any, labels: NDArray[Any], context: benchbox.Context) -> Iterator[Any]:
         for member in self.members:
             model = member.build(self.seed)
-            model.fit(features, labels)
+            fit(model, features, labels, context)
             yield model
 
-    def _unseen_scores(self, features: Any, labels: NDArray[Any], held: Integers) -> Floats:
-        rest = np.setdiff1d(np.arange(len(labels)), held)
-        models = self._trained(take(features, rest), labels[rest])
-        return np.array([self._scores_of(model, take(features, held)) for model in models])
+    def _unseen_scores(
+        self, features: Any, labels: NDArray[Any], context: benchbox.Context, train: Integers, scored: Integers
+    ) -> Floats:
+        models = self._trained(take(features, train), labels[train], context.subset(train))
+        return np.array([self._scores_of(model, take(features, scored)) for model in models])
+
+    def _macro_f1(self, scores: Floats, rows: Integers, context: benchbox.Context) -> float:
+        return context.score(benchbox.Prediction(self.classes_[scores.argmax(axis=1)]), rows, "macro_f1")
 
     def _scores_of(self, model: Any, features: Any) -> Floats:
         """Score the rows with a model's margins if it has them, else log-probabilities, else a vote."""
@@ -80,17 +87,13 @@ class Blend(Probabilistic):
         return by_class[:, np.argsort(getattr(model, "classes_", self.classes_))]
 
 
-def _held_out(features: Any, targets: Integers, seed: int) -> Iterator[Integers]:
-    """Yield folds until they have enough rows. Copies stay together, and each class's first row always trains."""
-    copies = copy_numbers(features)
-    fold_of = np.random.default_rng(seed).permutation(copies.max() + 1) % _FOLDS
-    fold_of[copies[np.unique(targets, return_index=True)[1]]] = -1
+def _enough(folds: list[tuple[Integers, Integers]]) -> Iterator[tuple[Integers, Integers]]:
+    """Yield folds until they have scored enough rows."""
     held = 0
-    for fold in range(_FOLDS):
-        rows = np.flatnonzero(fold_of[copies] == fold)
-        if len(rows) and held < _ENOUGH_ROWS:
-            yield rows
-        held += len(rows)
+    for train, scored in folds:
+        if held < _ENOUGH_ROWS:
+            yield train, scored
+        held += len(scored)
 
 
 @dataclass(frozen=True)
@@ -128,12 +131,6 @@ class Pool:
         found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options={"ftol": 1e-7}).x
         return Pool(found[:models], found[models:])
 
-    def corrected(self, scores: Floats, targets: Integers, class_sizes: Integers) -> "Pool":
-        """Add the correction for priors that gives the best macro-F1; of equals, the mildest."""
-        pools = [replace(self, offsets=self.offsets - by * np.log(class_sizes), correction=by) for by in _CORRECTIONS]
-        return max(pools, key=lambda pool: _macro_f1(targets, pool.mix(scores).argmax(axis=1), len(class_sizes)))
-
-
-def _macro_f1(true: Integers, predicted: Integers, classes: int) -> float:
-    hits, support, calls = (np.bincount(each, minlength=classes) for each in (true[true == predicted], true, predicted))
-    return float(np.mean(2 * hits / np.maximum(support + calls, 1)))
+    def corrections(self, class_sizes: Integers) -> list["Pool"]:
+        """The pool with each correction for priors, the mildest first."""
+        return [replace(self, offsets=self.offsets - by * np.log(class_sizes), correction=by) for by in _CORRECTIONS]

@@ -10,6 +10,7 @@ from scipy import sparse
 
 import benchbox
 from benchbox.features import fit_transform
+from benchbox.tasks import Pipeline, Transformer
 
 _LEARNT = ("classes_", "chosen_", "history_", "measures_")
 _SCORERS = ("predict", "predict_proba", "decision_function")
@@ -35,23 +36,31 @@ class Union(benchbox.Estimator):
 
 
 @dataclass(eq=False)
-class Pipeline(benchbox.Estimator):
+class FeaturisingModel(benchbox.Estimator):
     """Featurises texts for its model."""
 
     featuriser: Any
     model: Any
+    averages: bool = False
+
     requires_fit = False
 
-    def fit(self, texts: list[str], labels: NDArray[Any]) -> Self:
-        self.model.fit(fit_transform(self.featuriser, texts, labels), labels)
+    def fit(self, texts: list[str], labels: NDArray[Any], context: benchbox.Context | None = None) -> Self:
+        self._pipeline().fit(texts, labels, context)
         return self
+
+    def predict_with_scores(self, texts: list[str]) -> benchbox.Prediction:
+        return self._pipeline().predict_with_scores(texts)
 
     def __getattr__(self, name: str) -> Any:
         """Offer just the scores that its model has, since callers choose by what they find."""
         if name not in _LEARNT + _SCORERS:
             raise AttributeError(name)
         found = getattr(self.model, name)
-        return found if name in _LEARNT else lambda texts: found(self.featuriser.transform(texts))
+        return found if name in _LEARNT else lambda texts: found(self._pipeline().features(texts))
+
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(list, Transformer("of pipeline", self.featuriser), self.model, self.averages)
 
 
 def _joined(blocks: list[Any]) -> Any:

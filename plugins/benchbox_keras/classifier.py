@@ -29,18 +29,24 @@ class KerasClassifier(benchbox.Estimator, ABC):
     learning_rate: float
     seed: int
 
-    def fit(self, features: Any, labels: Any) -> Self:
+    def fit(self, features: Any, labels: Any, context: benchbox.Context | None = None) -> Self:
         self.classes_, targets = np.unique(labels, return_inverse=True)
         self.history_: dict[str, list[float]] = {}
         self.__dict__.pop("_logits", None)
         keras.utils.set_random_seed(self.seed)
         features = self._prepare(features)
         self._network = self._new_network(features)
-        self._train(features, targets.astype(np.int32), np.random.default_rng(self.seed))
+        context = context or benchbox.Context.of(features, labels)
+        self._train(features, targets.astype(np.int32), context)
         return self
 
     def predict(self, features: Any) -> NDArray[Any]:
-        return np.asarray(self.classes_[self.predict_proba(features).argmax(axis=1)])
+        return np.asarray(self.predict_with_scores(features).labels)
+
+    def predict_with_scores(self, features: Any) -> benchbox.Prediction:
+        probabilities = self.predict_proba(features)
+        labels = self.classes_[probabilities.argmax(axis=1)]
+        return benchbox.Prediction(labels, probabilities, "probability", self.classes_)
 
     def predict_proba(self, features: Any) -> NDArray[np.float64]:
         return np.exp(self._log_probabilities(self._prepare(features)))
@@ -54,7 +60,7 @@ class KerasClassifier(benchbox.Estimator, ABC):
         """An untrained network for these features. Its `signature` describes a batch."""
 
     @abstractmethod
-    def _train(self, features: Any, targets: NDArray[np.int32], random: np.random.Generator) -> None: ...
+    def _train(self, features: Any, targets: NDArray[np.int32], context: benchbox.Context) -> None: ...
 
     @abstractmethod
     def _batch(self, features: Any) -> Batch:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import benchbox
 from benchbox_keras.backend import keras, tf
 from benchbox_keras.classifier import KerasClassifier, Rows, in_batches, traced
 
@@ -22,8 +23,9 @@ class EarlyStoppingClassifier(KerasClassifier):
 
     patience: int
 
-    def _train(self, features: Any, targets: NDArray[np.int32], random: np.random.Generator) -> None:
-        training, held_back = _hold_back(targets, random)
+    def _train(self, features: Any, targets: NDArray[np.int32], context: benchbox.Context) -> None:
+        random = np.random.default_rng(self.seed)
+        training, held_back = _hold_back(targets, context, self.seed)
         size = self.batch_size or min(max(len(training) // FEWEST_STEPS, SMALLEST_BATCH), LARGEST_BATCH)
         half_life = max(len(training) / size, SHORTEST_HALF_LIFE)
         rate = keras.optimizers.schedules.ExponentialDecay(float(self.learning_rate), half_life, decay_rate=0.5)
@@ -60,12 +62,11 @@ class EarlyStoppingClassifier(KerasClassifier):
         )
 
 
-def _hold_back(targets: NDArray[np.int32], random: np.random.Generator) -> tuple[Rows, Rows]:
-    """The rows to train on, and the others: up to a tenth of each class, rounded down so that rare ones stay whole."""
-    share = min(0.1, MOST_HELD_BACK / len(targets))
-    by_class = np.split(np.argsort(targets, kind="stable"), np.cumsum(np.bincount(targets))[:-1])
-    held_back = np.concatenate([random.permutation(rows)[: int(share * len(rows))] for rows in by_class])
-    return np.delete(np.arange(len(targets)), held_back), held_back
+def _hold_back(targets: NDArray[np.int32], context: benchbox.Context, seed: int) -> tuple[Rows, Rows]:
+    """The rows to train on, and up to a tenth to stop by. If no class has ten rows, they all train."""
+    if np.bincount(targets).max() < 10:
+        return np.arange(len(targets)), np.arange(0)
+    return context.hold_out(min(0.1, MOST_HELD_BACK / len(targets)), seed)
 
 
 def _shuffled_batches(rows: Rows, lengths: NDArray[Any], size: int, random: np.random.Generator) -> list[Rows]:

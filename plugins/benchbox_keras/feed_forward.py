@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
+import benchbox
 from benchbox_keras.backend import keras, tf
 from benchbox_keras.classifier import Batch, KerasClassifier
 from benchbox_keras.early_stopping import EarlyStoppingClassifier
@@ -63,7 +64,8 @@ class LinearClassifier(KerasClassifier):
     def _batch(self, features: csr_array) -> Batch:
         return entries(features)
 
-    def _train(self, features: csr_array, targets: NDArray[np.int32], random: np.random.Generator) -> None:
+    def _train(self, features: csr_array, targets: NDArray[np.int32], context: benchbox.Context) -> None:
+        random = np.random.default_rng(self.seed)
         training = random.permutation(len(targets))[: math.ceil(self.train_share * len(targets))]
         run_epoch = _compiled_epoch(self._network, keras.optimizers.Adam(self.learning_rate))
         for epoch in range(self.epochs):

@@ -1,4 +1,4 @@
-"""Recommenders: models that find the rows most like a query."""
+"""Recommending: the task, the command, and the models that find the rows most like a query."""
 
 from typing import Annotated, Any
 
@@ -14,6 +14,28 @@ Featurisers = list[benchbox.Component[benchbox.Featuriser]]
 _KEYWORDS: Any = "tfidf[lowercase=False,sublinear_tf=True]"
 _MEANING: Any = "minilm"
 _MODEL: Any = "cosine"
+
+
+METRICS = {
+    "precision_at_k": "The share of recommendations with the query's label: a proxy for relevance.",
+    "ndcg_at_k": "The same, with more weight on the first recommendations.",
+    "diversity": "How unlike each other the recommendations in one list are.",
+    "explained": "The share of recommendations that have a term in common with the query.",
+}
+
+
+def recommending() -> Any:
+    """Find the texts most like each text."""
+    from benchbox_recommend.evaluator import Recommending
+
+    return Recommending()
+
+
+def recommend_command() -> Any:
+    """Find the articles most like a headline, a text or a reading history."""
+    from benchbox_recommend.command import recommend
+
+    return recommend
 
 
 def cosine() -> Any:
@@ -109,3 +131,24 @@ def benchbox_models() -> list[benchbox.Model]:
         model("diverse", diverse, accepts=any_kind, selectors={"model": benchbox.Model}),
         model("random-picks", random_picks, accepts=any_kind, cost=0.1),
     ]
+
+
+@benchbox.hookimpl
+def benchbox_tasks() -> list[benchbox.Task]:
+    return [
+        benchbox.Task(
+            "recommend",
+            recommending,
+            metrics=METRICS,
+            method="kneighbors",
+            models=("cosine",),
+            protocol="all",
+            shown=("ndcg_at_k", "diversity"),
+            requires=("numba", "scikit-learn"),
+        )
+    ]
+
+
+@benchbox.hookimpl
+def benchbox_commands() -> list[benchbox.Command]:
+    return [benchbox.Command("recommend", recommend_command)]

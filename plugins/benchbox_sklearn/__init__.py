@@ -81,12 +81,13 @@ def search(
     model: list[benchbox.Component[benchbox.Model]],
     folds: Annotated[int, Ge(2)] = 5,
     rows: int | None = None,
-    metric: SearchMetric = "macro_f1",
+    metric: SearchMetric | None = None,
     halve: str | None = None,
     seed: int = 0,
 ) -> Any:
     """Picks the best of a sweep by cross-validation inside the training rows, then refits it on them all.
 
+    It chooses by the run's metric, unless `metric` names another.
     `rows` chooses on a random sample of that size. `halve` names a parameter that sets the cost, such as
     n_estimators: every setting starts with little of it, and only the better ones go on to get more.
     """
@@ -170,6 +171,7 @@ def benchbox_models() -> list[benchbox.Model]:
             accepts=("sparse", "dense", "sequence", "text"),
             selectors={"model": benchbox.Model},
             requires=LIBRARIES,
+            uses_metric=True,
             saving=benchbox.Saving("benchbox_sklearn.searching:Search", requires=("numpy",)),
         ),
     ]

@@ -3,14 +3,13 @@
 import inspect
 import math
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 import benchbox
-from benchbox.features import copy_numbers, take
+from benchbox.features import fit, predict, take
 
 _FROM_THE_WINNER = ("classes_", "decision_function", "history_", "measures_", "predict_proba")
 
@@ -23,6 +22,18 @@ _GROWTH = 3
 Rows = NDArray[np.intp]
 
 
+@dataclass(frozen=True)
+class _Training:
+    """Labelled rows, with their context."""
+
+    features: Any
+    labels: NDArray[Any]
+    context: benchbox.Context
+
+    def subset(self, rows: Rows) -> "_Training":
+        return _Training(take(self.features, rows), self.labels[rows], self.context.subset(rows))
+
+
 @dataclass(eq=False)
 class Search(benchbox.Estimator):
     """Fits the best of its candidates, and then predicts as that does."""
@@ -30,27 +41,30 @@ class Search(benchbox.Estimator):
     candidates: list[Candidate]
     folds: int
     rows: int | None
-    metric: str
+    metric: str | None
     halve: str | None
     seed: int
 
     def __post_init__(self) -> None:
-        import_module("sklearn.metrics")  # Now, so that it does not count as training time.
         if self.rows is not None and self.rows < self.folds:
             raise benchbox.BenchboxError(f"search needs rows={self.folds} or more, one for each fold, not {self.rows}.")
         for candidate in self.candidates:
             self._check(candidate)
 
-    def fit(self, features: Any, labels: NDArray[Any]) -> Self:
-        winner = self._choose(*self._sample(features, np.asarray(labels)))
+    def fit(self, features: Any, labels: NDArray[Any], context: benchbox.Context | None = None) -> Self:
+        context = context or benchbox.Context.of(features, labels)
+        winner = self._choose(self._sample(_Training(features, np.asarray(labels), context)))
         benchbox.progress(f"refitting {winner.selector}")
         self.chosen_ = distinguishing(winner, self.candidates)
         self.winner_ = winner.build(self.seed)
-        self.winner_.fit(features, labels)
+        fit(self.winner_, features, labels, context)
         return self
 
     def predict(self, features: Any) -> Any:
         return self.winner_.predict(features)
+
+    def predict_with_scores(self, features: Any) -> benchbox.Prediction:
+        return predict(self.winner_, features)
 
     def __getattr__(self, name: str) -> Any:
         if name not in _FROM_THE_WINNER:
@@ -75,16 +89,21 @@ class Search(benchbox.Estimator):
                 f"Choices: {', '.join([*whole_numbers, 'None'])}."
             )
 
-    def _sample(self, features: Any, labels: NDArray[Any]) -> tuple[Any, NDArray[Any]]:
-        if self.rows is None or self.rows >= len(labels):
-            return features, labels
-        rows = np.sort(np.random.default_rng(self.seed).choice(len(labels), self.rows, replace=False))
-        return take(features, rows), labels[rows]
+    def _sample(self, training: _Training) -> _Training:
+        size = len(training.labels)
+        if self.rows is None or self.rows >= size:
+            return training
+        return training.subset(np.sort(np.random.default_rng(self.seed).choice(size, self.rows, replace=False)))
 
-    def _choose(self, features: Any, labels: NDArray[Any]) -> Candidate:
+    def _choose(self, training: _Training) -> Candidate:
         """Find the best candidate. A tie goes to the one listed first."""
         rounds = plan_rounds(len(self.candidates), halving=self.halve is not None)
-        folds = stratified_folds(features, labels, self.folds, self.seed) if rounds else []
+        folds = training.context.folds(self.folds, self.seed) if rounds else []
+        if rounds and not folds:
+            raise benchbox.BenchboxError(
+                f"search cannot cross-validate on {len(training.labels):,} rows: every class is needed whole for "
+                "training. Give it more distinct rows, or run one setting without search."
+            )
         ranked = list(range(len(self.candidates)))
         for number, round_ in enumerate(rounds, start=1):
             scores = {}
@@ -92,26 +111,15 @@ class Search(benchbox.Estimator):
                 message = f"round {number}/{len(rounds)}, setting {done + 1}/{round_.size}"
                 benchbox.progress(message, (number - 1 + done / round_.size) / len(rounds))
                 candidate = self.candidates[index]
-                scores[index] = sum(self._score(candidate, round_.share, features, labels, fold) for fold in folds)
+                scores[index] = sum(self._score(candidate, round_.share, training, *fold) for fold in folds)
             ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         return self.candidates[ranked[0]]
 
-    def _score(
-        self, candidate: Candidate, share: float, features: Any, labels: NDArray[Any], fold: tuple[Rows, Rows]
-    ) -> float:
-        train, scored = fold
+    def _score(self, candidate: Candidate, share: float, training: _Training, train: Rows, scored: Rows) -> float:
         budget = {self.halve: max(1, round(settings(candidate)[self.halve] * share))} if self.halve else {}
-        model = candidate.build(self.seed, **budget)
-        model.fit(take(features, train), labels[train])
-        return _measure(self.metric, labels[scored], model.predict(take(features, scored)))
-
-
-def _measure(metric: str, true: NDArray[Any], predicted: Any) -> float:
-    from sklearn.metrics import accuracy_score, f1_score
-
-    if metric == "accuracy":
-        return float(accuracy_score(true, predicted))
-    return float(f1_score(true, predicted, average=metric.removesuffix("_f1"), zero_division=0))
+        model, fold = candidate.build(self.seed, **budget), training.subset(train)
+        fit(model, fold.features, fold.labels, fold.context)
+        return training.context.score(predict(model, take(training.features, scored)), scored, self.metric)
 
 
 @dataclass(frozen=True)
@@ -147,22 +155,3 @@ def distinguishing(winner: Candidate, candidates: list[Candidate]) -> dict[str, 
 def _described(candidate: Candidate) -> dict[str, Any]:
     nested = [name for name in candidate.declaration.selectors if name in candidate.params]
     return settings(candidate) | {name: [inner.selector for inner in candidate.params[name]] for name in nested}
-
-
-def stratified_folds(features: Any, labels: NDArray[Any], count: int, seed: int) -> list[tuple[Rows, Rows]]:
-    """Give each fold's training and scoring rows. Identical rows stay together, so none is scored on its own copy.
-
-    Distinct rows are dealt out like cards, class after class, which works however rare a class is.
-    """
-    original_of = copy_numbers(features)
-    originals = np.unique(original_of, return_index=True)[1]
-    shuffled = np.random.default_rng(seed).permutation(len(originals))
-    dealt = shuffled[labels[originals[shuffled]].argsort(kind="stable")]
-    fold_of = (dealt.argsort() % count)[original_of]
-    folds = [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
-    if usable := [(train, scored) for train, scored in folds if len(set(labels[train])) > 1]:
-        return usable
-    raise benchbox.BenchboxError(
-        f"search cannot cross-validate on {len(labels):,} rows: no fold is left with two classes to train on. "
-        "Give it more distinct rows, or run one setting without search."
-    )

@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 
 import benchbox
 from benchbox.plugins.objects import declare
-from benchbox.stages.featurising import cleaned
+from benchbox.tasks import Cleaner
 
 
 def test_a_metrics_direction_is_found():
@@ -20,7 +20,7 @@ def test_a_factory_of_a_text_pipeline_is_given_text():
 
 def test_a_cleaner_of_one_text_must_return_a_string():
     with pytest.raises(Exception, match="returned list where a string"):
-        cleaned("words", declare(benchbox.Preprocessor, lambda text: text.split()).factory(), ["a b"])
+        Cleaner("words", declare(benchbox.Preprocessor, lambda text: text.split()).factory())(["a b"])
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from benchbox.grouping.merging import groupings
 from benchbox.results.records import Record
 from benchbox.spreadsheet import read_rows
+from benchbox_classify.groups.merging import groupings
 from harness import Project, labelled_rows
 
 TWINS = {"food": ("food & drink", "$\\meals$"), "sport": ("sport", "<games>"), "tech": ("tech", "技術")}

@@ -5,10 +5,8 @@ import pytest
 
 from benchbox import BenchboxError
 from benchbox.loading import load_table
-from benchbox.protocols import holdout, select
-from benchbox.stages.split import split
 from benchbox.stages.stage import Entry
-from harness import labelled_rows
+from harness import labelled_rows, split_for_classifying
 
 
 def dataset(train, test):
@@ -25,7 +23,7 @@ def loaded(frame):
 @pytest.mark.parametrize("hidden", [-1, "?", "unknown", "", None])
 def test_hidden_test_labels_neither_train_nor_score(tmp_path, hidden):
     with load_table(dataset(["0", "1"], [hidden])) as table:
-        split(tmp_path, table.entry, select(), 0)
+        split_for_classifying(tmp_path, table.entry, "select")
         notes = " ".join(table.entry.facts["notes"])
         assert table.classes == ["0", "1"]
     assert "30 unlabelled test rows" in notes
@@ -58,8 +56,8 @@ def test_a_class_on_one_side_only_is_named():
     assert "in test but not in training, so always missed: 'mixed'." in notes
 
 
-@pytest.mark.parametrize("protocol", [holdout(), select()], ids=["holdout", "select"])
+@pytest.mark.parametrize("protocol", ["holdout", "select"], ids=["holdout", "select"])
 def test_labels_that_are_spelt_differently_stop_the_run(tmp_path, protocol):
     frame = dataset(["neg", "pos"], ["neg.review", "pos.review"])
     with load_table(frame) as table, pytest.raises(BenchboxError, match=r"score 0.*'neg', 'pos'.*'neg.review'"):
-        split(tmp_path, table.entry, protocol, 0)
+        split_for_classifying(tmp_path, table.entry, protocol)

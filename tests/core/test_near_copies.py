@@ -10,13 +10,11 @@ import pandas as pd
 import pytest
 
 from benchbox.loading import load_table
-from benchbox.protocols import cv, holdout, select
 from benchbox.stages import word_hashes
 from benchbox.stages.audit import measure
-from benchbox.stages.split import split
 from benchbox.stages.stage import Entry
 from benchbox.wording import findings
-from harness import labelled_rows
+from harness import labelled_rows, split_for_classifying
 
 # The letters of a script, those of one word, and what comes between words.
 SCRIPTS = {
@@ -75,7 +73,7 @@ def groups(texts, labels="a"):
 
 def folds(frame, protocol, folder):
     with load_table(frame) as table:
-        split(folder, table.entry, protocol, 0)
+        split_for_classifying(folder, table.entry, protocol)
     return {path.stem: Entry(folder, {}).load(path.stem) for path in folder.glob("*.pickle")}
 
 
@@ -162,7 +160,9 @@ def test_plain_copies_differ_by_case_spacing_and_reply_marks_alone():
     assert (near_copies == near_copies[copies]).all()
 
 
-@pytest.mark.parametrize("protocol", [holdout(), select(), cv(), select("group"), cv("group"), select("date")], ids=str)
+@pytest.mark.parametrize(
+    "protocol", ["holdout", "select", "cv", "select[split=group]", "cv[split=group]", "select[split=date]"], ids=str
+)
 def test_no_split_of_ours_parts_near_copies(tmp_path, protocol):
     writer = Writer()
     frame = writer.copied("name")
@@ -177,7 +177,7 @@ def test_no_split_of_ours_parts_near_copies(tmp_path, protocol):
 
 
 def test_a_publications_split_stays_and_reports_its_near_copies(tmp_path):
-    made = folds(Writer().copied(), select("shuffle"), tmp_path)
+    made = folds(Writer().copied(), "select[split=shuffle]", tmp_path)
     test = made["test"]
     assert test.scored.tolist() == np.random.RandomState(0).permutation(300)[:60].tolist()
     assert test.columns["near_overlap"] == np.isin(test.scored // 3, test.train // 3).sum() > 50
@@ -189,7 +189,7 @@ def test_near_copies_among_given_test_rows_do_not_move_our_validation_rows(tmp_p
     test = train[::-3].assign(split="test")
     scored = []
     for texts in test["text"] + " 2024", [f"unheard {row}" for row in test.index]:
-        made = folds(pd.concat([test.assign(text=texts), train], ignore_index=True), select(), tmp_path)
+        made = folds(pd.concat([test.assign(text=texts), train], ignore_index=True), "select", tmp_path)
         scored.append(made["validation"].scored.tolist())
         assert made["validation"].columns["near_copies"] == 0
     assert scored[0] == scored[1]
@@ -197,7 +197,7 @@ def test_near_copies_among_given_test_rows_do_not_move_our_validation_rows(tmp_p
 
 @pytest.mark.parametrize(
     ("protocol", "scored"),
-    [(holdout(), [1, 2, 3, 11, 13, 20, 21, 31, 32, 33]), (holdout("group"), [2, 3, 12, 13, 22, 23, 32, 33])],
+    [("holdout", [1, 2, 3, 11, 13, 20, 21, 31, 32, 33]), ("holdout[split=group]", [2, 3, 12, 13, 22, 23, 32, 33])],
     ids=str,
 )
 def test_without_near_copies_the_split_is_that_of_the_first_release(tmp_path, protocol, scored):

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from benchbox.stages.trial import Result
 from benchbox.statistics import SIGNIFICANCE, Score, critical_value, over_seeds
-from benchbox.tasks import cluster
-from benchbox.tasks.classify import Predictions
+from benchbox.tasks import Result
+from benchbox_classify.predictions import Predictions
+from benchbox_cluster import cluster
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 label_pairs = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=3, max_size=50).map(np.array)
@@ -41,7 +41,7 @@ def test_classification_scores_are_scikit_learns(pairs):
 @given(label_pairs)
 def test_cluster_scores_are_scikit_learns(pairs):
     true, clusters = pairs.T
-    ours = cluster.scores(Result(arrays={"rows": np.arange(len(true)), "true": true, "clusters": clusters}))
+    ours = cluster().scores(Result(arrays={"rows": np.arange(len(true)), "true": true, "clusters": clusters}))
     assert ours["nmi"].value == pytest.approx(metrics.normalized_mutual_info_score(true, clusters), abs=1e-9)
     assert ours["ari"].value == pytest.approx(metrics.adjusted_rand_score(true, clusters), abs=1e-9)
 
@@ -50,7 +50,7 @@ def test_closed_form_jackknives_equal_leaving_each_row_out():
     generator = np.random.default_rng(0)
     true = generator.integers(0, 4, 80)
     predicted = guesses(generator, true, 0.6, [0.25] * 4)
-    clustered = cluster.scores(Result(arrays={"rows": np.arange(80), "true": true, "clusters": predicted}))
+    clustered = cluster().scores(Result(arrays={"rows": np.arange(80), "true": true, "clusters": predicted}))
     for ours, function in [
         (predictions(true, predicted, 4).score("macro_f1"), lambda *pair: metrics.f1_score(*pair, average="macro")),
         (clustered["nmi"], metrics.normalized_mutual_info_score),
@@ -125,7 +125,7 @@ def test_groups_that_err_together_widen_the_interval_and_raise_few_alarms(groups
 
 
 def all_scores(true, predicted):
-    clustered = cluster.scores(Result(arrays={"rows": np.arange(len(true)), "true": true, "clusters": predicted}))
+    clustered = cluster().scores(Result(arrays={"rows": np.arange(len(true)), "true": true, "clusters": predicted}))
     ours = predictions(true, predicted)
     plugin = Score.of_function(lambda *pair: np.equal(*pair).sum(), true, predicted, units=np.arange(len(true)))
     return [ours.score("accuracy"), ours.score("macro_f1"), ours.f1([0]), *clustered.values(), plugin]

@@ -1,5 +1,7 @@
 """Ties with the best, over one seed and several, and what is said about a winner."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,18 +9,19 @@ from scipy import stats
 import benchbox
 from benchbox.results.claims import verdicts
 from benchbox.results.leaderboard import leaderboard
-from benchbox.results.metrics import with_metrics
+from benchbox.results.metrics import scored
 from benchbox.results.records import Identity, Record
 from benchbox.results.standings import standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
-from benchbox.stages.trial import Result
 from benchbox.statistics import Rivals, Score
+from benchbox.tasks import Result
+from benchbox_classify import classify
 from tools import ties
 
 TRUE = np.arange(400) % 4
 
 
-def record(model, wrong, seed=0, rows=None, split="test", protocol="holdout"):
+def record(model, wrong, seed=0, rows=None, split="test", protocol="holdout", metrics=()):
     """A classifier's row that errs on the data's rows `wrong`."""
     rows = np.arange(len(TRUE)) if rows is None else np.array(rows)
     true, units = TRUE[rows], np.arange(len(rows))
@@ -26,7 +29,8 @@ def record(model, wrong, seed=0, rows=None, split="test", protocol="holdout"):
     arrays = {"rows": rows, "true": true, "predicted": predicted, "copies": units, "units": units, "overlap": units < 0}
     result = Result({"data_fingerprint": "f"}, {"class_counts": dict.fromkeys("abcd", 100)}, arrays)
     identity = Identity("study", "classify", "data", "raw", "text", model, seed, split)
-    return Record(identity, "run", protocol, "accuracy", result=result)
+    result.columns["picked_on"] = "validation" if (split, protocol) == ("test", "select") else None
+    return scored(Record(identity, "run", protocol, "accuracy", result=result), classify(), metrics, pytest.fail, str)
 
 
 def p_values(records):
@@ -163,7 +167,7 @@ def test_a_metric_plugins_interval_stays_within_its_limits_once_stored(tmp_path)
         benchbox.Metric("lift", lambda true, predicted: ((true == predicted).mean() - 0.25) / 0.75),
         benchbox.Metric("errors", lambda true, predicted: (true != predicted).sum(), lower_is_better=True),
     ]
-    with_metrics(record("near", [0]), metrics, pytest.fail).write(tmp_path / "record.npz")
+    record("near", [0], metrics=[replace(each, task="classify") for each in metrics]).write(tmp_path / "record.npz")
     scores = Record.read(tmp_path / "record.npz").scores
     assert scores["hits"].interval[1] < 1
     assert scores["lift"].interval[1] == 1

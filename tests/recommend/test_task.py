@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import benchbox
-from benchbox.recommending.timing import exponent
-from benchbox.tasks.recommend import ndcg
+from benchbox_recommend.evaluator import ndcg
+from benchbox_recommend.serving.timing import exponent
 
 
 def test_ndcg_takes_its_ideal_from_the_corpus():

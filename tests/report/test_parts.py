@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from benchbox.charts.scales import Scale
 from benchbox.redacting import without_long_quotations
 from benchbox.report.markdown import escaped
-from benchbox.report.scales import Scale
 from benchbox.shareable import shareable_message, shareable_selector
 
 seeded = settings(derandomize=True, deadline=None)

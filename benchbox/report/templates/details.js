@@ -101,27 +101,18 @@ function byClass(classes) {
   );
 }
 
-function classification(row, names) {
-  const classes = tally(row.confusion, names);
+// What the row's task added: a confusion matrix, or a table of text.
+function block(given) {
+  if (!given.confusion) {
+    return [heading(given.title), given.remark ? remark(given.remark) : "", table(given.name, given.header, given.rows)];
+  }
+  const classes = tally(given.confusion, data.classes[given.classes]);
   return [...matrix(classes), byClass(classes)];
 }
 
-function mistakes(row, names) {
-  const items = row.mistakes.map((each) => {
-    const verdict = `${names[each.true]}, taken for ${names[each.predicted]}${each.confidence && ` (${each.confidence})`}`;
-    return element("li", {}, element("q", { dir: "auto" }, each.text), element("small", {}, verdict));
-  });
-  const ranked = row.mistakes.every((each) => each.confidence);
-  const title = ranked ? "Most confident mistakes" : "First mistakes (the model gives no confidence)";
-  return [heading(title), items.length ? element("ol", { id: "mistakes" }, items) : remark("It made none.")];
-}
-
-function clusters(row, names) {
-  const terms = row.clusters.some((each) => each.terms) ? ["top terms"] : [];
-  const lines = row.clusters.map((each, at) => [
-    at + 1, count(each.size), names?.[each.label], each.share && percent(each.share), ...terms.map(() => each.terms),
-  ]);
-  return [heading("Clusters"), table("clusters", ["cluster", "texts", "commonest label", "its share", ...terms], lines)];
+function mistakes({ mistakes: { title, items } }) {
+  const item = (each) => element("li", {}, element("q", { dir: "auto" }, each.text), element("small", {}, each.verdict));
+  return [heading(title), items.length ? element("ol", { id: "mistakes" }, items.map(item)) : remark("It made none.")];
 }
 
 function history(row) {
@@ -133,9 +124,9 @@ function history(row) {
 function show(id) {
   const row = data.rows[id];
   const missing = () => [heading("Most confident mistakes"), remark(`The dataset was not loaded. ${row.no_mistakes}`)];
-  const parts = Object.entries({ confusion: classification, clusters, mistakes, no_mistakes: missing, history });
-  const drawn = parts.flatMap(([key, draw]) => (key in row ? draw(row, data.classes[row.classes]) : []));
-  document.querySelector("#detail").replaceChildren(...summary(id, row), ...drawn);
+  const parts = Object.entries({ mistakes, no_mistakes: missing, history });
+  const drawn = parts.flatMap(([key, draw]) => (key in row ? draw(row) : []));
+  document.querySelector("#detail").replaceChildren(...summary(id, row), ...row.blocks.flatMap(block), ...drawn);
   dialog.showModal();
   dialog.scrollTop = 0;
 }

@@ -1,0 +1,262 @@
+"""What a task is made of: an evaluator, which reads labels, drives a model, and scores what it says."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox import features
+from benchbox.charts import Chart
+from benchbox.errors import PluginError
+from benchbox.features import Prediction
+from benchbox.folds import Rows
+from benchbox.pipeline.pipeline import Pipeline
+from benchbox.plugins.component import Component
+from benchbox.plugins.declarations import Task
+from benchbox.plugins.registry import Registry
+from benchbox.precomputed import timed
+from benchbox.recipe import Recipe
+from benchbox.stages.table import Labels, Table
+from benchbox.statistics import Score
+
+Details = dict[str, Any]
+"""What a task keeps as JSON, such as the names of its classes."""
+
+
+@dataclass
+class Result:
+    """What goes into a record. None of it may be corpus text."""
+
+    columns: dict[str, Any] = field(default_factory=dict)
+    """Plain values that the leaderboard shows as they are."""
+    details: Details = field(default_factory=dict)
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """For a supervised task, each has a line for every scored row."""
+
+    def mean(self, values: NDArray[Any]) -> Score:
+        """The mean of a value for each scored row. Rows that are not independent, such as copies, err together."""
+        units = np.unique(self.arrays["units"], return_inverse=True)[1]
+        score = Score.of_mean(values).by_unit(units, texts=len(np.unique(self.arrays["copies"])))
+        return replace(score, fraction=bool(((values >= 0) & (values <= 1)).all()))
+
+    def subset(self, rows: NDArray[Any]) -> Self:
+        """The same for only some of a supervised task's scored rows."""
+        return replace(self, arrays={name: array[rows] for name, array in self.arrays.items()})
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a supervised task learns to predict, for each row."""
+
+    encoded: NDArray[Any]
+    """As numbers, which a record keeps as `true`."""
+    strata: NDArray[np.int32]
+    """Numbers from 0 of the kinds of row that a split should balance, and -1 for a row that cannot be used."""
+    details: Details = field(default_factory=dict)
+
+    def subset(self, rows: Rows) -> Self:
+        return replace(self, encoded=self.encoded[rows], strata=self.strata[rows])
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One recipe on one fold, with its features ready. Each large part is read when its function is called."""
+
+    recipe: Recipe
+    seed: int
+    table: Table
+    texts: Table
+    """The preprocessed texts."""
+    train: Rows
+    scored: Rows
+    train_features: Callable[[], Any]
+    scored_features: Callable[[], Any]
+    featuriser: Callable[[], Any]
+    """The fitted featuriser."""
+    context: Any
+    """The `benchbox.Context` of the training rows, for a supervised task."""
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A table for the report or the terminal. Its cells are shown as text."""
+
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A confusion matrix for the report, from each row's true and predicted index into `classes`."""
+
+    classes: Sequence[str]
+    true: NDArray[Any]
+    predicted: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A row of the dataset that a model got wrong, and how."""
+
+    row: int
+    verdict: str
+
+
+@dataclass(frozen=True)
+class RowChart:
+    """A chart about one row of the leaderboard, for the report."""
+
+    row_id: str
+    heading: str
+    remark: str
+    chart: Chart
+
+
+class Evaluator:
+    """The base of what a task's factory returns. Its module is imported for every run, so import lazily there."""
+
+    measures_latency: ClassVar[bool] = False
+    """`measure_latency` runs after each fit, with the machine to itself."""
+    answers_new_texts: ClassVar[bool] = True
+
+    def evaluate(self, model: Any, trial: Trial) -> Result:
+        """Fit the model and run it, in a worker. The columns include `n_train`, `n_eval` and `fit_s`.
+
+        The array `rows` says which rows were scored: only results with the same ones are compared.
+        """
+        raise NotImplementedError
+
+    def scores(self, result: Result) -> dict[str, Score]:
+        """Those of the task's metrics that the data allows."""
+        raise NotImplementedError
+
+    def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
+        """Scores that have no column, such as each class's, for claims and for models that tune themselves."""
+        return {}
+
+    def measure_latency(self, model: Any, trial: Trial) -> Result:
+        """Time the fitted model."""
+        raise NotImplementedError
+
+    def details(self, result: Result, with_text: bool) -> Sequence[TextTable | Confusion]:
+        """What the report shows for one row. Only `with_text` may it hold words of the corpus."""
+        return ()
+
+    def mistakes(self, result: Result, most: int) -> tuple[str, Sequence[Mistake]] | None:
+        """A title, and the worst mistakes, for `report --examples`."""
+        return None
+
+    def compare(self, first: Result, second: Result) -> TextTable | None:
+        """Where the difference between two rows comes from."""
+        return None
+
+    def charts(self, out: Path, rows: Mapping[str, Mapping[str, Any]], note: Callable[[str], None]) -> list[RowChart]:
+        """Further charts for the report of a folder, given this task's leaderboard rows by id."""
+        return []
+
+    def check_fit(self, pipeline: Pipeline, texts: list[str], classes: NDArray[np.str_]) -> Any:
+        """For `benchbox plugin check`: fit on invented texts in three classes, and return what `check_answer` needs."""
+        raise NotImplementedError
+
+    def check_answer(self, fitted: Any, texts: list[str]) -> list[NDArray[Any]]:
+        """For `benchbox plugin check`: its output for these texts, or `PluginError` if that breaks the contract."""
+        raise NotImplementedError
+
+
+class SupervisedEvaluator(Evaluator):
+    """For a task whose models learn from labelled rows and predict others. They can be exported."""
+
+    example_labels: ClassVar[tuple[str, str, str] | None] = None
+    """What `benchbox plugin check` labels its three kinds of text, if their topics will not do."""
+
+    def target(self, labels: Labels) -> Target:
+        """Parse the dataset's labels, or raise `BenchboxError`."""
+        raise NotImplementedError
+
+    def decode(self, encoded: NDArray[Any], details: Details) -> NDArray[Any]:
+        """True or predicted values, as models and metric plugins get them."""
+        return encoded
+
+    def check_fold(self, target: Target, name: str, train: Rows, scored: Rows) -> None:
+        """Raise `BenchboxError` if nothing could be learnt or scored on these rows."""
+
+    def encode(self, prediction: Prediction, rows: int, details: Details) -> Result:
+        """Check what a model said about so many rows, and return it as the array `predicted` and any others.
+
+        Raise `PluginError` with the rest of a sentence that starts with the model's name.
+        """
+        raise NotImplementedError
+
+    def labels(self, answers: Result) -> list[Any]:
+        """What an export's `predict` returns, from what `encode` did."""
+        return list(self.decode(answers.arrays["predicted"], answers.details).tolist())
+
+    def columns(self, answers: Result) -> dict[str, Sequence[Any]]:
+        """The columns of `benchbox predict`."""
+        return {"label": self.labels(answers)}
+
+    def answers(self, model_name: str, prediction: Prediction, rows: int, details: Details) -> Result:
+        """As `encode`, with the target's details, the model's measures, and its name in any error."""
+        try:
+            result = self.encode(prediction, rows, details)
+        except PluginError as error:
+            raise PluginError(f"The model {model_name} {error}") from None
+        for name, values in prediction.measures.items():
+            measure = np.asarray(values, np.float64)
+            if measure.shape != (rows,):
+                raise PluginError(f"The model {model_name} should give one {name} for each of the {rows:,} rows.")
+            result.arrays[f"measure_{name}"], result.columns[name] = measure, float(measure.mean())
+        return replace(result, details=details | result.details)
+
+    def evaluate(self, model: Any, trial: Trial) -> Result:
+        target = self.target(trial.table.labelling)
+        labels = self.decode(target.encoded[trial.train], target.details)
+        _, fit_s = timed(features.fit, model, trial.train_features(), labels, trial.context)
+        result = self.test(model, trial.scored_features(), trial) if len(trial.scored) else Result()
+        result.columns |= {"n_train": len(trial.train), "fit_s": fit_s}
+        return result
+
+    def test(self, model: Any, scored_features: Any, trial: Trial) -> Result:
+        """Run a fitted model on the scored rows."""
+        target, prediction = self.target(trial.table.labelling), features.predict(model, scored_features)
+        result = self.answers(trial.recipe.model.name, prediction, len(trial.scored), target.details)
+        result.columns |= {"n_eval": len(trial.scored), "predict_s": prediction.seconds}
+        result.arrays |= {"rows": trial.scored.astype(np.int32), "true": target.encoded[trial.scored]}
+        return result
+
+    def check_fit(self, pipeline: Pipeline, texts: list[str], classes: NDArray[np.str_]) -> Any:
+        labels = Labels.of(classes)
+        target = self.target(Labels.of(np.array(self.example_labels)[labels.codes]) if self.example_labels else labels)
+        return pipeline.fit(texts, self.decode(target.encoded, target.details)), target.details
+
+    def check_answer(self, fitted: Any, texts: list[str]) -> list[NDArray[Any]]:
+        pipeline, details = fitted
+        answers = self.answers(type(pipeline.model).__name__, pipeline.predict_with_scores(texts), len(texts), details)
+        return list(answers.arrays.values())
+
+
+def evaluator_of(task: str, registry: Registry | None = None) -> Evaluator | None:
+    """A task's evaluator, or None if its plugin is gone. Without a registry, only installed plugins count."""
+    for declaration in (registry or _installed()).usable(Task):
+        if declaration.name == task:
+            evaluator: Evaluator = Component(declaration, task).build()
+            return evaluator
+    return None
+
+
+@cache
+def _installed() -> Registry:
+    return Registry.discover()
+
+
+def default_evaluator() -> SupervisedEvaluator:
+    evaluator = evaluator_of(_installed().defaults.task)
+    assert isinstance(evaluator, SupervisedEvaluator)
+    return evaluator

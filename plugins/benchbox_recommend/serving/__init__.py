@@ -1,0 +1,1 @@
+"""What surrounds a nearest-neighbour model to make it answer a reader."""

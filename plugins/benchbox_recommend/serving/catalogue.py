@@ -1,0 +1,88 @@
+"""The articles' headlines: finding a row by one, and knowing which rows repeat which."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from benchbox import BenchboxError
+from benchbox.tasks import folded
+from benchbox_recommend.serving.strings import Groups, Strings
+
+_COMPARED = 200
+"""How many characters of a headline count towards a suggestion."""
+
+
+class UnknownHeadline(BenchboxError, LookupError):
+    """No article has the headline. `closest` holds those most like it."""
+
+    def __init__(self, headline: str, closest: Iterable[str] = ()) -> None:
+        super().__init__(headline)
+        self.headline, self.closest = headline, list(closest)
+
+    def __str__(self) -> str:
+        offers = "".join(f"\n  {title[:_COMPARED]!r}" for title in self.closest)
+        remedy = "To search by free text, use --text or recommend_text()."
+        return f"The headline {self.headline!r} was not found. {remedy}" + (offers and f" The closest are:{offers}")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Only arrays, so that it can be memory-mapped. Case and spacing never tell two headlines or texts apart."""
+
+    titles: Strings
+    """An article without a title goes by its text."""
+    texts: Any
+    """An Arrow column."""
+    by_title: Groups
+    by_text: Groups
+
+    @classmethod
+    def of(cls, arrow: Any) -> "Catalogue":
+        import pyarrow.compute as pc
+
+        titles = texts = arrow["text"]
+        if "title" in arrow.column_names:
+            titled = pc.not_equal(pc.utf8_trim_whitespace(arrow["title"]), "").fill_null(False)
+            titles = pc.if_else(titled, arrow["title"], texts)
+        return cls(Strings.of(titles), texts, Groups.of(titles), Groups.of(texts))
+
+    def __len__(self) -> int:
+        return len(self.titles)
+
+    def title(self, row: int) -> str:
+        return self.titles.take([row])[0]
+
+    def find(self, headline: str) -> int:
+        """The first row with the headline, spelt just so if there is one."""
+        rows = self.by_title.matching(headline) if headline.strip() else []
+        if not rows:
+            raise UnknownHeadline(headline, self._closest(headline))
+        return rows[0] if len(rows) == 1 else next((row for row in rows if self.title(row) == headline), rows[0])
+
+    def copies(self, row: int) -> set[int]:
+        """The row itself, and all that have its headline or its text."""
+        return {*self.by_title.beside(row), *self.by_text.beside(row)}
+
+    def copies_of_text(self, text: str) -> set[int]:
+        matches = {row for groups in (self.by_title, self.by_text) for row in groups.matching(text)}
+        return matches.union(*map(self.by_text.beside, matches))
+
+    def _closest(self, headline: str) -> list[str]:
+        """difflib is too slow for a whole corpus, so it sees only the titles with the rarest parts of these words."""
+        import pyarrow.compute as pc
+
+        wanted = folded(headline)[:_COMPARED]
+        titles, evidence = (
+            pc.utf8_lower(pc.utf8_slice_codeunits(self.titles.arrow(), 0, _COMPARED)),
+            np.zeros(len(self)),
+        )
+        for part in sorted({part for word in wanted.split()[:12] for part in (word[:4], word[-4:])}):
+            present = pc.match_substring(titles, part).to_numpy(zero_copy_only=False)
+            evidence += present * math.log((1 + len(self)) / (1 + present.sum()))
+        likely = np.argsort(-evidence, kind="stable")[:300].tolist()
+        rows = {titles[row].as_py(): row for row in reversed(likely)}
+        return [self.title(rows[title]) for title in difflib.get_close_matches(wanted, rows, n=3, cutoff=0.3) if title]
