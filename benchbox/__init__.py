@@ -4,13 +4,12 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from benchbox.compiling import compiled
-from benchbox.errors import BenchboxError, Unavailable
-from benchbox.folders import cache_folder, data_folder
-from benchbox.listeners import progress
-from benchbox.pipeline.estimator import Estimator, Saveable
-from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import (
+from benchbox._utils.compiling import compiled
+from benchbox._utils.environment import cache_folder, data_folder, offline, private_environment
+from benchbox._utils.errors import BenchboxError, Unavailable
+from benchbox._utils.progress import progress
+from benchbox.registry.component import Component
+from benchbox.spec.declarations import (
     Command,
     Dataset,
     Defaults,
@@ -23,17 +22,16 @@ from benchbox.plugins.declarations import (
     Study,
     Task,
 )
-from benchbox.plugins.hooks import hookimpl
-from benchbox.privacy import offline, private_environment
+from benchbox.spec.estimator import Estimator, Saveable
+from benchbox.spec.hooks import hookimpl
 
 if TYPE_CHECKING:
     from benchbox.api import run
-    from benchbox.exporting.pipeline import load
-    from benchbox.features import Prediction
-    from benchbox.files import read_dataset
+    from benchbox.data.readers import read_dataset
     from benchbox.pipeline.context import Context
+    from benchbox.pipeline.loading import load
     from benchbox.recommending import recommender
-    from benchbox.sequences import Sequences
+    from benchbox.spec.features import Prediction, Sequences
 
 __all__ = [
     "BenchboxError",
@@ -73,10 +71,10 @@ os.environ.update(private_environment())
 # Imported on first use, so that listing plugins needs no NumPy.
 _HOMES = {
     "Context": "pipeline.context",
-    "Prediction": "features",
-    "Sequences": "sequences",
-    "load": "exporting.pipeline",
-    "read_dataset": "files",
+    "Prediction": "spec.features",
+    "Sequences": "spec.features",
+    "load": "pipeline.loading",
+    "read_dataset": "data.readers",
     "recommender": "recommending",
     "run": "api",
 }

@@ -1,6 +1,6 @@
 """Starts the `benchbox` command."""
 
-from benchbox import interrupts
+from benchbox._utils import interrupts
 
 
 def main() -> None:

@@ -5,16 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from benchbox.errors import BenchboxError
-from benchbox.execution.observer import Observer
-from benchbox.plugins import objects
-from benchbox.plugins.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study, Task
-from benchbox.plugins.registry import Registry
-from benchbox.plugins.selectors import name_of
+from benchbox._utils.errors import BenchboxError
+from benchbox.engine.executor import Observer
+from benchbox.registry import objects
+from benchbox.registry.discovery import Registry
 from benchbox.results import leaderboard
 from benchbox.results.unfinished import Attempt, study_names
-from benchbox.running.launch import Settings, launch
-from benchbox.studies.request import Request
+from benchbox.spec.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study, Task
+from benchbox.spec.selectors import name_of
+from benchbox.study.launch import Settings, launch
+from benchbox.study.request import Request
+from benchbox.views.report import write_report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +71,9 @@ def run(
         quick=quick,
         strict=strict,
     )
-    finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, Observer(), attempt)
+    finished = launch(
+        request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, Observer(), attempt, write_report
+    )
     rows = [{name: value for name, value in row.items() if value is not None} for row in finished.rows]
     board = pd.DataFrame(rows, columns=leaderboard.columns(rows))
     board.attrs["claims"] = finished.claims

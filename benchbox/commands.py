@@ -4,24 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from benchbox import charts, spreadsheet, storage, wording
-    from benchbox.cli.console import err, out, showing_progress
+    from benchbox._utils import charts, ownership, spreadsheet, storage, wording
+    from benchbox._utils.digests import digest
+    from benchbox._utils.errors import check_format
+    from benchbox.cli.console import err, heading, out, showing_progress, table
     from benchbox.cli.options import RESULTS, Out, Plugins
-    from benchbox.cli.tables import heading, table
-    from benchbox.digests import digest
-    from benchbox.errors import check_format
-    from benchbox.loading import fit_once, load_table
-    from benchbox.plugins.registry import Registry
-    from benchbox.plugins.resolving import resolve_one
-    from benchbox.report import write_report
-    from benchbox.report.figures import as_svg
-    from benchbox.results import ownership
+    from benchbox.data.labels import GROUPS_FORMAT, regrouped
+    from benchbox.registry.discovery import Registry
+    from benchbox.registry.resolving import resolve_one
     from benchbox.results.folder import ResultsFolder
     from benchbox.results.records import Record
-    from benchbox.shareable import without_secrets
-    from benchbox.stages import relabelling
+    from benchbox.spec.redaction import without_secrets
+    from benchbox.study.single import fit_once, load_table
+    from benchbox.views.report import write_report
+    from benchbox.views.report.rendering import as_svg
 
 __all__ = [
+    "GROUPS_FORMAT",
     "RESULTS",
     "Out",
     "Plugins",
@@ -38,7 +37,7 @@ __all__ = [
     "load_table",
     "out",
     "ownership",
-    "relabelling",
+    "regrouped",
     "resolve_one",
     "showing_progress",
     "spreadsheet",
@@ -49,34 +48,27 @@ __all__ = [
     "write_report",
 ]
 
-_MODULES = {
-    "charts": "benchbox.charts",
-    "ownership": "benchbox.results.ownership",
-    "relabelling": "benchbox.stages.relabelling",
-    "spreadsheet": "benchbox.spreadsheet",
-    "storage": "benchbox.storage",
-    "wording": "benchbox.wording",
-}
+_MODULES = ("charts", "ownership", "spreadsheet", "storage", "wording")
 _HOMES = {
-    **dict.fromkeys(["err", "out", "showing_progress"], "benchbox.cli.console"),
-    **dict.fromkeys(["RESULTS", "Out", "Plugins"], "benchbox.cli.options"),
-    **dict.fromkeys(["heading", "table"], "benchbox.cli.tables"),
-    **dict.fromkeys(["fit_once", "load_table"], "benchbox.loading"),
-    "Record": "benchbox.results.records",
-    "Registry": "benchbox.plugins.registry",
-    "ResultsFolder": "benchbox.results.folder",
-    "as_svg": "benchbox.report.figures",
-    "check_format": "benchbox.errors",
-    "digest": "benchbox.digests",
-    "resolve_one": "benchbox.plugins.resolving",
-    "without_secrets": "benchbox.shareable",
-    "write_report": "benchbox.report",
+    **dict.fromkeys(["err", "heading", "out", "showing_progress", "table"], "cli.console"),
+    **dict.fromkeys(["RESULTS", "Out", "Plugins"], "cli.options"),
+    **dict.fromkeys(["GROUPS_FORMAT", "regrouped"], "data.labels"),
+    **dict.fromkeys(["fit_once", "load_table"], "study.single"),
+    "Record": "results.records",
+    "Registry": "registry.discovery",
+    "ResultsFolder": "results.folder",
+    "as_svg": "views.report.rendering",
+    "check_format": "_utils.errors",
+    "digest": "_utils.digests",
+    "resolve_one": "registry.resolving",
+    "without_secrets": "spec.redaction",
+    "write_report": "views.report",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return import_module(_MODULES[name])
+        return import_module(f"benchbox._utils.{name}")
     if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(f"benchbox.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

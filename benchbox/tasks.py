@@ -1,7 +1,10 @@
 """What a plugin needs to write a task."""
 
-from benchbox.errors import PluginError
-from benchbox.folds import Rows
+from benchbox._utils.errors import PluginError
+from benchbox._utils.folds import Rows
+from benchbox._utils.statistics import Score, critical_value
+from benchbox._utils.wording import difference_cells, listed
+from benchbox.data.table import UNLABELLED, Labels, Table, chunks, folded
 from benchbox.pipeline.evaluator import (
     Confusion,
     Details,
@@ -14,12 +17,8 @@ from benchbox.pipeline.evaluator import (
     TextTable,
     Trial,
 )
-from benchbox.pipeline.pipeline import Cleaner, Pipeline, Transformer
-from benchbox.precomputed import timed
-from benchbox.recipe import Recipe, averages, mismatch
-from benchbox.stages.table import UNLABELLED, Labels, Table, chunks, folded
-from benchbox.statistics import Score, critical_value
-from benchbox.wording import difference_cells, listed
+from benchbox.pipeline.pipeline import Cleaner, Pipeline, Recipe, Transformer, averages, mismatch
+from benchbox.spec.shared_vectors import timed
 
 __all__ = [
     "UNLABELLED",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchbox.authoring import conformance
-from benchbox.authoring.examination import Finding
+from benchbox.authoring.conformance import Finding
 
 __all__ = ["Finding", "assert_conforms", "check"]
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 import pytest
 
 import benchbox
-from benchbox.loading import load_table
+from benchbox.study.single import load_table
 
 # The peer gets TensorFlow's own default, which Benchbox would otherwise turn off for the whole process.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

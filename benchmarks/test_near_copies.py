@@ -8,14 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from benchbox.plugins.declarations import Dataset
-from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import resolve_one
-from benchbox.stages import load
-from benchbox.stages.near_copies import near_copy_ids
-from benchbox.stages.stage import Entry
-from benchbox.stages.table import chunks, folded
-from benchbox.stages.word_hashes import read_words
+from benchbox.data.near_copies import near_copy_ids, read_words
+from benchbox.data.table import chunks, folded
+from benchbox.engine import data_stages
+from benchbox.engine.stage import Entry
+from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import resolve_one
+from benchbox.spec.declarations import Dataset
 from harness import split_for_classifying
 
 REPLY = re.compile(r"\A(?:(?:re|fwd?|aw|wg) ?: ?)+(?=.)")
@@ -41,10 +40,10 @@ def test_loading_and_splitting(race, corpus, monkeypatch, tmp_path, side):
     corpus("huffpost")  # Skips without it.
     dataset = resolve_one(Registry.discover(()), Dataset, "huffpost")
     if side != "benchbox":
-        monkeypatch.setattr(load, "_index_texts", index_plain_copies)
+        monkeypatch.setattr(data_stages, "_index_texts", index_plain_copies)
 
     def load_and_split():
-        facts = load.load(tmp_path, dataset, seed=0, base=Path.cwd(), keep_blank=False)
+        facts = data_stages.load(tmp_path, dataset, seed=0, base=Path.cwd(), keep_blank=False)
         split_for_classifying(tmp_path, Entry(tmp_path, facts), "select")
         return facts["fingerprint"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchbox.statistics import SIGNIFICANCE, Rivals, Score
+from benchbox._utils.statistics import SIGNIFICANCE, Rivals, Score
 
 
 @pytest.mark.parametrize("pipelines", [139, 1000, 4000])

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchbox import Protocol, Task
-from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import resolve_one
-from benchbox.spreadsheet import read_rows, write_rows
-from benchbox.stages.split import split
+from benchbox._utils.spreadsheet import read_rows, write_rows
+from benchbox.engine.data_stages import split
+from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import resolve_one
 
 COMMAND = [sys.executable, "-P", "-m", "benchbox"]
 TOPICS = {

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from benchbox.errors import BenchboxError
-from benchbox.plugins.hooks import KINDS
-from benchbox.plugins.registry import Registry, plural_of
+from benchbox._utils.errors import BenchboxError
+from benchbox.registry.discovery import Registry, plural_of
+from benchbox.spec.hooks import KINDS
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _COMMANDS = {

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from benchbox import interrupts
+from benchbox._utils import interrupts
+from benchbox._utils.errors import BenchboxError, PluginError
+from benchbox._utils.wording import EscapeFilter
 from benchbox.cli import cache, catalogue, check, compare, data, export, plugin, report, run
-from benchbox.cli.audit import audit
+from benchbox.cli.data import audit
 from benchbox.cli.plugin_commands import ExtensibleGroup
-from benchbox.errors import BenchboxError, PluginError
-from benchbox.terminal import EscapeFilter
 
 app = typer.Typer(
     cls=ExtensibleGroup,

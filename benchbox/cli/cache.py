@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchbox.sizes import parse_size, show_size
+from benchbox._utils.wording import parse_size, show_size
 
 if TYPE_CHECKING:
-    from benchbox.execution.cache import Cache
+    from benchbox.engine.cache import Cache
 
 app = typer.Typer(no_args_is_help=True, help="Look after the cache. Results are never touched.")
 
@@ -38,6 +38,6 @@ def clear() -> None:
 
 
 def _cache() -> "Cache":
-    from benchbox.execution.cache import Cache
+    from benchbox.engine.cache import Cache
 
     return Cache()

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 
 import typer
 
+from benchbox._utils.errors import describe
 from benchbox.cli.options import Plugins
-from benchbox.errors import describe
-from benchbox.plugins import libraries
-from benchbox.plugins.declarations import Buildable, Dataset, Declaration, Featuriser, Model, Study
-from benchbox.plugins.hooks import KINDS
-from benchbox.plugins.selectors import name_of
+from benchbox.registry import libraries
+from benchbox.spec.declarations import Buildable, Dataset, Declaration, Featuriser, Model, Study
+from benchbox.spec.hooks import KINDS
+from benchbox.spec.selectors import name_of
 
 if TYPE_CHECKING:
-    from benchbox.plugins.offers import Offer
+    from benchbox.registry.discovery import Offer
 
 _LIMITS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
@@ -25,9 +25,9 @@ def list_plugins(
     kind: Annotated[str | None, typer.Argument(help=f"One of: {', '.join(KINDS)}.")] = None, plugins: Plugins = None
 ) -> None:
     """List what is installed, and any plugin that is broken."""
-    from benchbox.cli.tables import heading, table
-    from benchbox.plugins.locations import OWN_DISTRIBUTION
-    from benchbox.plugins.registry import Registry, plural_of
+    from benchbox.cli.console import heading, table
+    from benchbox.registry.discovery import Registry, plural_of
+    from benchbox.registry.libraries import OWN_DISTRIBUTION
 
     chosen = [plural_of(kind)] if kind else list(KINDS)
     registry = Registry.discover(plugins or ())
@@ -47,7 +47,7 @@ def list_plugins(
 
 def show(name: Annotated[str, typer.Argument(help="A plugin or study.")], plugins: Plugins = None) -> None:
     """Describe a plugin: its parameters, and its card or study file."""
-    from benchbox.plugins.registry import Registry
+    from benchbox.registry.discovery import Registry
 
     registry = Registry.discover(plugins or ())
     if name in registry.task_metrics:
@@ -58,7 +58,7 @@ def show(name: Annotated[str, typer.Argument(help="A plugin or study.")], plugin
 
 
 def _show(offer: "Offer") -> None:
-    from benchbox.cli.tables import heading, table
+    from benchbox.cli.console import heading, table
 
     declaration = offer.declaration
     if isinstance(declaration, Study):  # Valid TOML, so that it can be saved and changed.

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from benchbox._utils.errors import BenchboxError
 from benchbox.cli.options import RESULTS
-from benchbox.errors import BenchboxError
 
 if TYPE_CHECKING:
-    from benchbox.gate.baseline import Baseline
-    from benchbox.gate.findings import Finding, Judgement
-    from benchbox.gate.results import Results
+    from benchbox.views.gate.baseline import Baseline
+    from benchbox.views.gate.findings import Finding, Judgement
+    from benchbox.views.gate.rows import Results
 
 _TOLERANCE = "The drop allowed: AMOUNT, METRIC=AMOUNT or MODEL:METRIC=AMOUNT, with * for every score. Repeats."
 _FLOOR = "The worst score allowed, written like a tolerance. Without MODEL it holds for the best pipeline. Repeats."
@@ -29,9 +29,9 @@ def check(
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
 ) -> None:
     """Fail if the results are worse than a baseline. Trains nothing."""
-    from benchbox.gate.baseline import Baseline
-    from benchbox.gate.judging import Gate
-    from benchbox.gate.results import Results
+    from benchbox.views.gate.baseline import Baseline
+    from benchbox.views.gate.judging import Gate
+    from benchbox.views.gate.rows import Results
 
     if update and (markdown or junit):
         raise BenchboxError("--update judges nothing, so it has no report to write. Drop --markdown and --junit.")
@@ -61,15 +61,15 @@ def _check_separate(*paths: Path | None) -> None:
 
 
 def _check_junit(path: Path | None) -> None:
-    from benchbox.gate.formats import is_own_junit
-    from benchbox.results.ownership import check_replaceable
+    from benchbox._utils.ownership import check_replaceable
+    from benchbox.views.gate.findings import is_own_junit
 
     if path and (path.is_file() or path.is_dir()):  # A pipe or a device loses nothing.
         check_replaceable(path, is_own_junit, "a JUnit report", option="--junit")
 
 
 def _with_rules(baseline: "Baseline", tolerances: list[str], floors: list[str], results: "Results") -> "Baseline":
-    from benchbox.gate.tolerances import Rule, Tolerances, overridden
+    from benchbox.views.gate.rules import Rule, Tolerances, overridden
 
     typed_tolerances = [Rule.parse(text, "--tolerance") for text in tolerances]
     typed_floors = [Rule.parse(text, "--floor") for text in floors]
@@ -83,8 +83,8 @@ def _with_rules(baseline: "Baseline", tolerances: list[str], floors: list[str], 
 
 
 def _show_findings(findings: list["Finding"]) -> None:
-    from benchbox.cli.tables import table
-    from benchbox.gate.formats import HEADER, cells
+    from benchbox.cli.console import table
+    from benchbox.views.gate.findings import HEADER, cells
 
     if findings:
         table(HEADER, map(cells, findings))
@@ -99,10 +99,10 @@ def _show(judgement: "Judgement") -> None:
 
 
 def _save(judgement: "Judgement", markdown: Path | None, junit: Path | None) -> None:
-    from benchbox.gate import formats
+    from benchbox.views.gate import findings
 
     # Markdown is appended, since a job's summary is shared by every command of a step.
-    for path, mode, render in (markdown, "a", formats.markdown), (junit, "w", formats.junit):
+    for path, mode, render in (markdown, "a", findings.markdown), (junit, "w", findings.junit):
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open(mode, encoding="utf-8") as stream:

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchbox import wording
+from benchbox._utils import wording
+from benchbox._utils.errors import BenchboxError
 from benchbox.cli.options import RESULTS, Out
-from benchbox.errors import BenchboxError
-from benchbox.shareable import without_secrets
+from benchbox.spec.redaction import without_secrets
 
 if TYPE_CHECKING:
     from benchbox.results.records import Record
@@ -18,10 +18,10 @@ _HEADER = ("A", "B", "A - B", "95% interval", "p")
 
 def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     """Test two rows against each other, paired on the same examples."""
-    from benchbox.cli.tables import heading, table
+    from benchbox._utils.statistics import SIGNIFICANCE
+    from benchbox.cli.console import heading, table
     from benchbox.pipeline.evaluator import evaluator_of
     from benchbox.results.folder import ResultsFolder
-    from benchbox.statistics import SIGNIFICANCE
 
     folder = ResultsFolder(out)
     a, b = folder.find(first, "validation"), folder.find(second, "validation")

@@ -1,23 +1,27 @@
-"""`benchbox data`: see which corpora are here, and get the others."""
+"""`benchbox data`: see which corpora are here, get the others, and audit one."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from benchbox._utils.environment import data_folder
+from benchbox._utils.errors import Unavailable, describe
+from benchbox._utils.wording import findings, printable
+from benchbox.cli.options import Plugins
 from benchbox.cli.plugin_commands import DataGroup
-from benchbox.errors import Unavailable, describe
-from benchbox.folders import data_folder
-from benchbox.plugins.declarations import Dataset
+from benchbox.spec.declarations import Dataset
 
 app = typer.Typer(cls=DataGroup, help="See which corpora are here, and get the others.", no_args_is_help=True)
+_MOST_CLASSES = 50
 
 
 @app.command("list")
 def list_datasets() -> None:
     """Show each dataset, whether it is ready, and where it is or how to get it."""
     from benchbox.cli.console import err, out
-    from benchbox.plugins.registry import Registry
+    from benchbox.registry.discovery import Registry
 
     registry = Registry.discover()
     datasets = registry.declarations(Dataset)
@@ -36,7 +40,7 @@ def fetch(
 ) -> None:
     """Download corpora and verify them. What is here already is left alone."""
     from benchbox.cli.console import out, showing_progress
-    from benchbox.plugins.registry import Registry
+    from benchbox.registry.discovery import Registry
 
     registry = Registry.discover()
     named = [registry.find(Dataset, name) for name in dict.fromkeys(names or ())]
@@ -70,3 +74,31 @@ def _whereabouts(dataset: Dataset) -> str:
         raise Unavailable(f"{dataset.name} needs {', '.join(absent)}.")
     more = f" and {len(files) - 2:,} more files" if len(files) > 2 else ""
     return ", ".join(map(str, files[:2])) + more
+
+
+def audit(
+    dataset: Annotated[str, typer.Argument(help="A dataset's name or a path, with any options.")],
+    plugins: Plugins = None,
+) -> None:
+    """Report class balance, lengths, stop words, empty texts, copies, near-copies, conflicts and overlap."""
+    from benchbox.cli.console import out, showing_progress
+    from benchbox.data.audit import measure
+    from benchbox.study.single import load_table
+
+    with showing_progress(), load_table(dataset, plugins or ()) as table:
+        found, facts = measure(table), table.entry.facts
+    for note in filter(None, [*facts["notes"], facts["no_label"]]):
+        out.print(printable(note), soft_wrap=True)
+    for name, value in findings(found):
+        out.print(f"{name:20}{value}", soft_wrap=True)
+    for line in _balance(found["class_counts"]):
+        out.print(printable(line), soft_wrap=True)
+
+
+def _balance(class_counts: dict[str, int]) -> Iterator[str]:
+    """A line for each class, or for the largest and smallest if there are many."""
+    total, half = sum(class_counts.values()), _MOST_CLASSES // 2
+    lines = [f"{rows:>11,} {rows / total:6.1%}  {name}" for name, rows in class_counts.items()]
+    if len(lines) > _MOST_CLASSES:
+        lines[half:-half] = [f"{'':20}… {len(lines) - _MOST_CLASSES:,} more"]
+    yield from lines

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from benchbox.cli.options import RESULTS, Out
-from benchbox.shareable import without_secrets
+from benchbox.spec.redaction import without_secrets
 
 if TYPE_CHECKING:
-    from benchbox.exporting.pipeline import Export
+    from benchbox.pipeline.loading import Export
 
 _ONLY_FOR_TRAINING = {"label", "test", "split", "date", "date_order", "title", "groups", "merge_labels"}
 Destination = Annotated[Path, typer.Argument(metavar="DEST", help="The pipeline's folder.")]
@@ -30,8 +30,8 @@ def export(
 ) -> None:
     """Save a row's whole pipeline, ready to predict."""
     from benchbox.cli.progress import watching
-    from benchbox.exporting.export import best_record, export
     from benchbox.results.folder import ResultsFolder
+    from benchbox.views.export import best_record, export
 
     with watching() as observer:
         folder = ResultsFolder(out, observer.note)
@@ -50,7 +50,7 @@ def predict(
     ] = None,
 ) -> None:
     """Label the texts in a file, and write CSV to standard output."""
-    from benchbox.spreadsheet import write_rows
+    from benchbox._utils.spreadsheet import write_rows
 
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     output = sys.stdout
@@ -74,7 +74,7 @@ def _table(pipeline: "Export", keep: list[str], texts: list[str], *kept: list[st
 
 
 def _load(folder: Path) -> "Export":
-    from benchbox.exporting.pipeline import load
+    from benchbox.pipeline.loading import load
 
     with warnings.catch_warnings(record=True) as caught:
         pipeline = load(folder)
@@ -84,10 +84,10 @@ def _load(folder: Path) -> "Export":
 
 
 def _batches(file: str, trained_on: list[str], keep: list[str]) -> Iterator[list[list[str]]]:
-    from benchbox.files import read_dataset, stream_texts
-    from benchbox.plugins.declarations import Dataset
-    from benchbox.plugins.parameters import Parameters
-    from benchbox.plugins.selectors import Selector
+    from benchbox.data.readers import read_dataset, stream_texts
+    from benchbox.registry.resolving import Parameters
+    from benchbox.spec.declarations import Dataset
+    from benchbox.spec.selectors import Selector
 
     selector = Selector.parse(file)
     parameters = Parameters(Dataset(selector.name, partial(read_dataset, selector.name)))

@@ -40,8 +40,7 @@ def check(
 ) -> None:
     """Check shape, repeatability, empty and unseen text, any script, and export. Exits 1 if a check fails."""
     from benchbox.authoring import conformance
-    from benchbox.cli.console import showing_progress
-    from benchbox.cli.tables import table
+    from benchbox.cli.console import showing_progress, table
 
     with showing_progress():
         findings = conformance.check(names or (), plugins or ())

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from benchbox.errors import BenchboxError
-from benchbox.plugins.declarations import Command
+from benchbox._utils.errors import BenchboxError
+from benchbox.spec.declarations import Command
 
 
 class ExtensibleGroup(TyperGroup):
@@ -48,7 +48,7 @@ class DataGroup(ExtensibleGroup):
 
 @cache
 def _registry() -> Any:
-    from benchbox.plugins.registry import Registry
+    from benchbox.registry.discovery import Registry
 
     return Registry.discover()
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from benchbox.cli.console import err
-from benchbox.execution.observer import Observer
-from benchbox.stages.stage import Stage
+from benchbox.engine.executor import Observer
+from benchbox.engine.stage import Stage
 
 _LOG_EVERY = 10
 

@@ -8,7 +8,7 @@ import typer
 from benchbox.cli.options import RESULTS, Out, Plugins
 
 if TYPE_CHECKING:
-    from benchbox.plugins.registry import Registry
+    from benchbox.registry.discovery import Registry
     from benchbox.results.folder import ResultsFolder
 
 
@@ -22,11 +22,11 @@ def report(
 ) -> None:
     """Rebuild report.html, its figures and the leaderboard from the records. Nothing is trained."""
     from benchbox.cli import console
-    from benchbox.plugins.registry import Registry
-    from benchbox.report import write_report
-    from benchbox.report.contents import Contents
-    from benchbox.report.markdown import markdown
+    from benchbox.registry.discovery import Registry
     from benchbox.results.folder import ResultsFolder
+    from benchbox.views.report import write_report
+    from benchbox.views.report.contents import Contents
+    from benchbox.views.report.markdown import markdown
 
     folder = ResultsFolder(out, cache(lambda message: console.err.print(message)))  # Each note is said once.
     folder.latest_records()
@@ -45,12 +45,12 @@ def report(
 
 def _add_scores(folder: "ResultsFolder", registry: "Registry") -> None:
     """Score the records with new metric plugins. They keep the scores, so later leaderboards have them too."""
-    from benchbox.errors import location
+    from benchbox._utils.errors import location
     from benchbox.pipeline.evaluator import evaluator_of
-    from benchbox.plugins.declarations import Metric
-    from benchbox.redacting import Redactor
-    from benchbox.results.metrics import missing_metrics, with_plugin_scores
     from benchbox.results.records import Record
+    from benchbox.results.scoring import missing_metrics, with_plugin_scores
+    from benchbox.spec.declarations import Metric
+    from benchbox.spec.redaction import Redactor
 
     def explain(error: BaseException) -> str:
         return Redactor().error(error) + location(error)

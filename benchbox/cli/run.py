@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from benchbox import interrupts
+from benchbox._utils import interrupts
 from benchbox.cli.options import RESULTS, Out, Plugins
 from benchbox.results.unfinished import Attempt, study_names
 
@@ -74,11 +74,12 @@ def run(
     interrupts.release()
     from benchbox.cli import summary
     from benchbox.cli.progress import watching
-    from benchbox.plugins.declarations import Task
-    from benchbox.plugins.registry import Registry
-    from benchbox.running.launch import Settings, launch
-    from benchbox.studies.plan import make_plan
-    from benchbox.studies.request import Request
+    from benchbox.registry.discovery import Registry
+    from benchbox.spec.declarations import Task
+    from benchbox.study.launch import Settings, launch
+    from benchbox.study.plan import make_plan
+    from benchbox.study.request import Request
+    from benchbox.views.report import write_report
 
     axes = datasets or (), preprocessors or (), featurisers or (), models or ()
     request = Request(studies or (), everything, *axes, protocol, metric, seeds or (), name, quick, strict)
@@ -86,6 +87,8 @@ def run(
     with watching() as observer:
         if not attempt:
             return summary.show_plan(make_plan(request, registry, observer.note, download=False))
-        finished = launch(request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, observer, attempt)
+        finished = launch(
+            request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, observer, attempt, write_report
+        )
     summary.show_results(finished, out, registry.declarations(Task))
     raise typer.Exit(0 if finished.all_well else 1)

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from benchbox import wording
-from benchbox.cli.console import out
-from benchbox.cli.tables import heading, table
-from benchbox.plugins.declarations import Task
-from benchbox.plugins.selectors import name_of
-from benchbox.recipe import AXES
+from benchbox._utils import wording
+from benchbox.cli.console import heading, out, table
+from benchbox.pipeline.pipeline import AXES
 from benchbox.results.leaderboard import Row
 from benchbox.results.standings import Line, Standing, shortened, standings
-from benchbox.running.runner import Finished
-from benchbox.shareable import without_secrets
-from benchbox.studies.plan import StudyPlan
+from benchbox.spec.declarations import Task
+from benchbox.spec.redaction import without_secrets
+from benchbox.spec.selectors import name_of
+from benchbox.study.plan import StudyPlan
+from benchbox.study.runner import Finished
 
 _MOST_LINES = 30
 

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox import folds
-from benchbox.errors import BenchboxError, unknown
-from benchbox.features import Prediction, copy_numbers
-from benchbox.folds import Mask, Rows
+from benchbox._utils import folds
+from benchbox._utils.errors import BenchboxError, unknown
+from benchbox._utils.folds import Mask, Rows
+from benchbox.data.table import Labels
 from benchbox.pipeline.evaluator import Result, SupervisedEvaluator, Target, default_evaluator
 from benchbox.pipeline.metrics import PluginMetric
-from benchbox.plugins.declarations import Metric
-from benchbox.stages.table import Labels
+from benchbox.spec.declarations import Metric
+from benchbox.spec.features import Prediction, copy_numbers
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,19 +9,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox import features
-from benchbox.charts import Chart
-from benchbox.errors import PluginError
-from benchbox.features import Prediction
-from benchbox.folds import Rows
-from benchbox.pipeline.pipeline import Pipeline
-from benchbox.plugins.component import Component
-from benchbox.plugins.declarations import Task
-from benchbox.plugins.registry import Registry
-from benchbox.precomputed import timed
-from benchbox.recipe import Recipe
-from benchbox.stages.table import Labels, Table
-from benchbox.statistics import Score
+from benchbox._utils.charts import Chart
+from benchbox._utils.errors import PluginError
+from benchbox._utils.folds import Rows
+from benchbox._utils.statistics import Score
+from benchbox.data.table import Labels, Table
+from benchbox.pipeline.pipeline import Pipeline, Recipe
+from benchbox.registry.component import Component
+from benchbox.registry.discovery import Registry
+from benchbox.spec import features
+from benchbox.spec.declarations import Task
+from benchbox.spec.features import Prediction
+from benchbox.spec.shared_vectors import timed
 
 Details = dict[str, Any]
 """What a task keeps as JSON, such as the names of its classes."""

@@ -17,7 +17,7 @@ import numpy as np
 
 import benchbox
 from benchbox.pipeline.state import restore
-from benchbox.plugins.registry import Registry
+from benchbox.registry.discovery import Registry
 
 FILES = {"preprocessor": "preprocessor.pickle", "featuriser": "transformer.pickle", "model": "model.pickle"}
 State = dict[str, Any]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.errors import PluginError, Unavailable
+from benchbox._utils.errors import PluginError, Unavailable
+from benchbox._utils.statistics import Score
 from benchbox.pipeline.evaluator import Evaluator, Result, SupervisedEvaluator
-from benchbox.plugins.declarations import Metric
-from benchbox.statistics import Score
+from benchbox.spec.declarations import Metric
 
 CLASS_SCORES = "class_scores"
 """The array in which a task keeps a score for each row and class, with NaN for a class that was never learnt."""

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.features import is_sparse
 from benchbox.pipeline.pipeline import adapted
-from benchbox.sequences import Sequences
+from benchbox.spec.features import Sequences, is_sparse
 
 TOLERANCE = 1e-3
 """How far a step's numbers may move, as a share of their size. Another processor's rounding is far below it."""

@@ -1,4 +1,4 @@
-"""The saved form of a fitted pipeline, whatever its task: a folder for each step, described by `pipeline.json`."""
+"""Writes and reads the saved form of a fitted pipeline: a folder for each step, described by `pipeline.json`."""
 
 import hashlib
 import json
@@ -6,19 +6,21 @@ import pickle
 import sys
 import warnings
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from importlib.metadata import packages_distributions
 from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import Any
 
-from benchbox.errors import BenchboxError, PluginError, Unavailable, check_format, describe
-from benchbox.pipeline import probes, requirements
+from benchbox._utils.errors import BenchboxError, PluginError, Unavailable, check_format, describe
+from benchbox._utils.wording import listed
+from benchbox.pipeline import probes
 from benchbox.pipeline.state import Reader, Stored, Writer, imports_in
-from benchbox.plugins import libraries
-from benchbox.plugins.registry import Registry
-from benchbox.plugins.selectors import name_of
-from benchbox.wording import listed
+from benchbox.registry import libraries
+from benchbox.registry.discovery import Registry
+from benchbox.registry.libraries import OWN_DISTRIBUTION
+from benchbox.spec.selectors import name_of
 
 FORMAT = 2
 ROLES = ("preprocessor", "featuriser", "model")
@@ -29,10 +31,13 @@ MODULE_CHANGES = "module-changes.pickle"
 """Loading it sets again what a notebook had changed in its own modules."""
 FORM_FIELDS = ("format", "averages", "steps", "pickled", "requirements")
 """The fields of `pipeline.json` that say how to read the folder. The rest describe the row that it came from."""
-
 Description = dict[str, Any]
 Steps = dict[str, Any]
 """The fitted object for each of `ROLES`."""
+_FOR_LOADING = ("annotated-types", "numpy", "platformdirs", "pluggy")
+_FOR_THE_COMMAND = (
+    *("chardet", "ijson", "pyarrow", "pydantic", "python-calamine", "python-dateutil", "pyyaml", "rich", "typer"),
+)
 
 
 def write_steps(folder: Path, steps: Steps, selectors: Mapping[str, str], averages: bool) -> Description:
@@ -84,7 +89,7 @@ def _requirements(folder: Path, writers: Mapping[str, Writer], registry: Registr
     if (folder / HELPERS).exists():
         for source in zipfile.ZipFile(folder / HELPERS).namelist():
             modules.update(_imports_in_source(zipfile.Path(folder / HELPERS, source)))
-    return requirements.pinned(requires, modules)
+    return pinned(requires, modules)
 
 
 def _imports_in_source(file: zipfile.Path) -> list[str]:
@@ -177,3 +182,27 @@ def _changed_versions(about: Description) -> str:
     if absent := [name for name in needed if name not in now]:
         changes.append(f"{listed(absent, most=3)} (now absent)")
     return ", ".join(changes)
+
+
+def pinned(requires: Iterable[str], modules: Iterable[str]) -> dict[str, str]:
+    """Give the installed versions of the distributions that are named, and of those that supply the modules."""
+    names = {*_FOR_LOADING, *requires}
+    packages = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
+    packages |= {name for name in names if not libraries.matching([name])}  # `requires` may name a module.
+    if packages:
+        suppliers = packages_distributions()
+        names.update(name for package in packages for name in suppliers.get(package, ()))
+    return {name: version for name, version in libraries.matching(names).items() if name != OWN_DISTRIBUTION}
+
+
+def requirements_file(requirements: Mapping[str, str]) -> str:
+    """Write out the text of `requirements.txt`."""
+    command = libraries.matching(_FOR_THE_COMMAND)
+    lines = [
+        f"# What this pipeline needs. Install {OWN_DISTRIBUTION} itself with --no-deps.",
+        *(f"{name}=={version}" for name, version in requirements.items()),
+        "",
+        "# Only for the command `benchbox predict`, which reads files.",
+        *(f"{name}=={version}" for name, version in command.items() if name not in requirements),
+    ]
+    return "\n".join(lines) + "\n"

@@ -19,12 +19,12 @@ from typing import Any
 import numpy as np
 
 import benchbox
-from benchbox.errors import BenchboxError, PluginError
-from benchbox.features import is_sparse
-from benchbox.plugins.declarations import Buildable, Saving
-from benchbox.plugins.locations import OWN_DISTRIBUTION
-from benchbox.plugins.provenance import Code
-from benchbox.plugins.registry import Registry
+from benchbox._utils.errors import BenchboxError, PluginError
+from benchbox.registry.discovery import Registry
+from benchbox.registry.fingerprints import Code
+from benchbox.registry.libraries import OWN_DISTRIBUTION
+from benchbox.spec.declarations import Buildable, Saving
+from benchbox.spec.features import is_sparse
 
 STATE, PICKLE = "state.json", "state.pickle"
 _JSON_TYPES = {str, int, float, bool, type(None)}
@@ -119,7 +119,7 @@ class Writer:
         return self._savers[built]
 
     def _pickle(self, folder: Path, fitted: Any) -> None:
-        from benchbox.plugins.pickling import PortablePickler
+        from benchbox.registry.pickling import PortablePickler
 
         written: dict[int, tuple[Any, Stored]] = {}  # It keeps each object, so that no other can get the same id.
         reference = self._reference

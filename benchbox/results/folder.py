@@ -9,16 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from benchbox import spreadsheet
-from benchbox.errors import BenchboxError, check_format, unknown
-from benchbox.plugins.selectors import name_of
-from benchbox.recipe import AXES
-from benchbox.results import claims, leaderboard, ownership
+from benchbox._utils import ownership, spreadsheet
+from benchbox._utils.errors import BenchboxError, check_format, unknown
+from benchbox._utils.storage import locked, replacing
+from benchbox.pipeline.pipeline import AXES
+from benchbox.results import claims, leaderboard
 from benchbox.results.leaderboard import Row
 from benchbox.results.records import Identity, Record
 from benchbox.results.study_runs import StudyRun
-from benchbox.shareable import without_secrets
-from benchbox.storage import locked, replacing
+from benchbox.spec.redaction import without_secrets
+from benchbox.spec.selectors import name_of
 
 _DAMAGED = (OSError, RuntimeError, ValueError, KeyError, EOFError, TypeError, AttributeError, zipfile.BadZipFile)
 _MAY_HOLD_SECRETS = ("dataset", *AXES, "chosen", "error", "warning", "measured", "note")

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from benchbox._utils.statistics import Score
 from benchbox.pipeline.evaluator import Result, evaluator_of
 from benchbox.pipeline.metrics import task_scores
-from benchbox.plugins.selectors import name_of
-from benchbox.statistics import Score
+from benchbox.spec.selectors import name_of
 
 
 def picked_on(split: str, protocol: str) -> str | None:

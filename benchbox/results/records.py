@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.digests import digest
-from benchbox.errors import check_format
+from benchbox._utils.digests import digest
+from benchbox._utils.errors import check_format
+from benchbox._utils.statistics import Score
+from benchbox._utils.storage import replacing, to_json
 from benchbox.pipeline.evaluator import Result
 from benchbox.pipeline.metrics import CLASS_SCORES
 from benchbox.results import format_1
-from benchbox.shareable import without_secrets
-from benchbox.statistics import Score
-from benchbox.storage import replacing, to_json
+from benchbox.spec.redaction import without_secrets
 
 FORMAT = 2
 _SCORE_FIELDS = ("value", "fraction", "lower_is_better", "evidence", "step", "limits")

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from benchbox.plugins.selectors import Selector
-from benchbox.recipe import AXES
+from benchbox._utils.statistics import SIGNIFICANCE
+from benchbox.pipeline.pipeline import AXES
 from benchbox.results.leaderboard import Row
-from benchbox.statistics import SIGNIFICANCE
+from benchbox.spec.selectors import Selector
 
 _SHORT = 30
 

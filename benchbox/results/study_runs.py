@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchbox.errors import check_format
-from benchbox.storage import write_json
+from benchbox._utils.errors import check_format
+from benchbox._utils.storage import write_json
 
 FORMAT = 1
 

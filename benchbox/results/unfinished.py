@@ -12,9 +12,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchbox.errors import check_format
-from benchbox.results.ownership import is_leaderboard
-from benchbox.storage import write_json
+from benchbox._utils.errors import check_format
+from benchbox._utils.ownership import is_leaderboard
+from benchbox._utils.storage import write_json
 
 if TYPE_CHECKING:
     from benchbox.results.study_runs import StudyRun

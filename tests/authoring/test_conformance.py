@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import benchbox
-from benchbox.plugins.registry import Registry
+from benchbox.registry.discovery import Registry
 from benchbox.testing import assert_conforms, check
 from packages import install, put_on_path
 

@@ -5,7 +5,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import benchbox
-from benchbox.plugins.objects import declare
+from benchbox.registry.objects import declare
 from benchbox.tasks import Cleaner
 
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from benchbox._utils.spreadsheet import read_rows
 from benchbox.results.records import Record
-from benchbox.spreadsheet import read_rows
 from benchbox_classify.groups.merging import groupings
 from harness import Project, labelled_rows
 

@@ -2,9 +2,9 @@ import tomllib
 from importlib.resources import files
 from itertools import combinations
 
-from benchbox.spreadsheet import read_rows
-from benchbox.studies.corpora import is_own
-from benchbox.studies.spec import Corpus
+from benchbox._utils.spreadsheet import read_rows
+from benchbox.study.corpora import is_own
+from benchbox.study.file import Corpus
 
 
 def test_quick_runs_every_idea_without_a_download(project, monkeypatch):

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from benchbox import BenchboxError
-from benchbox.loading import load_table
-from benchbox.stages.stage import Entry
+from benchbox.engine.stage import Entry
+from benchbox.study.single import load_table
 from harness import labelled_rows, split_for_classifying
 
 

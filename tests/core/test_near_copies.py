@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbox.loading import load_table
-from benchbox.stages import word_hashes
-from benchbox.stages.audit import measure
-from benchbox.stages.stage import Entry
-from benchbox.wording import findings
+from benchbox._utils.wording import findings
+from benchbox.data import near_copies
+from benchbox.data.audit import measure
+from benchbox.engine.stage import Entry
+from benchbox.study.single import load_table
 from harness import labelled_rows, split_for_classifying
 
 # The letters of a script, those of one word, and what comes between words.
@@ -96,7 +96,7 @@ def test_texts_may_be_short_long_or_much_copied(how, texts, copies, length):
 
 
 def test_a_huge_corpus_is_judged_on_a_sample_of_its_long_texts(monkeypatch):
-    monkeypatch.setattr(word_hashes, "_MOST_WORDS", 1000)
+    monkeypatch.setattr(near_copies, "_MOST_WORDS", 1000)
     frame = Writer().copied("greeting", length=400)
     assert (groups(frame["text"], frame["label"]) == np.arange(300) // 3 * 3).all()
 

@@ -9,8 +9,8 @@ import pytest
 
 import benchbox
 import benchbox_text
-from benchbox.loading import load_table
 from benchbox.results.folder import ResultsFolder
+from benchbox.study.single import load_table
 from benchbox_recommend.serving.explaining import ByWords
 
 # Words of one class, words of the other, and words of both.

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import benchbox
-from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import resolve
+from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import resolve
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import numpy as np
 
 import benchbox
-from benchbox import precomputed
+from benchbox.spec import shared_vectors
 
 DEAR = """
     import time, zlib
@@ -51,7 +51,7 @@ def test_every_task_and_wrapper_counts_each_shared_vector_once(project):
 
 
 def test_copies_and_texts_that_training_saw_cost_what_they_would_alone():
-    with precomputed.providing({"key": precomputed.Lookup({"text": np.zeros(2)}, seconds_per_text=1000)}):
-        transform = precomputed.looking_up("key", None).transform
-        charged = [round(precomputed.timed(transform, ["text"] * rows)[1] / 1000) for rows in (3, 1)]
+    with shared_vectors.providing({"key": shared_vectors.Lookup({"text": np.zeros(2)}, seconds_per_text=1000)}):
+        transform = shared_vectors.looking_up("key", None).transform
+        charged = [round(shared_vectors.timed(transform, ["text"] * rows)[1] / 1000) for rows in (3, 1)]
     assert charged == [3, 1]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from benchbox.statistics import SIGNIFICANCE, Score, critical_value, over_seeds
+from benchbox._utils.statistics import SIGNIFICANCE, Score, critical_value, over_seeds
 from benchbox.tasks import Result
 from benchbox_classify.predictions import Predictions
 from benchbox_cluster import cluster

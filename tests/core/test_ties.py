@@ -7,13 +7,13 @@ import pytest
 from scipy import stats
 
 import benchbox
+from benchbox._utils.statistics import Rivals, Score
 from benchbox.results.claims import verdicts
 from benchbox.results.leaderboard import leaderboard
-from benchbox.results.metrics import scored
 from benchbox.results.records import Identity, Record
+from benchbox.results.scoring import scored
 from benchbox.results.standings import standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
-from benchbox.statistics import Rivals, Score
 from benchbox.tasks import Result
 from benchbox_classify import classify
 from tools import ties

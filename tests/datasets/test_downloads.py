@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import benchbox
-from benchbox.listeners import listening
+from benchbox._utils.progress import listening
 from benchbox_datasets import downloads
 
 CONTENT = b"row\n" * 200_000

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 import benchbox
-from benchbox.storage import locked
+from benchbox._utils.storage import locked
 from benchbox_datasets import guardian
 
 KEY = "-".join(["made", "up", "key"])

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from benchbox.digests import digest
-from benchbox.execution.cache import Cache
+from benchbox._utils.digests import digest
+from benchbox.engine.cache import Cache
 from execution.rig import cache_entries, trick, wait_for
 
 PERISHABLE = """

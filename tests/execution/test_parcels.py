@@ -5,7 +5,7 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchbox.execution import parcels
+from benchbox.engine.dask import remote
 
 
 @settings(derandomize=True, deadline=None)
@@ -14,12 +14,12 @@ def test_any_folder_arrives_whole_in_parcels_of_bounded_size(files):
     with (
         tempfile.TemporaryDirectory() as here,
         tempfile.TemporaryDirectory() as there,
-        patch.object(parcels, "_SIZE", 4),
+        patch.object(remote, "_SIZE", 4),
     ):
         for name, content in files.items():
             Path(here, name).write_bytes(content)
-        for number in range(parcels.count(Path(here))):
-            parcel = parcels.pack(Path(here), number)
+        for number in range(remote.count(Path(here))):
+            parcel = remote.pack(Path(here), number)
             assert sum(map(len, parcel.values())) <= 4
-            parcels.unpack(Path(there), parcel)
+            remote.unpack(Path(there), parcel)
         assert {file.name: file.read_bytes() for file in Path(there).iterdir()} == files

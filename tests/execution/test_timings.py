@@ -1,7 +1,7 @@
 import time
 
-from benchbox.execution.executor import executing
-from benchbox.stages.stage import Stage
+from benchbox.engine.executor import executing
+from benchbox.engine.stage import Stage
 from execution.rig import trick
 
 ELSEWHERE = """

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import benchbox
-from benchbox.spreadsheet import read_rows
+from benchbox._utils.spreadsheet import read_rows
 from harness import Project, labelled_rows
 from packages import install, put_on_path
 

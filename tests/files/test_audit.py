@@ -3,9 +3,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from benchbox.cli.audit import audit as command
-from benchbox.loading import load_table
-from benchbox.stages.audit import measure
+from benchbox.cli.data import audit as command
+from benchbox.data.audit import measure
+from benchbox.study.single import load_table
 
 FRAME = pd.DataFrame(
     [

@@ -3,10 +3,10 @@ import shlex
 import pytest
 
 from benchbox import BenchboxError
-from benchbox.files import read_dataset, stream_texts, tidy
-from benchbox.plugins.declarations import Dataset
-from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import resolve_one
+from benchbox.data.readers import read_dataset, stream_texts, tidy
+from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import resolve_one
+from benchbox.spec.declarations import Dataset
 
 ROWS = "".join(f"my screen is not working {n},{'ab'[n % 2]}\n" for n in range(30))
 

@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 
 from benchbox import BenchboxError
-from benchbox.files import limits, read_dataset, stream_texts
+from benchbox.data.readers import read_dataset, sources, stream_texts
 
 TABLE = b"text,label\none,a\ntwo,b\n"
 
@@ -43,7 +43,7 @@ def tarred(name, content):
     ],
 )
 def test_unpacking_stops_at_the_limit(save, monkeypatch, name, pack):
-    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr(sources, "_ALWAYS_UNPACKED_BYTES", 1_000_000)
     with pytest.raises(BenchboxError, match="unpacks to more than the limit: 1 MB, or 100 times"):
         read_dataset(save(name, pack(TABLE + b"a" * 2_000_000)))
 

@@ -14,12 +14,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchbox import BenchboxError
-from benchbox.files import parse_dates, read_dataset, stream_texts, tidy
-from benchbox.files.formats import delimited
-from benchbox.plugins.declarations import Dataset
-from benchbox.plugins.objects import declare
-from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import resolve_one
+from benchbox.data.readers import parse_dates, read_dataset, stream_texts, tidy
+from benchbox.data.readers.formats import delimited
+from benchbox.registry.discovery import Registry
+from benchbox.registry.objects import declare
+from benchbox.registry.resolving import resolve_one
+from benchbox.spec.declarations import Dataset
 
 ROWS = [[f"tap {number} drips all night", ["sink", "bath"][number % 2]] for number in range(12)]
 

@@ -17,8 +17,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchbox import BenchboxError, data_folder
-from benchbox.digests import digest_files
-from benchbox.files import dataset_files, read_dataset, stream_texts, tidy
+from benchbox._utils.digests import digest_files
+from benchbox.data.readers import dataset_files, read_dataset, stream_texts, tidy
 
 ROWS = [
     ["The café charged me twice, again", "billing"],
@@ -268,5 +268,6 @@ def test_bad_input_names_its_cause(save, name, content, options, message):
 
 
 def test_importing_is_light():
-    code = "import sys, benchbox.files, benchbox.spreadsheet; print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
+    code = "import sys, benchbox.data.readers, benchbox._utils.spreadsheet; "
+    code += "print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchbox import BenchboxError
-from benchbox.spreadsheet import read_rows, write_rows
+from benchbox._utils.spreadsheet import read_rows, write_rows
 
 FULL_WIDTH = "\uff1d\uff0b\uff0d\uff20"
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchbox import BenchboxError
-from benchbox.files import parse_dates, read_dataset, tidy
+from benchbox.data.readers import parse_dates, read_dataset, tidy
 
 
 def values(column):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import benchbox
-from benchbox.gate.baseline import Baseline
+from benchbox._utils.spreadsheet import read_rows
 from benchbox.results.folder import ResultsFolder
-from benchbox.spreadsheet import read_rows
+from benchbox.views.gate.baseline import Baseline
 
 STORED = Path(__file__).with_name("format-1")
 

@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
 from benchbox import BenchboxError
+from benchbox._utils.spreadsheet import write_rows
 from benchbox.cli import app
-from benchbox.spreadsheet import write_rows
 
 pytestmark = pytest.mark.usefixtures("project")
 BASELINE = Path("baseline.csv")

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchbox.redacting import Redactor
 from benchbox.results.folder import ResultsFolder
-from benchbox.shareable import shareable_selector
+from benchbox.spec.redaction import Redactor, shareable_selector
 from harness import labelled_rows
 
 PLUGIN = """

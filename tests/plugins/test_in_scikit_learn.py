@@ -8,8 +8,8 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import benchbox
-from benchbox.plugins.registry import Registry
-from benchbox.plugins.resolving import resolve_one
+from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import resolve_one
 from harness import labelled_rows
 
 FRAME = pd.DataFrame(labelled_rows(150))

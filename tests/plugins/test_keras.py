@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import benchbox
-from benchbox.listeners import listening
+from benchbox._utils.progress import listening
 from benchbox_keras import benchbox_models
 
 FACTORIES = {model.name: model.factory for model in benchbox_models()}

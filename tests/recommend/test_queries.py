@@ -7,7 +7,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import benchbox
-from benchbox.errors import PluginError
+from benchbox._utils.errors import PluginError
 from benchbox.recommending import UnknownHeadline
 
 FERRY = "Harbour ferry delayed"

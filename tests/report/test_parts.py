@@ -7,10 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from benchbox.charts.scales import Scale
-from benchbox.redacting import without_long_quotations
-from benchbox.report.markdown import escaped
-from benchbox.shareable import shareable_message, shareable_selector
+from benchbox._utils.charts import Scale
+from benchbox.spec.redaction import shareable_message, shareable_selector, without_long_quotations
+from benchbox.views.report.markdown import escaped
 
 seeded = settings(derandomize=True, deadline=None)
 

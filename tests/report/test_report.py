@@ -13,9 +13,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 import benchbox
-from benchbox.report import write_report
+from benchbox._utils.spreadsheet import read_rows
 from benchbox.results.folder import ResultsFolder
-from benchbox.spreadsheet import read_rows
+from benchbox.views.report import write_report
 from harness import Project, labelled_rows
 
 METRIC = """

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchbox.statistics import SIGNIFICANCE, Rivals, over_seeds
+from benchbox._utils.statistics import SIGNIFICANCE, Rivals, over_seeds
 from benchbox_classify.predictions import Predictions
 
 SHARES = np.array([0.5, 0.3, 0.15, 0.05])

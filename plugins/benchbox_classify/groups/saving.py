@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchbox.commands import ownership, relabelling, spreadsheet, storage
+from benchbox.commands import GROUPS_FORMAT, ownership, spreadsheet, storage
 from benchbox.tasks import Score
 from benchbox_classify.groups import class_map
 from benchbox_classify.groups.curve import CURVE_FORMAT
@@ -35,7 +35,7 @@ def save(finding: Finding, folder: Path) -> None:
 def _mapping(finding: Finding) -> Iterator[Row]:
     for labels in map(finding.labels, finding.members):
         name = " + ".join(labels if len(labels) <= 3 else [*labels[:2], f"{len(labels) - 2} more"])
-        yield from ({"label": label, "group": name, "format": relabelling.FORMAT} for label in labels)
+        yield from ({"label": label, "group": name, "format": GROUPS_FORMAT} for label in labels)
 
 
 def _curve(finding: Finding) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchbox import BenchboxError
-from benchbox.commands import Record, ResultsFolder, relabelling
+from benchbox.commands import Record, ResultsFolder, regrouped
 from benchbox_classify.groups.merging import Grouping
 from benchbox_classify.predictions import Predictions
 
@@ -47,7 +47,7 @@ def rival_grouping(folder: ResultsFolder, against: str, test: Record) -> Groupin
 def _from_file(path: Path, classes: list[str]) -> Grouping:
     import pandas as pd
 
-    return np.asarray(pd.factorize(relabelling.regrouped(pd.Series(classes), path))[0])
+    return np.asarray(pd.factorize(regrouped(pd.Series(classes), path))[0])
 
 
 def _from_record(rival: Record, test: Record) -> Grouping:

@@ -1,0 +1,58 @@
+"""The errors that Benchbox expects, and reports in a line rather than a traceback."""
+
+import traceback
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class BenchboxError(Exception):
+    """Bad usage or input. The message names the cause and the remedy."""
+
+
+class Unavailable(BenchboxError):
+    """A corpus or pretrained model cannot be had here, so what needs it is skipped."""
+
+
+class PluginError(Exception):
+    """A plugin broke its contract, such as by returning too few predictions."""
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> BenchboxError:
+    """The error for a wrong name, with the nearest right one and all the others."""
+    choices = sorted(choices)
+    return BenchboxError(f"Unknown {what} {name!r}.{nearest(name, choices)} Choices: {', '.join(choices) or 'none'}.")
+
+
+def nearest(name: str, choices: Iterable[str]) -> str:
+    """A sentence to append, if any choice is near."""
+    by_folded = {choice.casefold(): choice for choice in sorted(choices)}
+    found = get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[found[0]]!r}?" if found else ""
+
+
+def check_format(source: object, found: float, known: int) -> None:
+    """Refuse what a later release stored, or none did, rather than misread it."""
+    if found < 1:
+        raise BenchboxError(f"{source} has a format that no Benchbox writes. It should be {known}.")
+    if found > known:
+        raise BenchboxError(f"{source} has format {found:g}, from a later Benchbox. Upgrade to read it.")
+
+
+def describe(error: BaseException) -> str:
+    """An exception on one line."""
+    message = " ".join(str(error).split())
+    return message if isinstance(error, BenchboxError | PluginError) else f"{type(error).__name__}: {message}"
+
+
+def located(error: BaseException) -> str:
+    """As `describe`, with the line of a plugin that raised it, for errors that leave no log."""
+    return describe(error) + location(error)
+
+
+def location(error: BaseException) -> str:
+    """The line of a plugin that raised it, to append to its description."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith((f"{Path(__file__).parents[1]}/", "<"))]
+    own = [frame for frame in theirs if "site-packages" not in frame.filename] or theirs
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

@@ -1,0 +1,1 @@
+"""A dataset: read, tidied, audited and split."""

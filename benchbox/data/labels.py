@@ -1,0 +1,167 @@
+"""Gives each class one spelling, and puts labels in the groups of a `groups=FILE` option."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchbox._utils import spreadsheet
+from benchbox._utils.errors import BenchboxError, check_format
+from benchbox._utils.wording import counted, listed
+from benchbox.data.readers.strings import marked_positions, one_label, respelt
+from benchbox.data.table import folded
+
+MAX_CLASSES = 10_000
+MAX_LABEL_LENGTH = 500
+_FEW_ROWS = 10
+_REMEDY = "If that column is an id or a text, name the right one with label=."
+_WHOLE_NUMBER = re.compile(r"[+-]?\d+([.,]00?)?")
+_DECIMAL = re.compile(r"\d+,\d+")
+_PLACEHOLDER = re.compile(r"[-?]+|#?n/a|\(blank\)|#[A-Z/0]+[!?]", re.IGNORECASE)
+# doccano joins labels with `#`. One that ends a label, as in `C#` or `C##Java`, separates nothing.
+_SEPARATORS = re.compile(r"\s*\|\s*"), re.compile(r"\s*[,;|]\s*"), re.compile(r"#(?=[^#])")
+_ITEM = r"""'([^']*)'|"([^"]*)"|(-?\d++)"""
+_PRINTED_LIST = re.compile(rf"\[(?:[ ,]*+(?:{_ITEM}))* ?\]")
+_PRINTED_VECTOR = re.compile(r"\s*\[(?:[\s,]*+[01](?:\.0*+)?(?![\d.]))++\s*\]\s*")
+_SPACE = re.compile(r"(?<!\d) | (?!\d)")
+GROUPS_FORMAT = 1
+
+
+def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.ChunkedArray:
+    if flaw := flaw_as_classes(labels):
+        raise BenchboxError(flaw)
+    tally = labels.drop_null().value_counts()
+    rows = dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
+    classes = _classes(rows, notes, merge)
+    tidied = respelt(labels, classes.get)
+    sizes: Counter[str] = Counter()
+    for label, name in classes.items():
+        sizes[name] += rows[label]
+    notes += _remarks(sizes, tidied.null_count)
+    return tidied
+
+
+def flaw_as_classes(labels: pa.ChunkedArray) -> str | None:
+    """Why a column cannot be the label, if it cannot."""
+    distinct, rows = labels.unique().drop_null(), len(labels) - labels.null_count
+    if len(distinct) > MAX_CLASSES:
+        return f"There are {len(distinct):,} classes, over the limit of {MAX_CLASSES:,}. {_REMEDY}"
+    if rows >= 20 and len(distinct) > 0.9 * rows:
+        return f"Nearly every row has its own label ({len(distinct):,} in {rows:,} rows). {_REMEDY}"
+    if (longest := pc.max(pc.utf8_length(distinct)).as_py() or 0) > MAX_LABEL_LENGTH:
+        return f"A label has {longest:,} characters, over the limit of {MAX_LABEL_LENGTH}. {_REMEDY}"
+    return None
+
+
+def _classes(rows: dict[str, int], notes: list[str], merge: bool) -> dict[str, str]:
+    """The class of each label that is not blank, named by its commonest spelling."""
+    commonest_first = sorted(rows, key=lambda label: (-rows[label], label))
+    spellings = _as_vectors(commonest_first) or {label: _clean(label) for label in commonest_first}
+    cleaned = {label: clean for label, clean in spellings.items() if clean}
+    if all(_WHOLE_NUMBER.fullmatch(clean) for clean in cleaned.values()):
+        cleaned = {label: re.split("[.,]", clean)[0] for label, clean in cleaned.items()}
+    key = _essence if merge else str
+    parts = _parts(list(cleaned.values()), key)
+    names: dict[str, str] = {}
+    for clean in sorted(cleaned.values(), key=lambda clean: len(parts[clean]) > 1):
+        for part in parts[clean]:
+            names.setdefault(key(part), part)
+    classes = {label: one_label(names[key(part)] for part in parts[clean]) or clean for label, clean in cleaned.items()}
+    _note_merges({label: name for label, name in classes.items() if len(parts[cleaned[label]]) == 1}, notes)
+    return classes
+
+
+def _as_vectors(labels: list[str]) -> dict[str, str | None]:
+    """The class of each label, if all are printed vectors such as `[0, 1, 0]`."""
+    printed = [label for label in labels if label.strip()]
+    if not all(map(_PRINTED_VECTOR.fullmatch, printed)):
+        return {}
+    classes = marked_positions([re.findall(r"([01])(?:\.0*)?", label) for label in printed])
+    return dict(zip(printed, classes, strict=True)) if classes else {}
+
+
+def _note_merges(classes: dict[str, str], notes: list[str]) -> None:
+    spellings = defaultdict(list)
+    for label, name in classes.items():
+        spellings[name].append(label)
+    merged = [f"{listed(each, most=4)} as {listed([name])}" for name, each in spellings.items() if len(each) > 1]
+    if merged:
+        more = f"; and {len(merged) - 5:,} more" if len(merged) > 5 else ""
+        are_distinct = any(len(set(map(_clean, each))) > 1 for each in spellings.values())
+        remedy = " To keep apart those that differ by case, set merge_labels=false." if are_distinct else ""
+        notes.append(f"Merged labels that differ only by case, spaces or form: {'; '.join(merged[:5])}{more}.{remedy}")
+
+
+def _clean(label: str) -> str:
+    """A label without what cannot be seen. A list, as `['a', 'b']` or `__label__a __label__b`, is its items."""
+    clean = " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b\0]", "", label)).split())
+    if _PRINTED_LIST.fullmatch(clean):
+        return one_label("".join(item).strip() for item in re.findall(_ITEM, clean)) or ""
+    if clean.startswith("__label__"):
+        return one_label(map(str.strip, clean.split("__label__"))) or ""
+    return clean
+
+
+def _essence(label: str) -> str:
+    """A label without case, a final full stop, full-width letters, or spaces other than those between digits."""
+    return _SPACE.sub("", unicodedata.normalize("NFKC", label.casefold())).removesuffix(".")
+
+
+def _parts(labels: list[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    """The labels that each cell lists. It lists several if each is also used alone, or they come in several orders."""
+    alone = set(map(key, labels))
+    parts = {label: [label] for label in labels}
+    for separator in _SEPARATORS:
+        pieces = {label: separator.split(label) for label in labels}
+        keys = {label: tuple(map(key, pieces[label])) for label in labels}
+        orders = Counter(frozenset(order) for order in set(keys.values()))
+        for label, order in keys.items():
+            is_a_list = len(set(order)) == len(order) > 1 and all(order)
+            is_reordered = orders[frozenset(order)] > 1 and not _DECIMAL.fullmatch(label)
+            if is_a_list and (alone.issuperset(order) or is_reordered):
+                parts[label] = pieces[label]
+    return parts
+
+
+def _remarks(sizes: Counter[str], missing: int) -> list[str]:
+    remarks = []
+    if missing:
+        remarks.append(f"Left {counted(missing, 'row')} with no label out of classification.")
+    if combined := sum(size for name, size in sizes.items() if "|" in name):
+        remarks.append(f"Found several labels in {counted(combined, 'row')}. Each combination is a class of its own.")
+    if rare := sorted((name for name, size in sizes.items() if size < _FEW_ROWS), key=lambda name: (sizes[name], name)):
+        remarks.append(
+            f"Classes with under {_FEW_ROWS} rows make macro-F1 unsteady: {listed(rare, most=5)}. "
+            "Pool them with groups=, or rank by --metric accuracy."
+        )
+    if placeholders := sorted(filter(_PLACEHOLDER.fullmatch, sizes)):
+        remarks.append(f"Kept {listed(placeholders)} among the classes. To mean no label, leave the cell empty.")
+    return remarks
+
+
+def regrouped(labels: Any, path: Path) -> Any:
+    """A pandas column of labels, as their groups."""
+    groups = _read(path)
+    found = {label: groups.get(folded(label)) for label in labels.dropna().unique()}
+    if homeless := sorted(label for label, group in found.items() if not group):
+        raise BenchboxError(f"{path.name} gives no group for {len(homeless):,} labels, such as {homeless[0]!r}.")
+    return labels.map(found)
+
+
+def _read(path: Path) -> dict[str, str]:
+    groups: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    for line in spreadsheet.read_rows(path):
+        row = {folded(name): value.strip() for name, value in line.items()}
+        if not {"label", "group"} <= row.keys():
+            raise BenchboxError(f"{path.name} needs the columns `label` and `group`.")
+        check_format(path.name, spreadsheet.number(row.get("format") or "1") or 0, GROUPS_FORMAT)
+        group = spellings.setdefault(folded(row["group"]), row["group"])
+        if groups.setdefault(folded(row["label"]), group) != group:
+            raise BenchboxError(f"{path.name} puts the label {row['label']!r} in two groups.")
+    return groups

@@ -1,0 +1,128 @@
+"""A loaded dataset, memory-mapped from its cache entry."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox._utils.digests import digest
+from benchbox._utils.folds import Rows
+
+UNLABELLED = -1
+_CHUNK_BYTES = 16 << 20
+
+
+class Stored(Protocol):
+    """Where a table's files are, and what was noted when they were written."""
+
+    @property
+    def folder(self) -> Path: ...
+
+    @property
+    def facts(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A dataset's labels as text, before a task has parsed them."""
+
+    counts: dict[str, int]
+    """Each distinct label, in sorted order, with its number of rows."""
+    codes: NDArray[np.int32]
+    """Each row's position in `counts`, or `UNLABELLED`."""
+    absence: str | None = None
+    """Why there are none, if a reader could tell."""
+
+    @classmethod
+    def of(cls, labels: Any) -> "Labels":
+        names, codes, counts = np.unique(np.asarray(labels).astype(str), return_inverse=True, return_counts=True)
+        return cls(dict(zip(names.tolist(), counts.tolist(), strict=True)), codes.astype(np.int32))
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows that a load or preprocess stage wrote."""
+
+    entry: Stored
+
+    @cached_property
+    def arrow(self) -> Any:
+        import pyarrow as pa
+
+        return pa.ipc.open_file(pa.memory_map(str(self.entry.folder / "table.arrow"))).read_all()
+
+    def __len__(self) -> int:
+        return int(self.arrow.num_rows)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.arrow.column_names)
+
+    def strings(self, column: str = "text", rows: Rows | None = None) -> list[str]:
+        values: list[str] = self.arrow[column].to_pylist()
+        return values if rows is None else [values[row] for row in rows.tolist()]
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.entry.facts["class_counts"])
+
+    @cached_property
+    def labels(self) -> NDArray[np.int32]:
+        """Each row's index into `classes`, or `UNLABELLED`."""
+        return self.ids("labels")
+
+    @property
+    def labelling(self) -> Labels:
+        return Labels(self.entry.facts["class_counts"], self.labels, self.entry.facts["no_label"])
+
+    def fingerprint(self, rows: Rows) -> str:
+        """A digest of the texts and labels of some labelled rows, whatever their order."""
+        texts = np.load(self.entry.folder / "text_hashes.npy")[rows]
+        labels = np.array([int(digest(name)[:16], 16) for name in self.classes], "<u8")[self.labels[rows]]
+        return "f" + hashlib.sha256(np.sort(texts ^ labels).data).hexdigest()[:15]  # Never a number to a spreadsheet.
+
+    def ids(self, name: str) -> NDArray[np.int32]:
+        """The `labels`; or for each row the first with its text (`texts`), of its `copies` or of its `near_copies`."""
+        ids: NDArray[np.int32] = np.load(self.entry.folder / f"{name}.npy")
+        return ids
+
+
+def folded(text: str) -> str:
+    """Without differences of case and spacing."""
+    return " ".join(text.casefold().split())
+
+
+def write_table(folder: Path, parts: Iterable[Any], schema: Any) -> None:
+    import pyarrow as pa
+
+    with pa.ipc.new_file(str(folder / "table.arrow"), schema) as writer:
+        for part in parts:
+            writer.write(part)
+
+
+def first_rows(values: NDArray[Any]) -> NDArray[np.int32]:
+    """For each row, the first row that has its value."""
+    import pandas as pd
+
+    numbers, _ = pd.factorize(values)  # In order of appearance, so each new value raises the highest so far.
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    return np.asarray(first[numbers], np.int32)
+
+
+def slices(texts: Any, size: int = _CHUNK_BYTES) -> Iterator[Any]:
+    """An Arrow column in parts of a modest size, so that work on a large corpus needs little memory beside it."""
+    step = max(1, len(texts) * size // max(texts.nbytes, 1))
+    return (texts.slice(start, step) for start in range(0, len(texts), step))
+
+
+def chunks(texts: Any, size: int = _CHUNK_BYTES) -> Iterator[list[str]]:
+    return (part.to_pylist() for part in slices(texts, size))
+
+
+def texts_in(tables: Iterable[Stored]) -> Iterator[str]:
+    return (text for entry in tables for chunk in chunks(Table(entry).arrow["text"]) for text in chunk)

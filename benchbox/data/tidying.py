@@ -1,0 +1,123 @@
+"""Applies the rules that every dataset obeys, wherever it came from, and compares the classes of its splits."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchbox._utils.errors import BenchboxError
+from benchbox._utils.wording import counted, listed
+from benchbox.data import readers
+from benchbox.data.labels import tidy_labels
+from benchbox.data.readers.options import SPLITS
+from benchbox.data.readers.sources import MAX_TEXT_BYTES
+from benchbox.data.readers.strings import STRING, count, from_series, is_blank, replaced, to_frame
+
+_SCORED = ("validation", "test")
+
+
+def tidy_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    notes, table = list(frame.attrs.get("notes", [])), _as_strings(frame)
+    _refuse_huge(table["text"])
+    if frame.attrs.get("empty_texts") == "keep":
+        table = replaced(table, "text", table["text"].fill_null("") if table["text"].null_count else table["text"])
+    else:
+        table = _without_blank_texts(table, notes)
+    if not len(table):
+        raise BenchboxError("The dataset has no texts. Check the file, and which column is the text.")
+    if "label" in table.column_names:
+        labels = tidy_labels(table["label"], notes, merge=frame.attrs.get("merge_labels", True))
+        table = replaced(table, "label", labels)
+    if "split" in table.column_names:
+        table = replaced(table, "split", _tidy_splits(table["split"]))
+    tidied = to_frame(table)
+    tidied.attrs = frame.attrs | {"notes": list(dict.fromkeys(notes))}
+    return tidied
+
+
+def _as_strings(frame: pd.DataFrame) -> pa.Table:
+    names = [str(name) for name in frame.columns]
+    if "text" not in names or len(set(names)) < len(names):
+        raise BenchboxError(f"A dataset needs a 'text' column and no name twice. This has: {listed(names) or 'none'}.")
+    return pa.table([from_series(series, is_text=name == "text") for name, series in frame.items()], names)
+
+
+def _refuse_huge(texts: pa.ChunkedArray) -> None:
+    row = pc.index(pc.greater(pc.binary_length(texts), MAX_TEXT_BYTES), True).as_py()
+    if row >= 0:
+        raise BenchboxError(
+            f"Text {row + 1:,} is over the limit of {MAX_TEXT_BYTES // 10**6} MB. Shorten or divide it."
+        )
+
+
+def _without_blank_texts(table: pa.Table, notes: list[str]) -> pa.Table:
+    blank = is_blank(table["text"])
+    if not count(blank):
+        return table
+    notes.append(f"Dropped {counted(count(blank), 'row')} with an empty text.")
+    # Slices share the texts' memory where a filter would copy it, but each has a cost of its own.
+    gaps = [-1, *pc.indices_nonzero(blank).to_pylist(), len(table)]
+    if len(gaps) > 1_000:
+        return table.filter(pc.invert(blank))
+    return pa.concat_tables(table.slice(gap + 1, end - gap - 1) for gap, end in pairwise(gaps))
+
+
+def _tidy_splits(splits: pa.ChunkedArray) -> pa.ChunkedArray:
+    spelt = pc.utf8_lower(pc.utf8_trim_whitespace(splits.fill_null("")))
+    positions = pc.index_in(spelt, pa.array(list(SPLITS), STRING))
+    if positions.null_count:
+        strangers = listed(spelt.filter(positions.is_null()).unique().to_pylist(), most=5)
+        raise BenchboxError(
+            f"The split column must say train, validation or test, but has {strangers} in "
+            f"{counted(positions.null_count, 'row')}. Correct them, or set split=false if it means something else."
+        )
+    return pa.array(list(SPLITS.values()), STRING).take(positions)
+
+
+def without_placeholders(frame: Any) -> Any:
+    """A tidy frame, less the label of a split whose rows all have one label that training lacks, such as GLUE's -1."""
+    classes = _classes(frame)
+    for split in _SCORED:
+        own = classes.get(split, set())
+        if len(own) == 1 and classes.get("train") and not own & classes["train"]:
+            shown = listed(own)
+            notes = [note for note in frame.attrs["notes"] if shown not in note]  # They took it for a class.
+            frame.loc[frame["split"] == split, "label"] = None
+            frame.attrs["notes"] = [
+                *notes,
+                f"Took {shown} to mean no label: no training row has it, and no {split} row has another.",
+            ]
+            frame = readers.tidy(frame)
+    return frame
+
+
+def remarks(frame: Any) -> Iterator[str]:
+    """What a user should know about the classes of the validation and test rows."""
+    classes = _classes(frame)
+    trained = classes.get("train")
+    if not trained:
+        return
+    for split in (split for split in _SCORED if split in classes):
+        own = classes[split]
+        if not own:
+            rows = counted(int((frame["split"] == split).sum()), f"unlabelled {split} row")
+            yield f"It has {rows}, so any {split} rows that a run needs are set aside from the training rows."
+        elif len(own) == 1 < len(trained):
+            yield f"Every {split} row is labelled {listed(own)}. If that hides the true labels, empty those cells."
+        if unknown := sorted(own - trained):
+            yield f"Classes in {split} but not in training, so always missed: {listed(unknown, most=5)}."
+    last = next((split for split in reversed(_SCORED) if classes.get(split)), None)
+    if last and (unscored := sorted(trained - classes[last])):
+        yield (
+            f"Classes in training but not in {last}: {listed(unscored, most=5)}. "
+            "If one stands for no label, empty its cells."
+        )
+
+
+def _classes(frame: Any) -> dict[str, set[str]]:
+    if "label" not in frame or "split" not in frame:
+        return {}
+    return {split: set(labels.dropna().unique()) for split, labels in frame["label"].groupby(frame["split"])}

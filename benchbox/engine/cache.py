@@ -1,0 +1,214 @@
+"""Finished stages on disk.
+
+A stage's key has a folder, which holds an entry for each state of the inputs that its plugins were seen to read.
+An entry is valid only while its files match its manifest.
+"""
+
+import json
+import os
+import re
+import shutil
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchbox._utils.digests import digest
+from benchbox._utils.environment import cache_folder
+from benchbox._utils.errors import BenchboxError
+from benchbox._utils.storage import locked, replacing, to_json
+from benchbox._utils.wording import parse_size
+from benchbox.engine.stage import Entry, Facts
+from benchbox.registry.inputs import InputChecker, Inputs, Scope, observing, with_locations
+
+FORMAT = 2
+DEFAULT_LIMIT = "10GB"
+_KEY = re.compile("[0-9a-f]{32}")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """One entry, as pruning sees it."""
+
+    folder: Path
+    size: int
+    last_used: float
+    spent: bool
+    """Expired, or never finished."""
+
+
+def entry_name(key: str, observed: Inputs) -> str:
+    return f"{key}/{digest(sorted(observed.items()))}"
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path = field(default_factory=lambda: cache_folder() / "stages")
+    limit: int = field(default_factory=lambda: parse_size(os.environ.get("BENCHBOX_CACHE_LIMIT") or DEFAULT_LIMIT))
+    _checker: InputChecker = field(default_factory=InputChecker)
+
+    def find(self, key: str, plugins: frozenset[str] = frozenset()) -> Entry | None:
+        """The key's entry whose inputs are as they are now, for plugins that lie at these paths."""
+        for file in sorted(self.root.glob(f"{key}/*/manifest")):
+            with suppress(OSError, ValueError):
+                manifest = _read_manifest(file.parent)
+                current = self._checker.unchanged(manifest["observed"], plugins)
+                if current and (entry := self._checked(file.parent, manifest)):
+                    return entry
+        return None
+
+    def get(self, name: str) -> Entry | None:
+        """The entry of that name, whatever its inputs are now."""
+        with suppress(OSError, ValueError):
+            return self._checked(self.root / name, _read_manifest(self.root / name))
+        return None
+
+    def _checked(self, folder: Path, manifest: Facts) -> Entry | None:
+        """The entry, unless it is damaged or expired."""
+        if _expired(manifest) or _checksums(folder / "files") != manifest["files"]:
+            return None
+        with suppress(OSError):
+            os.utime(folder / "manifest")
+        return _entry(folder, manifest)
+
+    def remember(
+        self, key: str, make: Callable[[Path], Facts], expires: float | None = None, scope: Scope | None = None
+    ) -> Entry:
+        """The entry, made in this process if it is not there."""
+        scope = scope or Scope()
+        with self.drafting(key) as draft:
+            if entry := self.find(key, scope.plugins):
+                return entry
+            with observing(scope) as observation:
+                facts = make(draft)
+            return self.commit(draft, facts, expires, with_locations(observation.finish(), scope))
+
+    @contextmanager
+    def drafting(self, key: str) -> Iterator[Path]:
+        """An empty folder for the key's files. Another run that wants the same key waits here."""
+        draft = self.root / key / "draft"
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        with locked(draft.parent / "lock"):
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            try:
+                yield draft
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+
+    def commit(self, draft: Path, facts: Facts, expires: float | None, observed: Inputs) -> Entry:
+        """Files move in one by one, so that a run which is reading the old ones never finds one missing."""
+        folder = self.root / entry_name(draft.parent.name, observed)
+        files, checksums = folder / "files", _checksums(draft)
+        files.mkdir(parents=True, exist_ok=True)
+        for name in checksums:
+            (files / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(files / name)
+        for stray in {file.name for file in files.iterdir() if file.is_file()} - set(checksums):
+            (files / stray).unlink()
+        manifest = {
+            "facts": facts,
+            "files": checksums,
+            "size": sum(size for size, _ in checksums.values()),
+            "expires": facts.get("expires") if expires is None else expires,
+            "observed": observed,
+        }
+        return _entry(folder, _write_manifest(folder, manifest))
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep others from pruning meanwhile. The last run to leave brings the cache under its limit."""
+        with ExitStack() as stack:
+            try:
+                self.root.mkdir(parents=True, exist_ok=True)
+                stack.callback(self._tidy)
+                stack.enter_context(locked(self.root / "lock", shared=True))
+            except OSError as error:
+                remedy = "Set BENCHBOX_CACHE to another folder."
+                raise BenchboxError(f"Cannot write to the cache, {self.root}: {error.strerror}. {remedy}") from error
+            yield
+
+    def _tidy(self) -> None:
+        with suppress(BenchboxError, OSError):
+            self.prune(self.limit)
+
+    def usage(self) -> list[Usage]:
+        return [_usage(folder) for key in self._key_folders() for folder in key.glob("*/")]
+
+    def _key_folders(self) -> list[Path]:
+        """Those that Benchbox made. Anything else here is someone else's, and is left alone."""
+        locks = self.root.glob("*/lock")
+        return [lock.parent for lock in locks if _KEY.fullmatch(lock.parent.name) and not lock.parent.is_symlink()]
+
+    def prune(self, limit: int) -> list[Usage]:
+        """Remove what is spent, then the least recently used until the rest fit. Returns what went."""
+        if not self.root.exists():
+            return []
+        try:
+            with locked(self.root / "lock", wait=False):
+                entries = sorted(self.usage(), key=lambda entry: (not entry.spent, entry.last_used))
+                total, removed = sum(entry.size for entry in entries), []
+                for entry in entries:
+                    if entry.spent or total > limit or not limit:
+                        shutil.rmtree(entry.folder, ignore_errors=True)
+                        total -= entry.size
+                        removed.append(entry)
+                for key in self._key_folders():
+                    if not any(key.glob("*/")):
+                        shutil.rmtree(key, ignore_errors=True)
+                return removed
+        except BlockingIOError:
+            raise BenchboxError("A run is using the cache. Try again when it has ended.") from None
+
+
+def _entry(folder: Path, manifest: Facts) -> Entry:
+    name = f"{folder.parent.name}/{folder.name}"
+    return Entry(folder / "files", manifest["facts"], manifest["size"], name, manifest["observed"])
+
+
+def _usage(folder: Path) -> Usage:
+    with suppress(OSError, ValueError):
+        manifest = _read_manifest(folder)
+        return Usage(folder, manifest["size"], (folder / "manifest").stat().st_mtime, _expired(manifest))
+    size = 0
+    for file in folder.rglob("*"):
+        with suppress(OSError):  # A run may be at work on it.
+            size += file.stat().st_size if file.is_file() else 0
+    return Usage(folder, size, 0, spent=True)
+
+
+def _write_manifest(folder: Path, manifest: Facts) -> Facts:
+    """Returns it as it will be read back."""
+    body = to_json(manifest).encode()
+    with replacing(folder / "manifest", "wb") as stream:
+        stream.write(_seal(body) + b"\n" + body)
+    return dict(json.loads(body))
+
+
+def _read_manifest(folder: Path) -> Facts:
+    seal, _, body = (folder / "manifest").read_bytes().partition(b"\n")
+    if seal != _seal(body):
+        raise ValueError("damaged, or of another format")
+    return dict(json.loads(body))
+
+
+def _seal(body: bytes) -> bytes:
+    return b"format %d, checksum %d" % (FORMAT, zlib.crc32(body))
+
+
+def _expired(manifest: Facts) -> bool:
+    return manifest["expires"] is not None and manifest["expires"] < time.time()
+
+
+def _checksums(folder: Path) -> dict[str, list[int]]:
+    return {file.relative_to(folder).as_posix(): _checksum(file) for file in folder.rglob("*") if file.is_file()}
+
+
+def _checksum(file: Path) -> list[int]:
+    size = checksum = 0
+    with file.open("rb", buffering=0) as stream:
+        while block := stream.read(1 << 18):
+            size, checksum = size + len(block), zlib.crc32(block, checksum)
+    return [size, checksum]

@@ -1,0 +1,212 @@
+"""The stages that load a dataset into a table, fingerprint it, and divide its rows into folds."""
+
+import contextlib
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox._utils.digests import digest
+from benchbox._utils.errors import BenchboxError, PluginError
+from benchbox._utils.folds import Rows
+from benchbox._utils.words import is_unspaced
+from benchbox.data import readers
+from benchbox.data.audit import measure
+from benchbox.data.near_copies import near_copy_ids, read_words
+from benchbox.data.splitting import Procedure, Sides, Splitter
+from benchbox.data.table import UNLABELLED, Table, chunks, first_rows, folded, slices, write_table
+from benchbox.engine.stage import Entry, Facts, save
+from benchbox.pipeline.evaluator import SupervisedEvaluator
+from benchbox.registry.component import Component
+from benchbox.spec.declarations import Dataset, Protocol, Task
+
+_REPLY = re.compile(r"\s*(?:(?:re|fwd?|aw|wg)\s*:\s*)+(?=\S)")
+_CACHED_BYTES = 1 << 18  # Work on this much text stays in a processor's cache.
+EVERYTHING = "everything"
+"""The fold that trains on all the labelled rows, for a final export."""
+
+
+def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool) -> Facts:
+    import pandas as pd
+    import pyarrow as pa
+
+    from benchbox.data.labels import regrouped
+    from benchbox.data.tidying import remarks, without_placeholders
+
+    with contextlib.chdir(base):
+        frame = dataset.build(seed)
+    if not isinstance(frame, pd.DataFrame):
+        raise PluginError(f"The dataset {dataset.name} returned {type(frame).__name__}, not a DataFrame.")
+    if keep_blank:
+        frame.attrs["empty_texts"] = "keep"
+    frame = without_placeholders(readers.tidy(frame))
+    if dataset.groups and "label" in frame:
+        frame["label"] = regrouped(frame["label"], base / Path(dataset.groups).expanduser())
+    table = pa.table({str(name): pa.array(frame[name].astype("str"), pa.large_string()) for name in frame})
+    write_table(folder, [table], table.schema)
+    class_counts = _index_labels(folder, frame)
+    texts = _index_texts(folder, table["text"], np.load(folder / "labels.npy"))
+    columns = {name: _digest_column(table[name]) for name in table.column_names if name != "text"}
+    return {
+        "rows": len(frame),
+        "class_counts": class_counts,
+        "texts": texts,
+        "content": digest(texts, columns),
+        "fingerprint": digest(texts, columns.get("label"), columns.get("split"))[:16],
+        "notes": [*map(str, frame.attrs.get("notes", ())), *remarks(frame)],
+        "unspaced": is_unspaced(_openings(table["text"])),
+        "text_columns": frame.attrs.get("text_columns", []),
+        "no_label": frame.attrs.get("no_label"),
+        "expires": frame.attrs.get("expires"),
+    }
+
+
+def _openings(column: Any) -> list[str]:
+    """The start of some hundreds of texts, from all over the column."""
+    return [column[row].as_py()[:200] for row in range(0, len(column), 1 + len(column) // 500)]
+
+
+def _index_labels(folder: Path, frame: Any) -> dict[str, int]:
+    codes, classes = frame["label"].factorize(sort=True) if "label" in frame else (np.full(len(frame), UNLABELLED), ())
+    np.save(folder / "labels.npy", codes.astype(np.int32))
+    return dict(zip(classes, np.bincount(codes[codes != UNLABELLED]).tolist(), strict=True))
+
+
+def _index_texts(folder: Path, column: Any, labels: NDArray[np.int32]) -> str:
+    """Number the distinct texts, their copies and their near-copies, and return a digest of them all."""
+    hashes = b"".join(_hashes(part) for part in slices(column))
+    short_hashes = np.frombuffer(hashes, "<u8")[::4]
+    words = read_words((list(map(_without_reply, chunk)) for chunk in chunks(column, _CACHED_BYTES)), len(column))
+    copies = _copy_ids(column, first_rows(words.fingerprints))
+    np.save(folder / "text_hashes.npy", short_hashes)
+    np.save(folder / "texts.npy", first_rows(short_hashes))
+    np.save(folder / "copies.npy", copies)
+    np.save(folder / "near_copies.npy", near_copy_ids(words, copies, labels))
+    return hashlib.sha256(hashes).hexdigest()
+
+
+def _copy_ids(column: Any, same_words: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Copies differ only by case, spacing, or the mark of a reply or a forward. So they have the same words."""
+    is_repeated = np.bincount(same_words)[same_words] > 1
+    rows = np.flatnonzero(is_repeated)
+    texts = (folded(_without_reply(text)) for chunk in chunks(column.filter(is_repeated)) for text in chunk)
+    ids = np.arange(len(column), dtype=np.int32)
+    ids[rows] = rows[first_rows(np.array([hashlib.sha256(text.encode()).digest() for text in texts], object))]
+    return ids
+
+
+def _without_reply(text: str) -> str:
+    lowered = text.casefold()
+    reply = _REPLY.match(lowered)
+    return lowered[reply.end() :] if reply else lowered
+
+
+def _hashes(texts: Any) -> bytes:
+    return b"".join([hashlib.sha256(text).digest() for text in texts.cast("large_binary").to_pylist()])
+
+
+def _digest_column(column: Any) -> str:
+    """Of the values end to end, each followed by a byte 0, with a byte 1 for a missing one."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    whole = hashlib.sha256()
+    nothing, end = pa.scalar("", column.type), pa.scalar("\0", column.type)
+    for part in slices(column):
+        values = pc.binary_join_element_wise(part, nothing, end).fill_null("\1").combine_chunks()
+        as_one_list = pa.LargeListArray.from_arrays([0, len(values)], values)
+        whole.update(pc.binary_join(as_one_list, nothing)[0].as_buffer())
+    return whole.hexdigest()
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The rows that train a pipeline and those that score it, with what ties rows together."""
+
+    train: Rows
+    scored: Rows
+    overlap: NDArray[np.bool_]
+    """Which scored rows have a text that is also in training."""
+    copies: NDArray[np.int32]
+    """Equal for scored rows that are copies or near-copies of one text."""
+    units: NDArray[np.int32]
+    """Equal for scored rows that are not independent: near-copies, and the rows of a group in a split by group."""
+    train_units: NDArray[np.int32]
+    train_dates: NDArray[Any] | None
+    by_group: bool
+    columns: Facts
+    """What the leaderboard says about these rows."""
+
+
+def split(
+    folder: Path, table: Entry, protocol: Component[Protocol], split_seed: int, seed: int, task: Component[Task] | None
+) -> Facts:
+    """Save every fold. `task` is None if it learns from no labels."""
+    data, procedure = Table(table), protocol.build(split_seed)
+    evaluator: SupervisedEvaluator | None = task.build() if task else None
+    target = evaluator.target(data.labelling) if evaluator else None
+    strata = target.strata if target else np.zeros(len(data), np.int32)
+    splitter = Splitter(data, strata, procedure.split, procedure.group, procedure.seed)
+    folds, columns = procedure.folds(splitter, seed), {}
+    if evaluator and target:
+        for name, sides in folds.items():
+            _check(protocol.name, name, sides, strata)
+            evaluator.check_fold(target, name, sides.train, sides.scored)
+            columns[name] = _columns(data, sides, procedure, folds)
+        folds[EVERYTHING] = Sides(np.flatnonzero(strata != UNLABELLED), np.arange(0))
+    for name, sides in folds.items():
+        save(folder, name, _fold(splitter, sides, columns.get(name, {})))
+    return {}
+
+
+def _fold(splitter: Splitter, sides: Sides, columns: Facts) -> Fold:
+    texts, train, scored = splitter.table.ids("texts"), sides.train, sides.scored
+    return Fold(
+        train,
+        scored,
+        overlap=np.isin(texts[scored], texts[train]),
+        copies=splitter.table.ids("near_copies")[scored],
+        units=splitter.units[scored],
+        train_units=splitter.units[train],
+        train_dates=splitter.dates[train] if splitter.method == "date" else None,
+        by_group=splitter.method == "group",
+        columns=columns,
+    )
+
+
+def _columns(table: Table, sides: Sides, procedure: Procedure, folds: dict[str, Sides]) -> Facts:
+    """By the fingerprints, the gate tells a change of training rows from a change of scored rows."""
+    near_copies = table.ids("near_copies")
+    train, scored = sides.train, sides.scored
+    near_overlap = int(np.isin(near_copies[scored], near_copies[train]).sum())
+    pooled = [folds[name] for name in procedure.fold_names(procedure.first_split)]
+    if len(pooled) > 1 and any(sides is each for each in pooled):
+        train = np.unique(np.concatenate([each.train for each in pooled]))
+        scored = np.concatenate([each.scored for each in pooled])
+    return {
+        "near_overlap": near_overlap,
+        "near_copies": sides.regrouped,
+        "train_fingerprint": table.fingerprint(train),
+        "scored_fingerprint": table.fingerprint(scored),
+    }
+
+
+def _check(protocol: str, name: str, sides: Sides, strata: NDArray[np.int32]) -> None:
+    if not len(sides.scored):
+        raise BenchboxError(
+            f"It has too few distinct texts or groups to set any aside for {name}: {len(sides.train):,} rows are left "
+            "to train on and none to score. Near-copies count as one text. Add rows, ask for a larger share or fewer "
+            "folds, or let copies cross with the protocol's option split=shuffle."
+        )
+    if np.isin(sides.scored, sides.train).any():
+        raise PluginError(f"The protocol {protocol} trains on rows that it scores, in the fold {name}.")
+    if (strata[np.concatenate([sides.train, sides.scored])] == UNLABELLED).any():
+        raise PluginError(f"The protocol {protocol} uses rows that have no label, in the fold {name}.")
+
+
+def audit(folder: Path, table: Entry) -> Facts:
+    return {"audit": measure(Table(table))}

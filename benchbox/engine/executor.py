@@ -1,0 +1,252 @@
+"""Runs a graph of stages: each once, the longest path first, and only what the cache lacks."""
+
+import heapq
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from queue import Empty, SimpleQueue
+
+from benchbox._utils.errors import BenchboxError, describe
+from benchbox._utils.wording import without_escapes
+from benchbox.engine.cache import Cache
+from benchbox.engine.job import Job, Limits, Pool, Report, Status
+from benchbox.engine.stage import Entry, Stage
+from benchbox.registry.inputs import with_locations
+from benchbox.spec.redaction import without_secrets
+
+
+class Observer:
+    """Logs each note and failure once, and ignores the rest. Its methods may be called from any thread."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def note(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.say(without_escapes(without_secrets(message)))
+
+    def say(self, message: str) -> None:
+        logging.getLogger("benchbox").warning(message)
+
+    def downloading(self, message: str, done: float | None) -> None:
+        """A corpus is on its way."""
+
+    def planned(self, stages: list[Stage]) -> None:
+        """More stages are about to run."""
+
+    def started(self, stage: Stage) -> None:
+        """A stage has gone to a worker."""
+
+    def progressed(self, stage: Stage, message: str, done: float | None) -> None:
+        """Its plugin has called `benchbox.progress`."""
+
+    def finished(self, stage: Stage, error: str) -> None:
+        if error:
+            self.note(f"{stage.label}: {error}")
+
+
+class ReadyQueue:
+    """The stages whose inputs are done, by the cost of the longest path that starts with them."""
+
+    def __init__(self, pending: dict[str, Stage]) -> None:
+        self._stages = pending
+        self._waits_for = {
+            key: {each.key for each in stage.inputs.values() if each.key in pending} for key, stage in pending.items()
+        }
+        self._dependants: dict[str, list[str]] = defaultdict(list)
+        self._path: dict[str, float] = {}
+        for key, stage in reversed(pending.items()):
+            self._path[key] = stage.cost + max((self._path[later] for later in self._dependants[key]), default=0)
+            for source in self._waits_for[key]:
+                self._dependants[source].append(key)
+        self._position = {key: position for position, key in enumerate(pending)}
+        self._ready = sorted(self._rank(key) for key in pending if not self._waits_for[key])
+
+    def _rank(self, key: str) -> tuple[bool, float, int, str]:
+        return self._stages[key].exclusive, -self._path[key], self._position[key], key
+
+    def peek(self) -> Stage | None:
+        return self._stages[self._ready[0][-1]] if self._ready else None
+
+    def pop(self) -> Stage:
+        return self._stages[heapq.heappop(self._ready)[-1]]
+
+    def release(self, done: Stage) -> None:
+        for key in self._dependants[done.key]:
+            self._waits_for[key].remove(done.key)
+            if not self._waits_for[key]:
+                heapq.heappush(self._ready, self._rank(key))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A stage's entry, or why it has none."""
+
+    entry: Entry | None
+    fresh: bool = False
+    status: Status = "ok"
+    error: str = ""
+    log: str = ""
+    bad_input: bool = False
+
+
+Endings = SimpleQueue[tuple[Stage, Outcome | BaseException]]
+
+
+@dataclass
+class Executor:
+    cache: Cache
+    local: Callable[[], Pool]
+    """Called only when there is work, so that a cached run starts no process."""
+    cluster: Pool | None = None
+    limits: Limits = field(default_factory=Limits)
+    fresh: bool = False
+    observer: Observer = field(default_factory=Observer)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    def run(self, targets: Iterable[Stage]) -> Iterator[Stage]:
+        """Yield each target as soon as its outcome is known."""
+        wanted = {stage.key: stage for stage in targets}
+        pending = self._pending(wanted.values())
+        yield from (stage for key, stage in wanted.items() if key not in pending)
+        self.observer.planned(list(pending.values()))
+        yield from (stage for stage in self._schedule(pending) if stage.key in wanted)
+
+    def entry(self, stage: Stage) -> Entry:
+        """Run one stage whose failure leaves nothing to go on with."""
+        list(self.run([stage]))
+        outcome = self.outcomes[stage.key]
+        if not outcome.entry:
+            raise BenchboxError(outcome.error)
+        return outcome.entry
+
+    def _pending(self, targets: Iterable[Stage]) -> dict[str, Stage]:
+        """The stages that must run, each after its inputs. Nothing behind a cached stage is needed."""
+        pending: dict[str, Stage] = {}
+
+        def visit(stage: Stage) -> None:
+            if stage.key in pending or stage.key in self.outcomes:
+                return
+            if entry := self._cached(stage):
+                self.outcomes[stage.key] = Outcome(entry)
+                return
+            for source in stage.inputs.values():
+                visit(source)
+            pending[stage.key] = stage
+
+        for target in targets:
+            visit(target)
+        return pending
+
+    def _cached(self, stage: Stage) -> Entry | None:
+        return None if self.fresh else self.cache.find(stage.key, stage.plugins)
+
+    def _schedule(self, pending: dict[str, Stage]) -> Iterator[Stage]:
+        queue = ReadyQueue(pending)
+        running: set[Stage] = set()
+        ended: Endings = SimpleQueue()
+        while running or queue.peek():
+            self._start_what_fits(queue, running, ended)
+            try:
+                stage, outcome = ended.get(timeout=1)  # Meanwhile, a cluster may have grown.
+            except Empty:
+                continue
+            if isinstance(outcome, BaseException):
+                raise outcome
+            self.outcomes[stage.key] = outcome
+            self.observer.finished(stage, outcome.error if outcome.fresh and not outcome.bad_input else "")
+            running.remove(stage)
+            queue.release(stage)
+            if (upcoming := queue.peek()) and not upcoming.exclusive:
+                self._start_what_fits(queue, running, ended)  # So that workers are busy while the caller writes.
+            yield stage
+
+    def _start_what_fits(self, queue: ReadyQueue, running: set[Stage], ended: Endings) -> None:
+        while stage := queue.peek():
+            pool = self.local() if stage.local or not self.cluster else self.cluster
+            if len(running) >= (1 if any(each.exclusive for each in (stage, *running)) else pool.slots()):
+                return
+            running.add(queue.pop())
+            threading.Thread(target=self._work, args=(stage, pool, ended), daemon=True).start()
+
+    def _work(self, stage: Stage, pool: Pool, ended: Endings) -> None:
+        try:
+            ended.put((stage, self._inherited(stage) or self._compute(stage, pool)))
+        except BaseException as error:
+            ended.put((stage, error))
+
+    def _inherited(self, stage: Stage) -> Outcome | None:
+        """A stage whose input failed fails with it."""
+        for source in stage.inputs.values():
+            outcome = self.outcomes[source.key]
+            if outcome.entry is None:
+                error = f"It depends on `{source.label}`, which did not finish. {outcome.error}"
+                return replace(outcome, fresh=False, error=error if outcome.fresh else outcome.error)
+        return None
+
+    def _compute(self, stage: Stage, pool: Pool) -> Outcome:
+        with self.cache.drafting(stage.key) as draft:
+            if entry := self._cached(stage):  # Another run has just made it.
+                return Outcome(entry)
+            self.observer.started(stage)
+            entries = self._entries(stage)
+            job = Job(stage.label, b"", entries, draft, self.limits, stage.expires, stage.scope, stage.module_state)
+            report = _attempt(stage, job, pool, self.observer)
+            log = "" if report.status == "ok" else job.read_log()
+            job.log.unlink(missing_ok=True)
+            if report.status == "ok":
+                return Outcome(self._commit(stage, job, report), fresh=True)
+            return Outcome(None, True, report.status, report.error, f"{log}\n{report.error}\n", report.bad_input)
+
+    def _commit(self, stage: Stage, job: Job, report: Report) -> Entry:
+        """An entry depends on all that its sources read too, so it can be checked when they have left the cache."""
+        sources = {role: job.inputs[role] for role in stage.sources}
+        observed = with_locations(report.observed, stage.scope)
+        for source in sources.values():
+            for name, state in source.observed.items():
+                if observed.setdefault(name, state) != state:
+                    observed[name] = "changed during the run"
+        facts = report.facts | {"sources": {role: source.name for role, source in sources.items()}}
+        return self.cache.commit(job.folder, facts, stage.expires, observed)
+
+    def _entries(self, stage: Stage) -> dict[str, Entry]:
+        return {name: entry for name, source in stage.inputs.items() if (entry := self.outcomes[source.key].entry)}
+
+
+def _attempt(stage: Stage, job: Job, pool: Pool, observer: Observer) -> Report:
+    from benchbox.registry.pickling import dumps
+
+    try:
+        call = dumps((stage.function, stage.arguments))
+    except Exception as error:
+        return Report("failed", error=f"The plugin cannot be sent to a worker process. {describe(error)}")
+    return pool.run(replace(job, call=call), partial(observer.progressed, stage))
+
+
+@contextmanager
+def executing(
+    jobs: int | None = None,
+    limits: Limits | None = None,
+    fresh: bool = False,
+    cluster: Pool | None = None,
+    observer: Observer | None = None,
+) -> Iterator[Executor]:
+    """An executor that leaves no process behind."""
+    with ExitStack() as stack:
+        store = Cache()
+        stack.enter_context(store.in_use())
+
+        @cache
+        def local() -> Pool:
+            from benchbox.engine.pool import LocalPool
+
+            pool = LocalPool(jobs)
+            stack.callback(pool.close)
+            return pool
+
+        yield Executor(store, local, cluster, limits or Limits(), fresh, observer or Observer())

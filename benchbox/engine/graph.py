@@ -1,0 +1,202 @@
+"""Builds the stages for a recipe. A key covers all that a stage depends on, so equal keys mean shared work."""
+
+import contextlib
+import operator
+import platform
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from benchbox._utils.digests import digest, digest_files
+from benchbox._utils.errors import BenchboxError
+from benchbox.data.splitting import Procedure
+from benchbox.engine import data_stages, model_stages
+from benchbox.engine.stage import Entry, Facts, Stage
+from benchbox.pipeline.evaluator import Evaluator, SupervisedEvaluator
+from benchbox.pipeline.pipeline import Recipe
+from benchbox.registry import libraries
+from benchbox.registry.component import Component
+from benchbox.registry.fingerprints import Code
+from benchbox.registry.inputs import Scope
+from benchbox.registry.resolving import files_of
+from benchbox.spec.declarations import Dataset, Metric, Protocol, Task
+
+if TYPE_CHECKING:
+    from benchbox.registry.pickling import State
+
+
+@cache
+def core_digest() -> str:
+    """The core's own part in every key: all its code, and what it runs on."""
+    return digest(digest_files([Path(__file__).parents[1]]), libraries.versions(()), libraries.python())
+
+
+def load_stage(dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool = False) -> Stage:
+    """Only this key depends on where the data lies. Later ones depend on what was loaded."""
+    paths, seed = files_of(dataset, base), seed if dataset.takes_seed else 0
+    if absent := [str(path) for path in paths or () if not path.exists()]:
+        raise BenchboxError(f"The dataset {dataset.name} reads {absent[0]!r}, which is not there.")
+    content = uuid.uuid4() if paths is None else digest_files(paths)
+    groups = dataset.groups and digest_files([base / Path(dataset.groups).expanduser()])
+    key = digest("load", core_digest(), dataset.key, content, groups, seed, keep_blank)
+    arguments = {"dataset": dataset, "seed": seed, "base": base, "keep_blank": keep_blank}
+    expires = 0 if paths is None else None
+    stage = Stage(f"load {dataset.selector}", key, data_stages.load, arguments=arguments, expires=expires, local=True)
+    return _observed(stage)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How pipelines are judged: by a task, under a protocol, and on a metric."""
+
+    task: Component[Task]
+    protocol: Component[Protocol]
+    split_seed: int
+    metric: str | Metric
+    """One of the task's own, or a plugin."""
+    metric_code: Code | None = None
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        evaluator: Evaluator = self.task.build()
+        return evaluator
+
+    @cached_property
+    def procedure(self) -> Procedure:
+        procedure: Procedure = self.protocol.build(self.split_seed)
+        return procedure
+
+    @property
+    def metric_name(self) -> str:
+        return self.metric if isinstance(self.metric, str) else self.metric.name
+
+    @property
+    def labelling_task(self) -> Component[Task] | None:
+        """The task, if it reads labels. All other tasks can share their folds and features."""
+        return self.task if isinstance(self.evaluator, SupervisedEvaluator) else None
+
+
+@dataclass(frozen=True)
+class Data:
+    """A dataset that has been loaded: the root of all the stages that use it."""
+
+    table: Stage
+    facts: Facts
+
+    @cached_property
+    def audit(self) -> Stage:
+        return self._stage("audit", data_stages.audit, [self.facts["content"]], {}, {}, cost=0.1)
+
+    def split(self, evaluation: Evaluation, seed: int) -> Stage:
+        protocol, task = evaluation.protocol, evaluation.labelling_task
+        seeds = {"split_seed": evaluation.split_seed, "seed": seed if evaluation.procedure.follows_seed else 0}
+        depends = [self.facts["content"], protocol.key, task and task.key, seeds]
+        return self._stage(
+            "split", data_stages.split, depends, {}, {"protocol": protocol, "task": task} | seeds, cost=0.1
+        )
+
+    def fit(self, recipe: Recipe, evaluation: Evaluation, fold: str, seed: int) -> Stage:
+        inputs = {"texts": self.texts(recipe, seed), "split": self.split(evaluation, seed)}
+        featuriser = recipe.featuriser
+        inputs["features"] = self._stage(
+            f"featurise {recipe.preprocessor.name} · {featuriser.name}",
+            model_stages.featurise,
+            [featuriser.key, fold, seed],
+            inputs | self.shards(featuriser, inputs["texts"]),
+            {"featuriser": featuriser, "fold": fold, "seed": seed, "task": evaluation.labelling_task},
+            _cost(featuriser),
+        )
+        inputs |= self.shards(recipe.model, inputs["texts"])
+        depends: list[object] = [recipe.model.key, evaluation.task.key]
+        arguments = {"task": evaluation.task, "recipe": recipe, "fold": fold, "seed": seed, "metric": None}
+        if any(getattr(part.declaration, "uses_metric", False) for part in recipe.model.family()):
+            depends += [evaluation.metric_name, evaluation.metric_code and evaluation.metric_code.digest]
+            arguments["metric"] = evaluation.metric
+        return self._stage(f"fit {recipe}", model_stages.fit, depends, inputs, arguments, _cost(recipe.model))
+
+    def retest(self, fitted: Stage, fold: str) -> Stage:
+        return self._after(fitted, "test", model_stages.retest, fold=fold)
+
+    def latency(self, fitted: Stage) -> Stage:
+        stage = self._after(fitted, "time", model_stages.measure_latency)
+        return replace(stage, key=digest(stage.key, _machine()), local=True, exclusive=True)
+
+    def _after(self, fitted: Stage, verb: str, function: Callable[..., Facts], **changes: Any) -> Stage:
+        inputs, arguments = {**fitted.inputs, "fitted": fitted}, {**fitted.arguments, **changes}
+        return self._stage(f"{verb} {arguments['recipe']}", function, [changes], inputs, arguments)
+
+    def shards(self, component: Component[Any], texts: Stage) -> dict[str, Stage]:
+        """The vectors of every featuriser within the component that learns nothing."""
+        shards = {}
+        for featuriser in (part for part in component.family() if part.learns_nothing):
+            starts = range(0, self.facts["rows"], model_stages.SHARD_ROWS)
+            for start in starts:
+                label, arguments = f"featurise {featuriser.name}", {"featuriser": featuriser, "start": start}
+                depends, cost = [featuriser.key, start], featuriser.declaration.cost / len(starts)
+                stage = self._stage(label, model_stages.precompute, depends, {"texts": texts}, arguments, cost)
+                shards[f"shard_{stage.key}"] = stage
+        return shards
+
+    def texts(self, recipe: Recipe, seed: int) -> Stage:
+        preprocessor = recipe.preprocessor
+        arguments = {"preprocessor": preprocessor, "seed": seed if preprocessor.takes_seed else 0}
+        depends = [self.facts["texts"], preprocessor.key, arguments["seed"]]
+        return self._stage(f"preprocess {preprocessor.name}", model_stages.preprocess, depends, {}, arguments)
+
+    def _stage(
+        self,
+        label: str,
+        function: Callable[..., Facts],
+        depends: list[Any],
+        inputs: dict[str, Stage],
+        arguments: dict[str, Any],
+        cost: float = 1,
+    ) -> Stage:
+        upstream = sorted((name, stage.key) for name, stage in inputs.items() if name != "table")
+        key = digest(function.__name__, core_digest(), depends, upstream)
+        inputs, cost = {"table": self.table, **inputs}, cost * self.facts["rows"]
+        return _observed(Stage(label, key, function, inputs, arguments, cost, self.facts["expires"]))
+
+
+def _observed(stage: Stage) -> Stage:
+    """With what a worker must observe, and the module state that it must restore, for the stage's components."""
+    components = [each for each in stage.arguments.values() if isinstance(each, Component)]
+    scope = reduce(operator.or_, (each.scope for each in components), Scope())
+    if recipe := stage.arguments.get("recipe"):
+        # What the other parts' parameters name counts already, through the stages that built them.
+        scope |= Scope(recipe.scope.plugins, recipe.model.scope.named)
+        components += recipe.parts()
+    state: State = {}
+    for component in components:
+        for part in component.family():
+            state |= part.code.module_state
+    return replace(stage, scope=scope, module_state=state)
+
+
+def parts_of(fit: Stage) -> dict[str, Stage]:
+    """The stage that keeps each part of a fitted pipeline."""
+    return {"preprocessor": fit.inputs["texts"], "transformer": fit.inputs["features"], "model": fit}
+
+
+def names_of_parts(fitted: Entry) -> dict[str, str]:
+    """The names of the cache entries that those stages left."""
+    sources = fitted.facts["sources"]
+    return {"preprocessor": sources["texts"], "transformer": sources["features"], "model": fitted.name}
+
+
+def _cost(component: Component[Any]) -> float:
+    return float(sum(each.declaration.cost for each in component.family() if not each.learns_nothing))
+
+
+@cache
+def _machine() -> tuple[object, ...]:
+    """Containers share names and cloned disks share ids, so the processor counts too."""
+    import psutil
+
+    described = []
+    with contextlib.suppress(OSError):
+        described = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
+    return platform.node(), platform.platform(), described, psutil.cpu_count(), psutil.virtual_memory().total >> 30

@@ -1,0 +1,260 @@
+"""The stages that clean texts, make features, drive a model through its task, and save the result."""
+
+import os
+import pickle
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchbox._utils.errors import PluginError, describe
+from benchbox._utils.progress import progress
+from benchbox.data.table import Table, chunks, write_table
+from benchbox.engine.data_stages import Fold
+from benchbox.engine.seeding import uses_seed
+from benchbox.engine.stage import Entry, Facts, keep_fitted, save
+from benchbox.pipeline.context import Context
+from benchbox.pipeline.evaluator import Result, SupervisedEvaluator, Trial
+from benchbox.pipeline.pipeline import Cleaner, Recipe, Transformer, adapted
+from benchbox.registry.component import Component
+from benchbox.registry.fingerprints import pack_helpers
+from benchbox.spec import shared_vectors
+from benchbox.spec.declarations import Featuriser, Metric, Preprocessor, Task
+from benchbox.spec.features import asks_for_context
+from benchbox.spec.selectors import write_value
+from benchbox.spec.shared_vectors import timed
+
+SHARD_ROWS = 16_384
+
+
+def preprocess(folder: Path, table: Entry, preprocessor: Component[Preprocessor], seed: int) -> Facts:
+    import pyarrow as pa
+
+    function, source = preprocessor.build(seed), Table(table)
+    keep_fitted(folder, "preprocessor", function)
+    schema = pa.schema({"text": pa.large_string()})
+
+    def parts() -> Iterator[Any]:
+        done = 0
+        for chunk in chunks(source.arrow["text"]):
+            yield pa.table({"text": Cleaner(preprocessor.name, function)(chunk)}, schema)
+            done += len(chunk)
+            progress(f"{done:,} texts", done / len(source))
+
+    write_table(folder, parts(), schema)
+    return {}
+
+
+def featurise(
+    folder: Path,
+    table: Entry,
+    texts: Entry,
+    split: Entry,
+    featuriser: Component[Featuriser],
+    fold: str,
+    seed: int,
+    task: Component[Task] | None,
+    **shards: Entry,
+) -> Facts:
+    rows: Fold = split.load(fold)
+    labels = None
+    if task:
+        evaluator = task.build()
+        target = evaluator.target(Table(table).labelling)
+        labels = evaluator.decode(target.encoded[rows.train], target.details)
+    with providing(texts, shards):
+        return _featurise(folder, texts, featuriser, rows, labels, seed)
+
+
+def _featurise(
+    folder: Path, texts: Entry, featuriser: Component[Featuriser], rows: Fold, labels: Any, seed: int
+) -> Facts:
+    transformer = Transformer.of(featuriser, featuriser.build(seed))
+    train = Table(texts).strings(rows=rows.train)
+    features, fit_s = timed(transformer.fit_transform, train, labels)
+    save(folder, "train", features)
+    del train, features
+    keep_fitted(folder, "transformer", transformer.built)
+    scored = Table(texts).strings(rows=rows.scored)
+    features, transform_s = timed(transformer.transform, scored) if scored else (None, 0.0)
+    save(folder, "scored", features)
+    return {"fit_s": fit_s, "transform_s": transform_s, "uses_seed": uses_seed(featuriser, transformer.built)}
+
+
+def precompute(folder: Path, table: Entry, texts: Entry, featuriser: Component[Featuriser], start: int) -> Facts:
+    shard = Table(texts).arrow["text"].slice(start, SHARD_ROWS).to_pylist()
+    transformer = featuriser.build()
+    started = time.perf_counter()
+    vectors = np.asarray(transformer.transform(shard))
+    seconds = time.perf_counter() - started
+    if vectors.ndim != 2 or len(vectors) != len(shard):
+        raise PluginError(f"The featuriser {featuriser.name} returned shape {vectors.shape} for {len(shard):,} texts.")
+    np.save(folder / "vectors.npy", vectors)
+    return {"featuriser": featuriser.key, "start": start, "seconds": seconds}
+
+
+def providing(texts: Entry, shards: Mapping[str, Entry]) -> AbstractContextManager[None]:
+    strings = Table(texts).strings() if shards else []
+    lookups = {}
+    for key in {shard.facts["featuriser"] for shard in shards.values()}:
+        own = [shard for shard in shards.values() if shard.facts["featuriser"] == key]
+        rows: dict[str, Any] = {}
+        for shard in own:
+            vectors, start = np.asarray(np.load(shard.folder / "vectors.npy", mmap_mode="r")), shard.facts["start"]
+            rows.update(zip(strings[start : start + len(vectors)], vectors, strict=True))
+        lookups[key] = shared_vectors.Lookup(rows, sum(shard.facts["seconds"] for shard in own) / len(strings))
+    return shared_vectors.providing(lookups)
+
+
+def fit(
+    folder: Path, task: Component[Task], recipe: Recipe, fold: str, seed: int, metric: Any, **entries: Entry
+) -> Facts:
+    """Fit and score. Times count the featuriser too, so that models which tokenise for themselves compare fairly."""
+    from benchbox.registry.pickling import with_changes
+
+    work, featurised = _Work(task, recipe, fold, seed, metric, entries), entries["features"].facts
+    with providing(entries["texts"], {name: entry for name, entry in entries.items() if name.startswith("shard")}):
+        model = recipe.model.build(seed)
+        result = work.evaluator.evaluate(model, work.trial)
+    size = keep_fitted(folder, "model", model)
+    if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):
+        (folder / "helpers.zip").write_bytes(helpers)
+    if changes := with_changes(None):
+        save(folder, "module-changes", changes)
+    save(folder, "import-path", sys.path)  # A later export must find the modules that the pickles name.
+    result.columns["fit_s"] += featurised["fit_s"]
+    if "predict_s" in result.columns:
+        result.columns["predict_s"] += featurised["transform_s"]
+    result.columns |= {"featurise_s": featurised["fit_s"], "model_bytes": size, "chosen": _chosen(model)}
+    result.columns = _measures(model) | result.columns
+    result.details["history"] = {name: list(map(float, values)) for name, values in _history(model).items()}
+    seeded_features = uses_seed(recipe.preprocessor) or featurised["uses_seed"]
+    draws_folds = asks_for_context(model) and not any(recipe.model.nested())  # A wrapper may only pass it on.
+    result.details["uses_seed"] = seeded_features or draws_folds or uses_seed(recipe.model, model)
+    return _store(folder, work.with_fold(result))
+
+
+def retest(
+    folder: Path, task: Component[Task], recipe: Recipe, fold: str, seed: int, metric: Any, **entries: Entry
+) -> Facts:
+    """Score a model that is already fitted, on rows that neither it nor its featuriser has seen."""
+    work, fitted = _Work(task, recipe, fold, seed, metric, entries), entries["fitted"]
+    transformer = Transformer.of(recipe.featuriser, work.trial.featuriser())
+    features, transform_s = timed(transformer.transform, work.trial.texts.strings(rows=work.fold.scored))
+    result = work.with_fold(work.evaluator.test(fitted.load("model"), adapted(features, recipe.averages), work.trial))
+    result.columns = fitted.facts["columns"] | result.columns | {"predict_s": transform_s + result.columns["predict_s"]}
+    result.details = fitted.facts["details"] | result.details
+    return _store(folder, result)
+
+
+def measure_latency(
+    folder: Path, task: Component[Task], recipe: Recipe, fold: str, seed: int, metric: Any, **entries: Entry
+) -> Facts:
+    work = _Work(task, recipe, fold, seed, metric, entries)
+    return _store(folder, work.evaluator.measure_latency(entries["fitted"].load("model"), work.trial))
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A stage's arguments, as a task takes them."""
+
+    task: Component[Task]
+    recipe: Recipe
+    fold_name: str
+    seed: int
+    metric: str | Metric | None
+    entries: Mapping[str, Entry]
+
+    @cached_property
+    def evaluator(self) -> Any:
+        return self.task.build()
+
+    @cached_property
+    def fold(self) -> Fold:
+        fold: Fold = self.entries["split"].load(self.fold_name)
+        return fold
+
+    @cached_property
+    def trial(self) -> Trial:
+        table, features = Table(self.entries["table"]), self.entries["features"]
+        return Trial(
+            self.recipe,
+            self.seed,
+            table,
+            texts=Table(self.entries["texts"]),
+            train=self.fold.train,
+            scored=self.fold.scored,
+            train_features=lambda: adapted(features.load("train"), self.recipe.averages),
+            scored_features=lambda: adapted(features.load("scored"), self.recipe.averages),
+            featuriser=cache(lambda: features.load("transformer")),
+            context=self._context(table) if isinstance(self.evaluator, SupervisedEvaluator) else None,
+        )
+
+    def _context(self, table: Table) -> Context:
+        declarations = [part.declaration for part in self.recipe.model.family()]
+        has_gpu = any(each.gpus for each in declarations) and os.environ.get("CUDA_VISIBLE_DEVICES")
+        return Context(
+            self.evaluator,
+            self.evaluator.target(table.labelling).subset(self.fold.train),
+            units=self.fold.train_units,
+            dates=self.fold.train_dates,
+            by_group=self.fold.by_group,
+            seed=self.seed,
+            threads=max(each.threads for each in declarations),
+            device="cuda" if has_gpu else "cpu",
+            metric=self.metric,
+        )
+
+    def with_fold(self, result: Result) -> Result:
+        """Add what is known about the scored rows, if any were set aside."""
+        if len(self.fold.scored):
+            result.columns |= self.fold.columns
+            result.arrays |= {"overlap": self.fold.overlap, "copies": self.fold.copies, "units": self.fold.units}
+        return result
+
+
+def _store(folder: Path, result: Result) -> Facts:
+    save(folder, "arrays", result.arrays)
+    return {"columns": result.columns, "details": result.details}
+
+
+def _chosen(model: Any) -> str | None:
+    chosen = getattr(model, "chosen_", None) or getattr(model, "best_params_", {})
+    plain = {name: value.item() if hasattr(value, "item") else value for name, value in chosen.items()}
+    return ",".join(f"{name}={write_value(value)}" for name, value in plain.items()) or None
+
+
+def _history(model: Any) -> Mapping[str, Any]:
+    history = getattr(model, "history_", None)
+    return history if isinstance(history, Mapping) else {}
+
+
+def _measures(model: Any) -> Facts:
+    try:
+        return {str(name): float(value) for name, value in getattr(model, "measures_", {}).items()}
+    except (TypeError, ValueError) as error:
+        raise PluginError(f"A model's `measures_` must all be numbers: {error}.") from error
+
+
+def save_pipeline(folder: Path, pickles: Mapping[str, Path], selectors: Mapping[str, str], averages: bool) -> Facts:
+    """Write the saved form, and return its fields as `form`, or else why the pickles are `unreadable`."""
+    from benchbox.pipeline import saved
+
+    for name in saved.HELPERS, saved.MODULE_CHANGES:
+        for file in pickles["model"].parent.glob(name):
+            shutil.copyfile(file, folder / name)
+    saved.add_helpers(folder)
+    try:
+        import_path = pickle.loads(pickles["model"].with_name("import-path.pickle").read_bytes())
+        sys.path.extend(place for place in import_path if place not in sys.path)
+        steps = {role: pickle.loads(file.read_bytes()) for role, file in pickles.items()}
+    except Exception as error:
+        return {"unreadable": describe(error)}
+    return {"form": saved.write_steps(folder, steps, selectors, averages)}

@@ -1,0 +1,90 @@
+"""A unit of work, and what it leaves behind."""
+
+import pickle
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from benchbox._utils.errors import BenchboxError, describe
+from benchbox.registry.inputs import Inputs, Scope
+
+if TYPE_CHECKING:
+    from benchbox.registry.pickling import State
+
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finished stage: the folder of its files, and the facts that it returned."""
+
+    folder: Path
+    facts: Facts
+    size: int = 0
+    name: str = ""
+    """What the cache keeps it under: its stage's key, and a digest of `observed`."""
+    observed: Inputs = field(default_factory=dict)
+    """What plugins read from the machine, in this stage and those that it depends on."""
+
+    def pickled(self, name: str) -> Path:
+        if (refusal := self.folder / f"{name}.refused").exists():
+            raise BenchboxError(f"The {name} cannot be pickled, so it was not kept. {refusal.read_text('utf-8')}")
+        return self.folder / f"{name}.pickle"
+
+    def load(self, name: str) -> Any:
+        with self.pickled(name).open("rb") as stream:
+            return pickle.load(stream)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A call of `function(folder, **inputs, **arguments)`, cached under `key`."""
+
+    label: str
+    key: str
+    function: Callable[..., Facts]
+    inputs: Mapping[str, "Stage"] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    cost: float = 1
+    expires: float | None = None
+    local: bool = False
+    """It reads this machine's files or measures this machine's speed, so it never goes to a cluster."""
+    exclusive: bool = False
+    """Nothing else may work while it does."""
+    scope: Scope = field(default_factory=Scope)
+    module_state: "State" = field(default_factory=dict)
+
+    @property
+    def sources(self) -> dict[str, "Stage"]:
+        """The inputs whose observed reads count for it too. The table's content is in the key instead."""
+        return {role: stage for role, stage in self.inputs.items() if role != "table"}
+
+    @cached_property
+    def plugins(self) -> frozenset[str]:
+        """Where the plugins behind it and its sources lie."""
+        return self.scope.plugins.union(*(source.plugins for source in self.sources.values()))
+
+
+def save(folder: Path, name: str, value: object) -> int:
+    """Store a value for `Entry.load`, and return its size in bytes."""
+    from benchbox.registry.pickling import PortablePickler
+
+    with (folder / f"{name}.pickle").open("wb") as stream:
+        PortablePickler(stream, protocol=5).dump(value)
+        return stream.tell()
+
+
+def keep_fitted(folder: Path, name: str, fitted: object) -> int | None:
+    """Like `save`, but what cannot be pickled can still be scored. Only a later use of it fails, saying why."""
+    from benchbox.registry.pickling import with_changes
+
+    try:
+        return save(folder, name, with_changes(fitted))
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:
+        (folder / f"{name}.pickle").unlink()
+        (folder / f"{name}.refused").write_text(describe(error), encoding="utf-8")
+        return None

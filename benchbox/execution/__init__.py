@@ -1,1 +1,0 @@
-"""Runs stages: from the cache, in contained worker processes, or on a cluster."""

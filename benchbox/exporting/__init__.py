@@ -1,1 +1,0 @@
-"""From a row of the leaderboard to a pipeline that predicts."""

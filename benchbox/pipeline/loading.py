@@ -1,0 +1,122 @@
+"""Opens an exported pipeline, to predict from texts or records."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox._utils.errors import BenchboxError
+from benchbox._utils.wording import listed
+from benchbox.pipeline.evaluator import Details, Result, SupervisedEvaluator, evaluator_of
+from benchbox.pipeline.metrics import CLASS_SCORES
+from benchbox.pipeline.pipeline import Cleaner, Pipeline, Transformer
+from benchbox.pipeline.saved import load_steps
+from benchbox.spec.selectors import name_of
+
+Inputs = Iterable[str] | Iterable[Mapping[str, Any]]
+"""Texts, or records with the columns that training read. A DataFrame's rows are records."""
+
+
+@dataclass(frozen=True)
+class Export:
+    """Raw texts in, labels out."""
+
+    about: dict[str, Any]
+    """Its selectors, classes, scores and library versions."""
+    pipeline: Pipeline
+    evaluator: SupervisedEvaluator
+    details: Details
+    """What the task knows about the labels."""
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.about["classes"])
+
+    @property
+    def score_kind(self) -> str | None:
+        """What `predict_with_scores` gives for each class: `probability`, `margin`, or None."""
+        return self.about["score_kind"] or None
+
+    def predict(self, texts: Inputs) -> list[Any]:
+        return self.predict_with_scores(texts)[0]
+
+    def predict_with_scores(self, texts: Inputs) -> tuple[list[Any], NDArray[np.float32] | None]:
+        """The labels, and a score for each text and each of `classes`."""
+        texts = texts_of(texts, self.about["text_columns"])
+        if not texts:
+            return [], np.empty((0, len(self.classes)), np.float32) if self.score_kind else None
+        answers = self._answers(texts)
+        return self.evaluator.labels(answers), answers.arrays.get(CLASS_SCORES)
+
+    def columns(self, texts: list[str]) -> dict[str, Sequence[Any]]:
+        """The columns of `benchbox predict`, for at least one text."""
+        return self.evaluator.columns(self._answers(texts))
+
+    def _answers(self, texts: list[str]) -> Result:
+        prediction = self.pipeline.predict_with_scores(texts)
+        return self.evaluator.answers(self.about["model"], prediction, len(texts), self.details)
+
+
+def load(path: str | Path, check: bool = True) -> Export:
+    """Open what `benchbox export` wrote. `check=False` skips the probe texts.
+
+    An export may hold pickles, which can run code: open only what you trust.
+    """
+    about, steps = load_steps(Path(path).expanduser(), check)
+    evaluator = evaluator_of(about["task"])
+    if not isinstance(evaluator, SupervisedEvaluator):
+        raise BenchboxError(f"The pipeline in {path} needs the task {about['task']}. Install the package that has it.")
+    pipeline = Pipeline(
+        Cleaner(name_of(about["preprocessor"]), steps["preprocessor"]),
+        Transformer(name_of(about["featuriser"]), steps["featuriser"]),
+        steps["model"],
+        about["averages"],
+    )
+    # Format 1 recorded only the names of the classes.
+    return Export(about, pipeline, evaluator, about.get("target") or {"class_counts": dict.fromkeys(about["classes"])})
+
+
+def texts_of(inputs: Any, columns: Sequence[str]) -> list[str]:
+    """Take texts as they are, and join the `columns` of each record or DataFrame row as training did."""
+    columns = tuple(columns) or ("text",)
+    if isinstance(inputs, str):
+        raise BenchboxError("predict takes a list of texts. For one text, pass [text].")
+    if isinstance(inputs, Mapping):
+        raise BenchboxError("predict takes a list, not a mapping. Pass [record] for one record, or pass one column.")
+    if hasattr(inputs, "columns"):
+        if not hasattr(inputs, "iloc"):
+            raise BenchboxError("predict takes a pandas DataFrame. From another table, pass records or one column.")
+        table = inputs[list(_find(columns, tuple(inputs.columns), "The table"))].astype(object)
+        inputs = table.where(table.notna(), None).to_dict("records")
+    return [each if isinstance(each, str) else _joined(each, columns, position) for position, each in enumerate(inputs)]
+
+
+def _joined(record: Any, columns: tuple[str, ...], position: int) -> str:
+    if not isinstance(record, Mapping):
+        raise BenchboxError(f"Text {position} is {record!r}, not a string or a record.")
+    cells = []
+    for name in _find(columns, tuple(record), f"Record {position}"):
+        cell = record[name]
+        if not isinstance(cell, str | Real | None):
+            raise BenchboxError(f"In record {position}, {name!r} is a {type(cell).__name__}, not a string.")
+        cells.append("" if cell is None or cell != cell else str(cell))  # NaN is pandas's blank.
+    return cells[0] if len(cells) == 1 else " ".join(cells).strip()
+
+
+def _find(columns: tuple[str, ...], present: tuple[Any, ...], subject: str) -> list[Any]:
+    """Find each column among the names present. As in a file, case and underscores do not count."""
+    if set(columns) <= set(present):
+        return list(columns)
+    from benchbox.data.readers.options import fold
+
+    by_folded = {fold(str(name)): name for name in present}
+    if absent := [name for name in columns if fold(name) not in by_folded]:
+        raise BenchboxError(
+            f"{subject} lacks {listed(absent)}. The model was trained on {listed(columns)}. "
+            "Add what is missing, or pass one column as a list of texts."
+        )
+    return [name if name in present else by_folded[fold(name)] for name in columns]

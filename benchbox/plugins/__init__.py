@@ -1,1 +1,0 @@
-"""How plugins are declared, found, selected and built."""

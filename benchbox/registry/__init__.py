@@ -1,0 +1,1 @@
+"""Finds plugins, turns selectors into components, and fingerprints the code and inputs behind them."""

@@ -1,0 +1,1 @@
+"""What plugins and Benchbox agree on: declarations, hooks, selectors and kinds of features."""

@@ -1,0 +1,205 @@
+"""Works with features, featurisers and models of any kind."""
+
+import inspect
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+from itertools import count, pairwise
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox.spec.shared_vectors import timed
+
+_ENTRIES_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Token ids for each text, with the vector of each id. Id 0 is padding, and never occurs in a text."""
+
+    ids: NDArray[np.int32]
+    """Every text's ids, end to end."""
+    offsets: NDArray[np.int64]
+    """Text `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+    embeddings: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "Sequences":
+        starts, lengths = self.offsets[:-1][rows], self.offsets[1:][rows] - self.offsets[:-1][rows]
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Sequences(self.ids[positions], offsets, self.embeddings)
+
+    def mean_vectors(self) -> NDArray[np.float32]:
+        """Each text's mean vector, or zeros for a text with no known word."""
+        from scipy.sparse import csr_array
+
+        weights = np.repeat(1 / np.maximum(self.lengths, 1), self.lengths).astype(np.float32)
+        shares = csr_array((weights, self.ids, self.offsets), shape=(len(self), len(self.embeddings)))
+        return np.asarray(shares @ self.embeddings)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """All that a model says about some rows."""
+
+    labels: Any
+    scores: NDArray[Any] | None = None
+    """A line for each row, and a column for each of `classes`."""
+    score_kind: Literal["probability", "margin"] | None = None
+    classes: Sequence[Any] | NDArray[Any] = ()
+    measures: Mapping[str, Any] = field(default_factory=dict)
+    """Any other number for each row, such as tokens. Each one's mean becomes a leaderboard column."""
+    seconds: float = 0
+    """How long the model took. `predict` fills this in."""
+
+
+def fit(model: Any, features: Any, labels: Any, context: object) -> None:
+    """Fit a model, with the `benchbox.Context` of these rows if its `fit` asks for one."""
+    if context is not None and asks_for_context(model):
+        model.fit(features, labels, context=context)
+    else:
+        model.fit(features, labels)
+
+
+def asks_for_context(model: Any) -> bool:
+    return inspect.ismethod(getattr(model, "fit", None)) and "context" in inspect.signature(model.fit).parameters
+
+
+def predict(model: Any, features: Any) -> Prediction:
+    """Ask a model once, by its `predict_with_scores`.
+
+    An estimator without that must be asked again for its scores, which is not counted as its time.
+    """
+    if hasattr(model, "predict_with_scores"):
+        predict_once: Callable[[Any], Prediction] = model.predict_with_scores
+        prediction, seconds = timed(predict_once, features)
+        return replace(prediction, seconds=seconds)
+    labels, seconds = timed(model.predict, features)
+    return _with_scores(Prediction(labels, seconds=seconds), model, features)
+
+
+def _with_scores(prediction: Prediction, estimator: Any, features: Any) -> Prediction:
+    """Add the estimator's probabilities if it has them, else its margins."""
+    method = next((name for name in ("predict_proba", "decision_function") if hasattr(estimator, name)), None)
+    classes = getattr(estimator, "classes_", ())
+    if method is None or not len(classes):
+        return prediction
+    scores = np.asarray(getattr(estimator, method)(features))
+    if scores.ndim == 1:
+        scores = np.column_stack([-scores, scores])
+    if scores.shape[1:] != (len(classes),):  # One margin for each pair of classes, say.
+        return prediction
+    is_probability = method == "predict_proba" and not ((scores < -1e-6) | (scores > 1 + 1e-6)).any()
+    return replace(prediction, scores=scores, score_kind="probability" if is_probability else "margin", classes=classes)
+
+
+def fit_transform(featuriser: Any, texts: list[str], labels: Any = None) -> Any:
+    """A featuriser need not have this method itself."""
+    if hasattr(featuriser, "fit_transform"):
+        return featuriser.fit_transform(texts, labels)
+    featuriser.fit(texts, labels)
+    return featuriser.transform(texts)
+
+
+def is_sparse(features: Any) -> bool:
+    return hasattr(features, "tocsr")
+
+
+def by_row(features: Any) -> Any:
+    """In a layout whose rows are quick to reach."""
+    return features.tocsr() if is_sparse(features) else features
+
+
+def row_count(features: Any) -> int:
+    return int(features.shape[0]) if hasattr(features, "shape") else len(features)
+
+
+def take(features: Any, rows: Sequence[int] | NDArray[np.integer[Any]]) -> Any:
+    if isinstance(features, list | tuple):
+        return [features[row] for row in rows]
+    if hasattr(features, "iloc"):
+        return features.iloc[rows]
+    return by_row(features)[np.asarray(rows, np.intp)]
+
+
+def copy_numbers(features: Any) -> NDArray[np.intp]:
+    """Equal for equal rows, counting from 0 in order of appearance. A fair fold keeps such rows together."""
+    numbers: dict[bytes, int] = {}
+    digests = (blake2b(row, digest_size=16).digest() for row in _row_bytes(features))
+    return np.array([numbers.setdefault(digest, len(numbers)) for digest in digests], np.intp)
+
+
+def _row_bytes(features: Any) -> Iterator[bytes]:
+    if is_sparse(features):
+        matrix = features.tocsr()
+        for start, stop in pairwise(matrix.indptr):
+            order = start + matrix.indices[start:stop].argsort()
+            yield matrix.indices[order].tobytes() + matrix.data[order].tobytes()
+    elif isinstance(features, Sequences):
+        yield from (features.ids[start:stop].tobytes() for start, stop in pairwise(features.offsets))
+    else:
+        yield from (row.encode(errors="surrogatepass") if isinstance(row, str) else row.tobytes() for row in features)
+
+
+def count_terms(documents: Iterable[Iterable[str]], vocabulary: Mapping[str, int], dtype: Any) -> Any:
+    """Count each document's terms into a sparse matrix. Terms outside the vocabulary are ignored."""
+    return _count(documents, vocabulary.get, vocabulary, dtype)
+
+
+def count_new_terms(documents: Iterable[Iterable[str]], dtype: Any) -> tuple[list[str], Any]:
+    """Count every term of the documents. Returns the terms in order, and a sparse matrix with a column for each."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    counts = _count(documents, numbers.__getitem__, numbers, dtype)
+    terms = sorted(numbers)
+    columns = np.empty(len(terms), counts.indices.dtype)
+    columns[np.fromiter(map(numbers.__getitem__, terms), np.intp)] = np.arange(len(terms))
+    return terms, type(counts)((counts.data, columns[counts.indices], counts.indptr), shape=counts.shape)
+
+
+def _count(
+    documents: Iterable[Iterable[str]], column_of: Callable[[str], Any], vocabulary: Mapping[str, int], dtype: Any
+) -> Any:
+    from scipy.sparse import csr_matrix
+
+    columns, values, starts = array("i"), array("i"), [0]
+    for terms in documents:
+        found = Counter(map(column_of, terms))
+        found.pop(None, None)
+        columns.extend(found)
+        values.extend(found.values())
+        starts.append(len(columns))
+    shape = len(starts) - 1, len(vocabulary)
+    counts = csr_matrix((np.asarray(values, dtype), np.asarray(columns), starts), shape=shape)
+    counts.sort_indices()
+    return counts
+
+
+def weigh_terms(counts: Any, idf: NDArray[Any] | None, sublinear: bool, norm: str | None) -> Any:
+    """Turn a CSR matrix of float counts into TF-IDF in place, as scikit-learn does. `norm` is `l1`, `l2` or None."""
+    # A few rows at a time, so that the working arrays stay small.
+    cuts = counts.indptr.searchsorted(np.arange(0, counts.nnz, _ENTRIES_AT_ONCE)).tolist()
+    for first, last in pairwise([*cuts, counts.shape[0]]):
+        starts = counts.indptr[first : last + 1]
+        entries = slice(starts[0], starts[-1])
+        values = counts.data[entries]
+        if sublinear:
+            np.log(values, out=values)
+            values += 1
+        if idf is not None:
+            values *= idf[counts.indices[entries]]
+        if norm:
+            rows = np.repeat(np.arange(last - first), np.diff(starts))
+            sizes = np.bincount(rows, np.abs(values)) if norm == "l1" else np.sqrt(np.bincount(rows, values * values))
+            values /= np.where(sizes, sizes, 1)[rows]
+    return counts

@@ -1,0 +1,220 @@
+"""Expands studies into cells, with defaults for what they leave out. Every name is checked here, before any work."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+from benchbox._utils.errors import BenchboxError, unknown
+from benchbox.engine.graph import Evaluation
+from benchbox.pipeline.pipeline import AXES, Recipe, accepts
+from benchbox.registry.component import Component
+from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import MAX_CELLS, resolve, resolve_one
+from benchbox.spec.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Protocol, Task
+from benchbox.spec.selectors import Selector
+from benchbox.study.corpora import Chooser, obtain
+from benchbox.study.file import Axes, Grid, StudyFile
+from benchbox.study.request import NamedStudy, Request, requested_studies
+
+
+@dataclass(frozen=True)
+class Cell:
+    study: NamedStudy
+    dataset: Component[Dataset]
+    base: Path
+    """The folder that the dataset's paths start from."""
+    recipe: Recipe
+    evaluation: Evaluation
+    seed: int
+    unspaced_featuriser: Component[Featuriser] | None = None
+    """What replaces a featuriser that nobody named, if the text turns out to have no spaces between words."""
+
+    @property
+    def metric(self) -> str:
+        return self.evaluation.metric_name
+
+    @property
+    def selectors(self) -> dict[str, str]:
+        parts = self.dataset, self.recipe.preprocessor, self.recipe.featuriser, self.recipe.model
+        return {part.declaration.kind: part.selector for part in parts}
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    study: NamedStudy
+    corpora: dict[str, str]
+    """The dataset that stands for each of its corpora."""
+    cells: list[Cell]
+    as_published: bool
+
+
+def make_plan(request: Request, registry: Registry, note: Callable[[str], None], download: bool) -> list[StudyPlan]:
+    planners = [_Planner(study, request, registry) for study in requested_studies(request, registry)]
+    for planner in planners:
+        planner.check()
+    chooser = Chooser(registry, request.strict, download, note)
+    plans = [planner.plan(chooser) for planner in planners]
+    if request.metric and not any(cell.metric == request.metric for plan in plans for cell in plan.cells):
+        raise BenchboxError(f"The metric {request.metric} is for another task than these models'.")
+    return plans
+
+
+@dataclass(frozen=True)
+class _Planner:
+    study: NamedStudy
+    request: Request
+    registry: Registry
+    _evaluations: dict[tuple[str, str | None, int], list[Evaluation]] = field(default_factory=dict)
+
+    def check(self) -> None:
+        """Resolve every name, so that a typing error never waits behind a download."""
+        metric = self.request.metric or self.study.file.metric
+        if metric and metric not in (known := [*self.registry.names(Metric), *self.registry.task_metrics]):
+            raise unknown("metric", metric, known)
+        recipes, splits = [], set()
+        for grid in self.study.file.grids:
+            axes = self._axes(grid, self.request.quick)
+            resolve(self.registry, Protocol, *filter(None, [axes.protocol]))
+            for recipe in cross(self.registry, axes, self.study.file.task, MAX_CELLS):
+                recipes.append(recipe)
+                splits |= {each.procedure.first_split for each in self._evaluations_of(recipe, axes, seed=0)}
+        if self._as_published and not self.request.quick:
+            check_claims(self.study.file, recipes, splits)
+
+    def plan(self, chooser: Chooser) -> StudyPlan:
+        corpora = {alias: self._corpus(alias, chooser) for alias in self.study.file.corpora}
+        cells: dict[object, Cell] = {}
+        for grid in self.study.file.grids:
+            for cell in self._cells(grid, corpora, chooser.download, MAX_CELLS - len(cells)):
+                identity = *cell.selectors.values(), cell.seed, cell.evaluation.procedure.shots
+                twin = cells.setdefault(identity, cell)
+                protocols = {each.evaluation.protocol.selector for each in (twin, cell)}
+                if len(protocols) > 1 and not self.request.datasets:  # One -d can make two grids meet.
+                    raise BenchboxError(f"{cell.recipe} would run under two protocols, with one id. Use two studies.")
+        return StudyPlan(self.study, corpora, list(cells.values()), self._as_published)
+
+    @property
+    def _as_published(self) -> bool:
+        """Other data can stand in only for a corpus, since only a corpus can be recognised."""
+        request = self.request
+        other_method = request.protocol or request.preprocessors or request.featurisers or request.models
+        other_data = len(request.datasets) > 1 or ((request.datasets or request.quick) and not self.study.file.corpora)
+        return not (other_method or other_data)
+
+    @property
+    def _base(self) -> Path:
+        return Path.cwd() if self.request.datasets else self.study.base
+
+    def _corpus(self, alias: str, chooser: Chooser) -> str:
+        corpus = self.study.file.corpora[alias]
+        if self.request.datasets:
+            selector = self.request.datasets[0]
+        elif self.request.quick:
+            selector = corpus.sample or self.registry.defaults.sample
+        else:
+            selector = chooser.choose(self.study.name, corpus, self._base)
+        return resolve(self.registry, Dataset, selector, base=self._base)[0].selector
+
+    def _datasets(self, grid: Grid, corpora: dict[str, str]) -> Sequence[str]:
+        sample = self.registry.defaults.sample
+        named = [corpora.get(name, sample if self.request.quick else name) for name in grid.datasets or corpora]
+        if selectors := self.request.datasets or named or [sample] * self.request.quick:
+            return selectors
+        raise BenchboxError(f"A grid of {self.study.name} names no dataset. Add `datasets`, or pass -d DATASET.")
+
+    def _cells(self, grid: Grid, corpora: dict[str, str], download: bool, room: int) -> Iterator[Cell]:
+        datasets = resolve(self.registry, Dataset, *self._datasets(grid, corpora), base=self._base)
+        for dataset in datasets:
+            axes = self._axes(grid, self.request.quick or dataset.name == self.registry.defaults.sample)
+            protocols = resolve(self.registry, Protocol, axes.protocol or self.registry.defaults.protocol)
+            seeds = self.request.seeds or self.study.file.seeds or protocols[0].build().seeds
+            recipes = cross(
+                self.registry, axes, self.study.file.task, room // len(datasets) // len(seeds) // len(protocols)
+            )
+            unspaced = {} if axes.featurisers else for_unspaced_text(self.registry, recipes)
+            obtain(dataset, self._base, download)
+            for recipe, seed in product(recipes, seeds):
+                for evaluation in self._evaluations_of(recipe, axes, seed):
+                    substitute = unspaced.get(recipe.featuriser.name)
+                    yield Cell(self.study, dataset, self._base, recipe, evaluation, seed, substitute)
+
+    def _axes(self, grid: Grid, quick: bool) -> Axes:
+        """Flags come before quick settings, those before the grid's, and those before the study's."""
+        layers = [self.request, grid.quick if quick else None, grid, self.study.file]
+        given = {
+            name: [value for layer in layers if (value := getattr(layer, name, None))] for name in Axes.model_fields
+        }
+        return Axes.model_construct(None, **{name: values[0] for name, values in given.items() if values})
+
+    def _evaluations_of(self, recipe: Recipe, axes: Axes, seed: int) -> list[Evaluation]:
+        """One for each protocol of a sweep. A study's split is its own; without one, each seed draws another."""
+        name, split_seed = recipe.model.declaration.task, seed if self.study.ad_hoc else 0
+        key = name, axes.protocol, split_seed
+        if key not in self._evaluations:
+            task = resolve_one(self.registry, Task, name)
+            selector = task.declaration.protocol or axes.protocol or self.registry.defaults.protocol
+            metric = self._metric(task.declaration)
+            code = None if isinstance(metric, str) else self.registry.code_of(metric)
+            protocols = resolve(self.registry, Protocol, selector)
+            self._evaluations[key] = [Evaluation(task, each, split_seed, metric, code) for each in protocols]
+        return self._evaluations[key]
+
+    def _metric(self, task: Task) -> str | Metric:
+        """The one that was asked for if it applies to the task, else the task's first."""
+        asked = self.request.metric or self.study.file.metric
+        plugins = (each for each in self.registry.declarations(Metric) if (each.name, each.task) == (asked, task.name))
+        return asked if asked and asked in task.metrics else next(plugins, next(iter(task.metrics)))
+
+
+def cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[Recipe]:
+    """Pairs that cannot work are kept, to be reported, unless a default brought them in."""
+    defaults = registry.defaults
+    usual_for = registry.find(Task, task or defaults.task)
+    if not (axes.preprocessors or axes.featurisers or axes.models) and usual_for.grid:
+        grids = [Axes(featurisers=[featuriser], models=list(models)) for featuriser, models in usual_for.grid]
+        return [recipe for grid in grids for recipe in cross(registry, grid, task, room)]
+    preprocessors = resolve(registry, Preprocessor, *axes.preprocessors or [defaults.preprocessor])
+    featurisers = resolve(registry, Featuriser, *axes.featurisers)
+    models = resolve(registry, Model, *axes.models or usual_for.models)
+    if not models:
+        raise BenchboxError(f"The task {usual_for.name} has no default models. Name some with -m.")
+    if len(preprocessors) * max(len(featurisers), 1) * len(models) > room:
+        raise BenchboxError(f"The plan has more than the limit of {MAX_CELLS:,} cells. Run it in parts.")
+    for model in models:
+        if task and model.declaration.task != task:
+            raise BenchboxError(f"The study's task is {task}, but {model.name} is for {model.declaration.task}.")
+    names = set() if featurisers else {_usual(model, registry) for model in models}
+    usual = {name: resolve(registry, Featuriser, name) for name in names}
+    recipes = [
+        Recipe(preprocessor, featuriser, model)
+        for preprocessor, model in product(preprocessors, models)
+        for featuriser in featurisers or usual[_usual(model, registry)]
+    ]
+    return recipes if axes.models else [recipe for recipe in recipes if not recipe.mismatch]
+
+
+def for_unspaced_text(registry: Registry, recipes: list[Recipe]) -> dict[str, Component[Featuriser]]:
+    """For these recipes' default featurisers, by name, the ones that read characters in place of words."""
+    unspaced = registry.defaults.unspaced_featurisers
+    names = {recipe.featuriser.name for recipe in recipes} & unspaced.keys()
+    return {name: resolve_one(registry, Featuriser, unspaced[name]) for name in names}
+
+
+def _usual(model: Component[Model], registry: Registry) -> str:
+    usual = registry.defaults.featurisers
+    return next((name for kind, name in usual.items() if kind in accepts(model)), usual["text"])
+
+
+def check_claims(file: StudyFile, recipes: list[Recipe], splits: set[str]) -> None:
+    known = {
+        axis: {name for recipe in recipes for name in Selector.parse(getattr(recipe, axis).selector).spellings()}
+        for axis in AXES
+    } | {"split": splits | {"validation", "test"}}
+    if file.corpora:
+        known["dataset"] = {*file.corpora, *(name for grid in file.grids for name in grid.datasets)}
+    for claim in file.claims:
+        for rows in filter(None, (claim.of, claim.exceeds)):
+            for axis, names in known.items():
+                if wrong := [name for name in getattr(rows, axis) if name not in names]:
+                    raise unknown(f"{axis} in the claim {claim.claim!r}:", wrong[0], names)

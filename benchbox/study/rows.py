@@ -1,0 +1,167 @@
+"""Plans the stages behind each row, once its data is loaded and split, and makes its record from them."""
+
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+import numpy as np
+
+from benchbox._utils.errors import BenchboxError
+from benchbox.engine.executor import Executor, Outcome
+from benchbox.engine.graph import Data, load_stage, names_of_parts
+from benchbox.engine.stage import Entry, Stage
+from benchbox.pipeline.evaluator import Result
+from benchbox.results.records import Identity, Record
+from benchbox.spec.selectors import name_of
+from benchbox.study.plan import Cell
+
+
+@dataclass(frozen=True)
+class Entrant:
+    cell: Cell
+    data: Data
+    split: str
+    fits: list[Stage] = field(default_factory=list)
+    """One for each fold."""
+    follow_up: Stage | None = None
+    """A later test or timing of the fitted model."""
+
+    @classmethod
+    def enter(cls, cell: Cell, data: Data, split: str | None = None, refit: bool = True) -> "Entrant":
+        """Plan a cell's stages, on the protocol's first split unless another is named."""
+        evaluation, first_split = cell.evaluation, cell.evaluation.procedure.first_split
+        split = split or first_split
+        if not data.facts or cell.recipe.mismatch:
+            return cls(cell, data, split)
+        folds = evaluation.procedure.fold_names(split if refit else first_split)
+        fits = [data.fit(cell.recipe, evaluation, fold, cell.seed) for fold in folds]
+        if not refit:
+            return cls(cell, data, split, fits[:1], data.retest(fits[0], split))
+        return cls(cell, data, split, fits, data.latency(fits[0]) if evaluation.evaluator.measures_latency else None)
+
+    @property
+    def picked_on(self) -> str | None:
+        """The split that chose its pipeline, if this row tests that choice on other rows."""
+        first_split = self.cell.evaluation.procedure.first_split
+        return None if self.split == first_split else first_split
+
+    @property
+    def stages(self) -> list[Stage]:
+        """Those whose outcomes make the row. If the data did not load, that is all there is to say."""
+        return [*self.fits, *filter(None, [self.follow_up])] if self.data.facts else [self.data.table]
+
+    @property
+    def identity(self) -> Identity:
+        cell = self.cell
+        return Identity(
+            cell.study.name,
+            cell.evaluation.task.name,
+            **cell.selectors,
+            seed=cell.seed,
+            split=self.split,
+            shots=cell.evaluation.procedure.shots,
+        )
+
+    def record(self, run: str, outcomes: list[Outcome]) -> Record:
+        record = Record(self.identity, run, self.cell.evaluation.protocol.selector, self.cell.metric)
+        record.result.columns["picked_on"] = self.picked_on
+        record.result.columns["data_fingerprint"] = self.data.facts.get("fingerprint")
+        if self.cell.recipe.mismatch:
+            return replace(record, status="skipped", error=self.cell.recipe.mismatch)
+        if failure := next((outcome for outcome in outcomes if not outcome.entry), None):
+            return replace(record, status=failure.status, error=failure.error)
+        entries = [outcome.entry for outcome in outcomes if outcome.entry]
+        result = joined(entries, self.follow_up is not None)
+        result.columns |= record.result.columns
+        origin = self._origin(entries[0])
+        return replace(record, result=result, fresh=all(outcome.fresh for outcome in outcomes), origin=origin)
+
+    def _origin(self, fitted: Entry) -> dict[str, object]:
+        fit, recipe = self.fits[0], self.cell.recipe
+        return {
+            "versions": recipe.versions(),
+            "keys": names_of_parts(fitted),
+            "split": {"seed": self.cell.evaluation.procedure.seed, "fold": fit.arguments["fold"]},
+            "averages": recipe.averages,
+            "text_columns": self.data.facts["text_columns"],
+            "base": str(self.cell.base),
+        }
+
+
+def joined(entries: list[Entry], has_follow_up: bool) -> Result:
+    """A fit and its later test or timing, or else one fit for each fold."""
+    results = [_result(entry) for entry in entries]
+    return _overlaid(*results) if has_follow_up else _pooled(results) if len(results) > 1 else results[0]
+
+
+def _result(entry: Entry) -> Result:
+    facts = entry.facts
+    measured = {"peak_mb": facts["peak_mb"], "warning": " ".join(facts["warnings"]) or None}
+    return Result(facts["columns"] | measured, dict(facts["details"]), entry.load("arrays"))
+
+
+def _overlaid(fitted: Result, later: Result) -> Result:
+    kept = {"peak_mb": fitted.columns["peak_mb"], "warning": fitted.columns["warning"] or later.columns["warning"]}
+    return Result(fitted.columns | later.columns | kept, fitted.details | later.details, fitted.arrays | later.arrays)
+
+
+def _pooled(folds: list[Result]) -> Result:
+    """Every row was scored once, by the model that did not train on it. Sizes and times are means over folds."""
+    arrays = {name: np.concatenate([fold.arrays[name] for fold in folds]) for name in folds[0].arrays}
+    arrays["fold"] = np.repeat(np.arange(len(folds), dtype=np.int8), [len(fold.arrays["rows"]) for fold in folds])
+    order = np.argsort(arrays["rows"])
+    columns = {name: _combined([fold.columns.get(name) for fold in folds]) for name in folds[0].columns}
+    columns |= {"n_eval": len(order), "peak_mb": max(fold.columns["peak_mb"] for fold in folds)}
+    return Result(columns, folds[0].details, {name: array[order] for name, array in arrays.items()})
+
+
+def _combined(values: list[object]) -> object:
+    numbers = [value for value in values if isinstance(value, int | float)]
+    if not numbers:
+        return "; ".join(dict.fromkeys(str(value) for value in values if value)) or None
+    return round(fmean(numbers)) if isinstance(numbers[0], int) else fmean(numbers)
+
+
+def admit(cells: list[Cell], executor: Executor) -> list[Entrant]:
+    sources = {_source(cell): cell for cell in cells}
+    loads = {source: load_stage(cell.dataset, cell.seed, cell.base) for source, cell in sources.items()}
+    names = {loads[source]: cell.dataset.selector for source, cell in sources.items()}
+    _require(names, executor)
+    loaded = {source: _data(stage, names[stage], executor) for source, stage in loads.items()}
+    cells = _suited_to_script(cells, loaded, executor)
+    entrants = [Entrant.enter(cell, loaded[_source(cell)]) for cell in cells]
+    _require({each.fits[0].inputs["split"]: each.cell.dataset.selector for each in entrants if each.fits}, executor)
+    return entrants
+
+
+def _suited_to_script(cells: list[Cell], loaded: dict[tuple[object, ...], Data], executor: Executor) -> list[Cell]:
+    """The cells, with default featurisers that read characters where the text has no spaces between words."""
+    suited, changed = [], set()
+    for cell in cells:
+        if cell.unspaced_featuriser and loaded[_source(cell)].facts.get("unspaced"):
+            suited.append(replace(cell, recipe=replace(cell.recipe, featuriser=cell.unspaced_featuriser)))
+            changed.add(cell.dataset.selector)
+        else:
+            suited.append(cell)
+    for name in sorted(changed):
+        executor.observer.note(f"{name_of(name)}: Spaces do not mark its words, so the featurisers read characters.")
+    return suited
+
+
+def _source(cell: Cell) -> tuple[object, ...]:
+    return cell.dataset.key, cell.base, cell.seed if cell.dataset.takes_seed else 0
+
+
+def _data(load: Stage, name: str, executor: Executor) -> Data:
+    """With no facts if its plugin failed, which costs only its own rows."""
+    entry = executor.outcomes[load.key].entry
+    for note in entry.facts["notes"] if entry else ():
+        executor.observer.note(f"{name_of(name)}: {note}")
+    return Data(load, entry.facts if entry else {})
+
+
+def _require(dataset_of: dict[Stage, str], executor: Executor) -> None:
+    for stage in executor.run(dataset_of):
+        outcome, dataset = executor.outcomes[stage.key], dataset_of[stage]
+        if outcome.bad_input:
+            already_named = name_of(dataset).rpartition("/")[2] in outcome.error
+            raise BenchboxError(outcome.error if already_named else f"{dataset}: {outcome.error}")

@@ -1,0 +1,77 @@
+"""Loads a dataset, or fits one pipeline, in this process and through the cache: for commands that run no study."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchbox._utils.digests import digest
+from benchbox._utils.progress import progress
+from benchbox.data.table import Table
+from benchbox.engine.cache import Cache
+from benchbox.engine.executor import executing
+from benchbox.engine.graph import Data, core_digest, load_stage
+from benchbox.engine.model_stages import providing
+from benchbox.engine.stage import Facts, Stage
+from benchbox.pipeline.pipeline import Pipeline, Recipe
+from benchbox.registry import objects
+from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import resolve_one
+from benchbox.spec.declarations import Dataset, Task
+from benchbox.study.corpora import obtain
+
+
+@contextmanager
+def load_table(
+    source: Any, plugins: Iterable[str | Path] = (), keep_blank: bool = False, base: Path | None = None
+) -> Iterator[Table]:
+    """A selector, a path or a DataFrame, downloaded if need be. The cache keeps its files until the block ends."""
+    stage, cache = _load_stage(source, Registry.discover(plugins), keep_blank, base or Path.cwd()), Cache()
+    with cache.in_use():
+        yield Table(cache.remember(stage.key, partial(stage.function, **stage.arguments), stage.expires, stage.scope))
+
+
+def _load_stage(source: Any, registry: Registry, keep_blank: bool, base: Path) -> Stage:
+    if not isinstance(source, str | os.PathLike):
+        registry.add(declaration := objects.declare(Dataset, source))
+        source = declaration.name
+    dataset = resolve_one(registry, Dataset, os.fspath(source), base)
+    obtain(dataset, base)
+    return load_stage(dataset, 0, base, keep_blank)
+
+
+def fit_once(
+    source: Any, registry: Registry, table: Table, recipe: Recipe, seed: int, fit: Callable[[Path, Pipeline], object]
+) -> Path:
+    """The folder that `fit` filled, given a new pipeline for the table of `source`. It is kept in the cache.
+
+    Featurisers that learn nothing take their vectors from earlier runs on the same data, or make them on all cores.
+    """
+    task = resolve_one(registry, Task, recipe.model.declaration.task)
+    steps = task, recipe.preprocessor, recipe.featuriser, recipe.model
+    key = digest("fit once", core_digest(), table.entry.facts["content"], [step.key for step in steps], seed)
+
+    def make(folder: Path) -> Facts:
+        with _sharing_vectors(source, registry, recipe, seed):
+            fit(folder, Pipeline.build(recipe, seed))
+        return {}
+
+    return Cache().remember(key, make, table.entry.facts["expires"], recipe.scope).folder
+
+
+@contextmanager
+def _sharing_vectors(source: Any, registry: Registry, recipe: Recipe, seed: int) -> Iterator[None]:
+    if not any(part.learns_nothing for part in recipe.parts()):
+        yield
+        return
+    with executing() as executor:
+        load = _load_stage(source, registry, keep_blank=False, base=Path.cwd())
+        data = Data(load, executor.entry(load).facts)
+        texts = data.texts(recipe, seed)
+        shards = data.shards(recipe.featuriser, texts) | data.shards(recipe.model, texts)
+        for done, _ in enumerate(executor.run(shards.values()), start=1):
+            progress("making vectors", done / len(shards))
+        with providing(executor.entry(texts), {name: executor.entry(shard) for name, shard in shards.items()}):
+            yield

@@ -1,0 +1,1 @@
+"""What is made from results: the gate, the report and exports."""

@@ -1,0 +1,64 @@
+"""The leaderboard and the claims as Markdown, for a README or a pull request."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from benchbox._utils import wording
+from benchbox.pipeline.pipeline import AXES
+from benchbox.results.leaderboard import Row
+from benchbox.results.standings import Standing
+from benchbox.spec.redaction import shareable_message, shareable_selector
+from benchbox.views.report.contents import Contents, Section, metric_title
+
+# Markup, and what GitHub would make a link, a mention, a formula or an emoji of. Inner underscores are safe.
+_SPECIAL = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def markdown(contents: Contents) -> str:
+    blocks = [block for section in contents.sections for block in _section(section)]
+    for study, claims in contents.claims.items():
+        blocks.append(f"## {escaped(study)}: published against measured")
+        blocks.append(_table(["claim", "published", "measured", "verdict", "note"], map(_claim_cells, claims)))
+    if troubles := contents.troubles.items():
+        rows = ([status, " ".join(row["id"] for row in rows), cause] for (status, cause), rows in troubles)
+        blocks += ["## Needs attention", _table(["status", "rows", "cause"], rows)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def escaped(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
+
+
+def _section(section: Section) -> Iterator[str]:
+    yield f"## {escaped(section.study)} on {escaped(shareable_selector(section.dataset))}"
+    if (source := section.info.source) in wording.SOURCES:
+        yield f"**{source.capitalize()}.** {wording.SOURCES[source]}"
+    for standing in section.standings:
+        yield f"{standing.setting}:"
+        yield _table(["", *AXES, metric_title(standing), "95% interval", "training, s", "id"], _lines(standing))
+        yield from standing.notes
+
+
+def _lines(standing: Standing) -> Iterator[list[str]]:
+    for line in standing.lines:
+        yield [
+            standing.mark(line),
+            *(" / ".join(map(shareable_selector, line.selectors(axis))) for axis in AXES),
+            f"{wording.score(line.mean(standing.metric or ''))} {line.spread}",
+            wording.interval(line.mean("ci_low"), line.mean("ci_high")),
+            wording.amount(line.mean("fit_s")),
+            line.first["id"],
+        ]
+
+
+def _claim_cells(claim: Row) -> list[str]:
+    figures = wording.score(claim["published"]), wording.score(claim["measured"])
+    return [claim["claim"], *figures, claim["verdict"], claim["note"] or ""]
+
+
+def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = (
+        " | ".join(escaped(shareable_message(cell)) for cell in row) for row in (header, ["---"] * len(header), *rows)
+    )
+    return "\n".join(f"| {line} |" for line in lines)
