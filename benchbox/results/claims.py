@@ -13,7 +13,7 @@ from benchbox.results.leaderboard import Row, by_pipeline, measures, pooled
 from benchbox.results.records import Record
 from benchbox.results.study_runs import StudyRun
 from benchbox.spec.selectors import Selector
-from benchbox.study.file import Claim, Rows, chosen_settings
+from benchbox.spec.study_file import Claim, Rows, chosen_settings
 
 COLUMNS = ("study", "claim", "published", "measured", "verdict", "note")
 _VERDICTS = {

@@ -11,7 +11,7 @@ from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import files_of, resolve_one
 from benchbox.spec.declarations import Dataset
-from benchbox.study.file import Corpus
+from benchbox.spec.study_file import Corpus
 
 
 def obtain(dataset: Component[Dataset], base: Path, download: bool = True) -> None:

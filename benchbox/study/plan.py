@@ -13,8 +13,8 @@ from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import MAX_CELLS, resolve, resolve_one
 from benchbox.spec.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Protocol, Task
 from benchbox.spec.selectors import Selector
+from benchbox.spec.study_file import Axes, Grid, StudyFile
 from benchbox.study.corpora import Chooser, obtain
-from benchbox.study.file import Axes, Grid, StudyFile
 from benchbox.study.request import NamedStudy, Request, requested_studies
 
 

@@ -11,7 +11,7 @@ from benchbox.registry.discovery import Registry
 from benchbox.results.unfinished import AD_HOC_NAME
 from benchbox.spec import declarations
 from benchbox.spec.selectors import name_of
-from benchbox.study.file import Grid, StudyFile, read_study
+from benchbox.spec.study_file import Grid, StudyFile, read_study
 
 
 @dataclass(frozen=True)

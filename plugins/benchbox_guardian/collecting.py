@@ -9,8 +9,7 @@ from typing import Any
 
 from benchbox import BenchboxError, progress
 from benchbox.commands import digest
-from benchbox_guardian.allowance import Allowance, Spent
-from benchbox_guardian.client import Client, Gone
+from benchbox_guardian.client import Allowance, Client, Gone, Spent
 from benchbox_guardian.store import RETENTION_SECONDS, Page, Store
 
 # A page with less time left than this is requested again, so that a collection outlasts a benchmark run.

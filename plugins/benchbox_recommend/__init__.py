@@ -47,14 +47,14 @@ def cosine() -> Any:
 
 def cosine_brute() -> Any:
     """Exact cosine similarity as published: the query against every row, then a full sort."""
-    from benchbox_recommend.brute import BruteCosine
+    from benchbox_recommend.exact import BruteCosine
 
     return BruteCosine()
 
 
 def bm25(k1: Annotated[float, Ge(0)] = 1.2, b: Share = 0.75) -> Any:
     """Okapi BM25 over term counts. `k1` is how slowly repeats stop counting, `b` how much long texts are held back."""
-    from benchbox_recommend.okapi import BM25
+    from benchbox_recommend.inverted_index import BM25
 
     return BM25(k1, b)
 
@@ -64,7 +64,7 @@ def approximate(recall: Annotated[float, Interval(gt=0, le=1)] = 0.97, seed: int
 
     It looks in as few as reach `recall` on one sample of rows, and reports the recall of another sample.
     """
-    from benchbox_recommend.cells import Approximate
+    from benchbox_recommend.faiss_index import Approximate
 
     return Approximate(recall, seed)
 
@@ -82,7 +82,7 @@ def hybrid(
     `emphasis` centres the dense vectors and favours the directions in which the corpus varies most. `feedback`
     moves the dense query that share of the way to the mean of its 30 nearest rows. At 0, each does nothing.
     """
-    from benchbox_recommend.mixing import Hybrid
+    from benchbox_recommend.hybrid_search import Hybrid
 
     sparse, dense = _featuriser(keywords, "keywords", "sparse"), _featuriser(meaning, "meaning", "dense")
     return Hybrid(sparse.build(seed), dense.build(seed), cosine(), approximate(seed=seed), weight, emphasis, feedback)
@@ -104,7 +104,7 @@ def diverse(
 
 def random_picks(seed: int = 0) -> Any:
     """Recommends at random: the floor for any other recommender."""
-    from benchbox_recommend.chance import RandomPicks
+    from benchbox_recommend.ranking import RandomPicks
 
     return RandomPicks(seed)
 

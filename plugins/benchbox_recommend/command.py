@@ -9,7 +9,7 @@ import typer
 from benchbox import BenchboxError
 from benchbox.commands import Plugins, heading, showing_progress, table, wording
 from benchbox_recommend.serving.opening import recommender
-from benchbox_recommend.serving.recommenders import Hit, Recommender
+from benchbox_recommend.serving.recommender import Hit, Recommender
 
 Answer = tuple[str | list[str], list[Hit]]
 _TITLE_WIDTH = 100

@@ -11,8 +11,7 @@ from benchbox.features import by_row
 from benchbox.tasks import UNLABELLED, Evaluator, Pipeline, Result, Rows, Score, Table, Transformer, Trial, timed
 from benchbox_recommend.serving import timing
 from benchbox_recommend.serving.explaining import ByWords
-from benchbox_recommend.serving.recommenders import Hit, Recommender
-from benchbox_recommend.serving.search import Search
+from benchbox_recommend.serving.recommender import Hit, Recommender, Search
 
 K = 5
 QUERIES = 5000

@@ -1,10 +1,12 @@
-"""Exact cosine similarity."""
+"""Exact cosine similarity: by an index or a scan, and by a full sort as it was published."""
 
 from collections.abc import Iterator
 from typing import Any, Self
 
+import numpy as np
+
 from benchbox.features import is_sparse
-from benchbox_recommend.neighbours import Ranker, Ranking, Vectors, best, unit_rows
+from benchbox_recommend.ranking import Neighbours, Ranker, Ranking, Vectors, best, unit_rows
 
 _SCORES_AT_ONCE = 1 << 24
 
@@ -39,6 +41,23 @@ class Scan:
 
 
 def _inverted(vectors: Any) -> Any:
-    from benchbox_recommend.postings import InvertedIndex  # Numba is slow to import, and dense vectors do without.
+    from benchbox_recommend.inverted_index import InvertedIndex
 
     return InvertedIndex(vectors, vectors)
+
+
+class BruteCosine:
+    def fit(self, features: Any) -> Self:
+        self._features = features
+        return self
+
+    def kneighbors(self, queries: Any, n_neighbors: int = 5) -> Neighbours:
+        from sklearn.metrics.pairwise import cosine_similarity
+
+        step = max(_SCORES_AT_ONCE // self._features.shape[0], 1)
+        distances, rows = [], []
+        for start in range(0, queries.shape[0], step):
+            for scores in cosine_similarity(queries[start : start + step], self._features):
+                rows.append(np.argsort(-scores, kind="stable")[:n_neighbors].copy())
+                distances.append(1 - scores[rows[-1]])
+        return np.array(distances), np.array(rows)

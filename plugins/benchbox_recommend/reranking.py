@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import benchbox
 from benchbox.features import is_sparse
-from benchbox_recommend.neighbours import Ranker, Ranking, best, rankings_of, row_ranking_of, unit_rows
+from benchbox_recommend.ranking import Ranker, Ranking, best, rankings_of, row_ranking_of, unit_rows
 
 _SAME = 1 - 1e-5
 

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from benchbox._utils.spreadsheet import read_rows
 from benchbox.results.records import Record
-from benchbox_classify.groups.merging import groupings
+from benchbox_classify.groups.grouping import groupings
 from harness import Project, labelled_rows
 
 TWINS = {"food": ("food & drink", "$\\meals$"), "sport": ("sport", "<games>"), "tech": ("tech", "技術")}

@@ -3,8 +3,8 @@ from importlib.resources import files
 from itertools import combinations
 
 from benchbox._utils.spreadsheet import read_rows
+from benchbox.spec.study_file import Corpus
 from benchbox.study.corpora import is_own
-from benchbox.study.file import Corpus
 
 
 def test_quick_runs_every_idea_without_a_download(project, monkeypatch):

@@ -69,7 +69,7 @@ def test_compiled_code_runs_where_numba_can_keep_nothing():
     """The one place that Numba is left to try is a notebook's, so it is as if no folder could be written."""
     code = """
 import scipy.sparse
-import benchbox_recommend.serving.shared_features, benchbox_recommend.postings
+import benchbox_recommend.serving.shared_features, benchbox_recommend.inverted_index
 from benchbox_ensemble import fast_svm
 rows = scipy.sparse.eye_array(2, format="csr")
 print(*fast_svm().fit(rows, ["a", "b"]).predict(rows))

@@ -1,14 +1,16 @@
-"""The files that `benchbox groups` leaves."""
+"""Writes the files of `benchbox groups`: the mapping, the curve and the map of the classes."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from benchbox.commands import GROUPS_FORMAT, ownership, spreadsheet, storage
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox.commands import GROUPS_FORMAT, as_svg, charts, ownership, spreadsheet, storage
 from benchbox.tasks import Score
-from benchbox_classify.groups import class_map
 from benchbox_classify.groups.curve import CURVE_FORMAT
-from benchbox_classify.groups.finding import Finding
-from benchbox_classify.groups.scoring import Worth
+from benchbox_classify.groups.grouping import Finding, Worth
 
 Row = dict[str, object]
 _OWN_FILES = {
@@ -16,6 +18,7 @@ _OWN_FILES = {
     "curve.csv": ownership.has_columns("grouping", "groups", "information_kept", "row", "format"),
     "classes.svg": ownership.has_marks(b"Principal components of the correlations. Lines join a group"),
 }
+_MOST_CLASSES = 60
 
 
 def check_own_groups(folder: Path) -> None:
@@ -29,7 +32,7 @@ def save(finding: Finding, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     _write(folder / "groups.csv", list(_mapping(finding)))
     _write(folder / "curve.csv", list(_curve(finding)))
-    class_map.save(finding, folder / "classes.svg")
+    _save_map(finding, folder / "classes.svg")
 
 
 def _mapping(finding: Finding) -> Iterator[Row]:
@@ -65,3 +68,29 @@ def _with_interval(name: str, score: Score) -> Row:
 def _write(path: Path, rows: list[Row]) -> None:
     with storage.replacing(path) as stream:
         spreadsheet.write_rows(stream, list(rows[0]), rows)
+
+
+def _save_map(finding: Finding, path: Path) -> None:
+    largest = set(np.argsort(-finding.predictions.support, kind="stable")[:_MOST_CLASSES].tolist())
+    groups = [shown for members in finding.members if (shown := [each for each in members if each in largest])]
+    order, sizes = [member for members in groups for member in members], list(map(len, groups))
+    correlation, names = _correlation(finding.predictions.confusion()[order]), finding.labels(order)
+    drawing = charts.correlations(names, correlation.tolist(), sizes)
+    drawing.caption("Blue: taken for the same classes. Orange: the opposite. Boxes are groups.")
+    vectors, lengths, _ = np.linalg.svd(correlation - correlation.mean(axis=0))
+    places, shares = vectors[:, :2] * lengths[:2], lengths**2 / (lengths @ lengths or 1)
+    points = iter(charts.Point(name, x, y) for name, (x, y) in zip(names, places.tolist(), strict=True))
+    titles = f"first component ({shares[0]:.0%})", f"second component ({shares[1]:.0%})"
+    drawing.append(charts.clusters([[next(points) for _ in range(size)] for size in sizes], *titles))
+    drawing.caption("Principal components of the correlations. Lines join a group.")
+    part = f"the {len(order)} largest classes, " if len(order) < len(finding.predictions.classes) else ""
+    chart = charts.Chart("classes", "What the classes are taken for", f"{part}on validation rows", drawing)
+    with storage.replacing(path) as stream:
+        stream.write(as_svg(chart, path.stem, chart.setting))
+
+
+def _correlation(confusion: NDArray[Any]) -> NDArray[Any]:
+    """Between classes, in what their rows are taken for. Roots keep the right answers from drowning the errors."""
+    profiles = np.sqrt(confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1))
+    with np.errstate(invalid="ignore", divide="ignore"):  # A class with no validation rows is like no other.
+        return np.asarray(np.nan_to_num(np.corrcoef(profiles)))

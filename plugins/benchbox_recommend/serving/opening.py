@@ -1,6 +1,8 @@
-"""Opens a dataset's recommender, building its index the first time."""
+"""Opens a dataset's recommender, building its index the first time. Its arrays are memory-mapped."""
 
 import logging
+import mmap
+import pickle
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -10,10 +12,10 @@ from benchbox import BenchboxError, Featuriser, Model, Preprocessor
 from benchbox.commands import Registry, fit_once, load_table, resolve_one
 from benchbox.features import by_row
 from benchbox.tasks import Pipeline, Recipe, Table
-from benchbox_recommend.serving import mapping
-from benchbox_recommend.serving.recommenders import Recommender
+from benchbox_recommend.serving.recommender import Recommender
 
 KEYWORDS = "tfidf[max_features=5000,stop_words=english]"
+_ALIGNMENT = 64
 
 
 def recommender(
@@ -37,7 +39,7 @@ def recommender(
         facts, unspaced = table.entry.facts, registry.defaults.unspaced_featurisers
         if facts["unspaced"] and not featuriser and recipe.featuriser.name in unspaced:
             recipe = _recipe(registry, preprocessor, unspaced[recipe.featuriser.name], model)
-        opened: Recommender = mapping.load(fit_once(dataset, registry, table, recipe, seed, partial(_build, table)))
+        opened: Recommender = load(fit_once(dataset, registry, table, recipe, seed, partial(_build, table)))
     for note in facts["notes"]:  # Such as lines that were skipped.
         logging.getLogger("benchbox").warning("%s", note)
     return opened
@@ -59,4 +61,24 @@ def _recipe(registry: Registry, preprocessor: str, featuriser: str | None, model
 def _build(table: Table, folder: Path, pipeline: Pipeline) -> None:
     features = by_row(pipeline.fit_features(table.strings()))
     pipeline.model.fit(features)
-    mapping.dump(Recommender.of(table, pipeline, features), folder)
+    dump(Recommender.of(table, pipeline, features), folder)
+
+
+def dump(value: object, folder: Path) -> None:
+    import cloudpickle
+
+    buffers: list[pickle.PickleBuffer] = []
+    skeleton, spans = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append), []
+    with (folder / "arrays").open("wb") as stream:
+        for buffer in buffers:
+            spans.append((stream.tell(), stream.tell() + stream.write(buffer.raw())))
+            stream.write(bytes(_ALIGNMENT - stream.tell() % _ALIGNMENT))
+    (folder / "skeleton").write_bytes(pickle.dumps((skeleton, spans)))
+
+
+def load(folder: Path) -> Any:
+    """Copy-on-write rather than read-only, because compiled code often refuses read-only arrays."""
+    skeleton, spans = pickle.loads((folder / "skeleton").read_bytes())
+    with (folder / "arrays").open("rb") as stream:
+        memory = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY))
+    return pickle.loads(skeleton, buffers=[memory[start:end] for start, end in spans])

@@ -13,8 +13,7 @@ from benchbox.features import take
 from benchbox.tasks import Rows, Trial, critical_value
 from benchbox_recommend.serving.catalogue import Catalogue
 from benchbox_recommend.serving.explaining import explainer
-from benchbox_recommend.serving.recommenders import Recommender
-from benchbox_recommend.serving.search import Search
+from benchbox_recommend.serving.recommender import Recommender, Search
 
 _PUBLISHED_QUERIES = 50
 _FEWEST_QUERIES, _MOST_QUERIES, _PATIENCE_MS = 200, 2000, 3000

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import benchbox
 from benchbox_recommend.exact import Scan
-from benchbox_recommend.neighbours import Ranker, Ranking, Vectors, best, unit_rows
+from benchbox_recommend.ranking import Ranker, Ranking, Vectors, best, unit_rows
 
 _ROWS_PER_CELL = 40
 """The fewest that k-means needs, and all that it is given."""

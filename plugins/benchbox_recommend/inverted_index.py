@@ -1,13 +1,14 @@
-"""Exact top-k by dot product, from an inverted index: a query touches only the rows that share a term with it."""
+"""Exact top-k by dot product from an inverted index, in which a query touches only rows with its terms; and BM25."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 import benchbox
-from benchbox_recommend.neighbours import DECIMALS, Ranking, Vectors
+from benchbox_recommend.ranking import DECIMALS, Ranker, Ranking, Vectors, canonical
 
 Indices = NDArray[np.unsignedinteger]
 _STEPS = 10.0**DECIMALS
@@ -94,3 +95,31 @@ def _insert(rows: NDArray[np.int64], scores: NDArray[np.float64], found: int, ro
     if place < len(rows):
         rows[place], scores[place] = row, score
     return min(found + 1, len(rows))
+
+
+@dataclass
+class BM25(Ranker):
+    k1: float
+    b: float
+
+    def fit(self, features: Any) -> Self:
+        counts = canonical(features)
+        if (counts.data < 0).any():
+            raise benchbox.BenchboxError("bm25 needs term counts, but some features are negative. Use `counts`.")
+        self._index = InvertedIndex(self._weighted(counts), counts)
+        return self
+
+    def rankings(self, queries: Any, count: int) -> Iterator[Ranking]:
+        return self._index.search(canonical(queries), count)
+
+    def row_neighbours(self, row: int, count: int) -> Ranking:
+        return self._index.search_row(row, count)
+
+    def _weighted(self, counts: Any) -> Any:
+        lengths = np.asarray(counts.sum(axis=1), dtype=np.float64).ravel()
+        saturation = self.k1 * (1 - self.b + self.b * lengths / (lengths.mean() or 1))
+        with_term = np.bincount(counts.indices, minlength=counts.shape[1])
+        rarity = np.log1p((len(lengths) - with_term + 0.5) / (with_term + 0.5))
+        weighted = counts.copy()
+        weighted.data *= rarity[counts.indices] / (counts.data + np.repeat(saturation, np.diff(counts.indptr)))
+        return weighted

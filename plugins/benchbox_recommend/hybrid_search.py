@@ -1,4 +1,4 @@
-"""Keywords and meaning together."""
+"""Recommends by keywords and meaning together, with embeddings adapted to the corpus."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,11 +7,31 @@ from typing import Any, Self
 import numpy as np
 
 from benchbox.features import fit_transform
-from benchbox_recommend.emphasis import Emphasis
-from benchbox_recommend.neighbours import Ranker, Ranking, Vectors, best, unit_rows
+from benchbox_recommend.ranking import Ranker, Ranking, Vectors, best, unit_rows
 
 _CANDIDATES = 100
 _FEEDBACK_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Emphasis:
+    """Removes what all the vectors share, and stretches the directions in which they differ most."""
+
+    mean: Vectors
+    projection: Vectors
+
+    @classmethod
+    def of(cls, vectors: Vectors, power: float) -> "Emphasis":
+        """Each principal axis is scaled by its variance to this power."""
+        mean = vectors.mean(axis=0, dtype=np.float64)
+        variances, axes = np.linalg.eigh(vectors.T @ vectors / len(vectors) - np.outer(mean, mean))
+        return cls(mean.astype(np.float32), (axes * variances.clip(min=0) ** power).astype(np.float32))
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        projected = vectors @ self.projection
+        projected -= self.mean @ self.projection
+        projected[~vectors.any(axis=1)] = 0  # An empty text must go on resembling nothing.
+        return np.asarray(unit_rows(projected))
 
 
 @dataclass
