@@ -14,13 +14,12 @@ from benchbox._utils.digests import digest, digest_files
 from benchbox._utils.errors import BenchboxError, Unavailable, describe
 from benchbox.registry import libraries
 from benchbox.registry.inputs import Inputs, Scope, observing, state_of
-from benchbox.registry.loose_files import neighbours_of, python_files
+from benchbox.registry.loose_files import FILE_PREFIX, neighbours_of, python_files
 from benchbox.spec.declarations import Buildable, Dataset, Declaration
 
 if TYPE_CHECKING:
     from benchbox.registry.pickling import State
 
-FILE_PREFIX = "benchbox_file_"
 _LIVE = "<objects>"
 """Stands for a path, for code that has no file."""
 # A module stays in memory as it was imported, however its files change after that.

@@ -9,7 +9,8 @@ from types import ModuleType
 
 from benchbox._utils.digests import digest
 from benchbox._utils.errors import BenchboxError
-from benchbox.registry.fingerprints import FILE_PREFIX
+
+FILE_PREFIX = "benchbox_file_"
 
 _folders: set[Path] = set()
 """Those that plugin files added to the import path."""

@@ -11,7 +11,7 @@ from benchbox.engine.stage import Facts
 from benchbox.registry import libraries
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
-from benchbox.registry.fingerprints import FILE_PREFIX
+from benchbox.registry.loose_files import FILE_PREFIX
 from benchbox.spec.declarations import Buildable
 
 _SHOWN = 8
