@@ -1,5 +1,5 @@
 """What a plugin needs to write a protocol."""
 
-from benchbox.data.splitting import Contender, Method, Procedure, Proposal, Sides, Splitter
+from benchbox.data.splitting import Method, Procedure, Proposal, ScoredPipeline, Sides, Splitter
 
-__all__ = ["Contender", "Method", "Procedure", "Proposal", "Sides", "Splitter"]
+__all__ = ["Method", "Procedure", "Proposal", "ScoredPipeline", "Sides", "Splitter"]

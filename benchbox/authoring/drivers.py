@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.errors import PluginError
-from benchbox.data import readers
 from benchbox.pipeline.pipeline import Cleaner, Pipeline, Recipe, Transformer
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
@@ -153,11 +152,13 @@ class DatasetProbe(Probe):
     def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
         import pandas as pd
 
+        from benchbox.data.tidying import tidy
+
         if callable(find_files := self.component.declaration.files):
             find_files(**self.component.params)  # An absent corpus says so here, and is not downloaded.
         if not isinstance(frame := self.component.build(SEED), pd.DataFrame):
             raise PluginError(f"It returned {type(frame).__name__}, not a DataFrame.")
-        return pd.util.hash_pandas_object(readers.tidy(frame), categorize=False).to_numpy()
+        return pd.util.hash_pandas_object(tidy(frame), categorize=False).to_numpy()
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
         return [fitted]

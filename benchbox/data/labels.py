@@ -16,8 +16,8 @@ from benchbox._utils.wording import counted, listed
 from benchbox.data.readers.strings import marked_positions, one_label, respelt
 from benchbox.data.table import folded
 
-MAX_CLASSES = 10_000
-MAX_LABEL_LENGTH = 500
+_MAX_CLASSES = 10_000
+_MAX_LABEL_LENGTH = 500
 _FEW_ROWS = 10
 _REMEDY = "If that column is an id or a text, name the right one with label=."
 _WHOLE_NUMBER = re.compile(r"[+-]?\d+([.,]00?)?")
@@ -33,8 +33,8 @@ GROUPS_FORMAT = 1
 
 
 def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.ChunkedArray:
-    if flaw := flaw_as_classes(labels):
-        raise BenchboxError(flaw)
+    if problem := why_not_classes(labels):
+        raise BenchboxError(problem)
     tally = labels.drop_null().value_counts()
     rows = dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
     classes = _classes(rows, notes, merge)
@@ -46,15 +46,15 @@ def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.Ch
     return tidied
 
 
-def flaw_as_classes(labels: pa.ChunkedArray) -> str | None:
+def why_not_classes(labels: pa.ChunkedArray) -> str | None:
     """Why a column cannot be the label, if it cannot."""
     distinct, rows = labels.unique().drop_null(), len(labels) - labels.null_count
-    if len(distinct) > MAX_CLASSES:
-        return f"There are {len(distinct):,} classes, over the limit of {MAX_CLASSES:,}. {_REMEDY}"
+    if len(distinct) > _MAX_CLASSES:
+        return f"There are {len(distinct):,} classes, over the limit of {_MAX_CLASSES:,}. {_REMEDY}"
     if rows >= 20 and len(distinct) > 0.9 * rows:
         return f"Nearly every row has its own label ({len(distinct):,} in {rows:,} rows). {_REMEDY}"
-    if (longest := pc.max(pc.utf8_length(distinct)).as_py() or 0) > MAX_LABEL_LENGTH:
-        return f"A label has {longest:,} characters, over the limit of {MAX_LABEL_LENGTH}. {_REMEDY}"
+    if (longest := pc.max(pc.utf8_length(distinct)).as_py() or 0) > _MAX_LABEL_LENGTH:
+        return f"A label has {longest:,} characters, over the limit of {_MAX_LABEL_LENGTH}. {_REMEDY}"
     return None
 
 
@@ -65,7 +65,7 @@ def _classes(rows: dict[str, int], notes: list[str], merge: bool) -> dict[str, s
     cleaned = {label: clean for label, clean in spellings.items() if clean}
     if all(_WHOLE_NUMBER.fullmatch(clean) for clean in cleaned.values()):
         cleaned = {label: re.split("[.,]", clean)[0] for label, clean in cleaned.items()}
-    key = _essence if merge else str
+    key = _normalised if merge else str
     parts = _parts(list(cleaned.values()), key)
     names: dict[str, str] = {}
     for clean in sorted(cleaned.values(), key=lambda clean: len(parts[clean]) > 1):
@@ -107,7 +107,7 @@ def _clean(label: str) -> str:
     return clean
 
 
-def _essence(label: str) -> str:
+def _normalised(label: str) -> str:
     """A label without case, a final full stop, full-width letters, or spaces other than those between digits."""
     return _SPACE.sub("", unicodedata.normalize("NFKC", label.casefold())).removesuffix(".")
 
@@ -146,14 +146,14 @@ def _remarks(sizes: Counter[str], missing: int) -> list[str]:
 
 def regrouped(labels: Any, path: Path) -> Any:
     """A pandas column of labels, as their groups."""
-    groups = _read(path)
+    groups = _read_groups(path)
     found = {label: groups.get(folded(label)) for label in labels.dropna().unique()}
-    if homeless := sorted(label for label, group in found.items() if not group):
-        raise BenchboxError(f"{path.name} gives no group for {len(homeless):,} labels, such as {homeless[0]!r}.")
+    if ungrouped := sorted(label for label, group in found.items() if not group):
+        raise BenchboxError(f"{path.name} gives no group for {len(ungrouped):,} labels, such as {ungrouped[0]!r}.")
     return labels.map(found)
 
 
-def _read(path: Path) -> dict[str, str]:
+def _read_groups(path: Path) -> dict[str, str]:
     groups: dict[str, str] = {}
     spellings: dict[str, str] = {}
     for line in spreadsheet.read_rows(path):

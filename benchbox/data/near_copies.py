@@ -25,17 +25,18 @@ from benchbox._utils.words import characters_per_word
 from benchbox.data.table import UNLABELLED, first_rows
 
 Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
 # The byte of a character. Each kind has a range of 64, to tell its characters apart.
 _SEPARATOR, _LETTER, _DIGIT, _UNSPACED, _UNSPACED_START = 0, 1, 64, 128, 192
 _UNKNOWN = _UNSPACED - 1
 _FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _DIGIT_BITS = np.uint64(0x4040_4040_4040_4040)
 _MIXER = np.uint64(0x9E37_79B9_7F4A_7C15)
-BATCH_WORDS = 50_000
+_BATCH_WORDS = 50_000
 _MOST_WORDS = 20_000_000
 _FEWEST_AT_AN_END = 32
 _SAMPLED_ONE_IN = 8
-Flags = NDArray[np.bool_]
 _FEWEST_WORDS = 3  # With fewer, the numbers are the content.
 _FEW_TEXTS = 10  # A phrase in more texts than this may be boilerplate, and a larger group a template.
 _FEWEST_COMMON_WORDS = 8  # Unrelated texts often share fewer, if those are words that many texts have.
@@ -92,7 +93,7 @@ class Words:
     def fingerprints(self) -> NDArray[np.uint64]:
         """Equal for texts with the same words in the same order."""
         fingerprints = np.empty(len(self.lengths), np.uint64)
-        for batch in batches(self.lengths):
+        for batch in _batches(self.lengths):
             start, lengths = self.starts[batch.start], self.lengths[batch]
             part = Words(self.hashes[start : start + lengths.sum()], lengths)
             pairs = part.phrases(2)
@@ -100,13 +101,13 @@ class Words:
         return fingerprints
 
 
-def batches(lengths: Integers) -> Iterator[slice]:
+def _batches(lengths: Integers) -> Iterator[slice]:
     """Runs of texts whose words fit in a processor's cache."""
-    starts = run_starts(np.cumsum(lengths) // BATCH_WORDS).tolist()
+    starts = _run_starts(np.cumsum(lengths) // _BATCH_WORDS).tolist()
     return (slice(start, stop) for start, stop in pairwise([*starts, len(lengths)]))
 
 
-def run_starts(ordered: Integers) -> Integers:
+def _run_starts(ordered: Integers) -> Integers:
     """Where each run of equal values starts."""
     is_start = np.ones(len(ordered), bool)
     is_start[1:] = ordered[1:] != ordered[:-1]
@@ -220,7 +221,7 @@ class _Index:
         phrases, sizes, votes, unshared = [], [], [], lengths - 2
         for keys in _sorted_keys(words, examples, bits):
             shared = _with_shared_phrase(keys, bits)
-            starts, wordings = run_starts(shared >> bits), (shared % 2**bits).astype(np.int64)
+            starts, wordings = _run_starts(shared >> bits), (shared % 2**bits).astype(np.int64)
             size = np.diff(starts, append=len(shared))
             firsts = np.repeat(wordings[starts], size)
             weights = np.repeat(np.minimum(size, 2**_SIZE_BITS - 1), size)
@@ -243,7 +244,7 @@ class _Index:
 def _sorted_keys(words: Words, examples: Integers, wording_bits: int) -> list[NDArray[np.uint64]]:
     """Every phrase with its wording in its lowest bits, in batches that each have all the keys of their phrases."""
     keys, filled = np.empty(len(words.hashes), np.uint64), 0
-    for batch in batches(words.lengths[examples]):
+    for batch in _batches(words.lengths[examples]):
         part = words.take(examples[batch])
         phrases = part.phrases(3)
         wordings = np.repeat(np.arange(batch.start, batch.stop, dtype=np.uint64), part.lengths)
@@ -252,7 +253,7 @@ def _sorted_keys(words: Words, examples: Integers, wording_bits: int) -> list[ND
         filled += len(found)
     keys = keys[:filled]
     keys.sort()
-    return np.split(keys, keys.searchsorted(keys[::BATCH_WORDS] >> wording_bits << wording_bits))
+    return np.split(keys, keys.searchsorted(keys[::_BATCH_WORDS] >> wording_bits << wording_bits))
 
 
 def _with_shared_phrase(keys: NDArray[np.uint64], wording_bits: int) -> NDArray[np.uint64]:
@@ -260,14 +261,14 @@ def _with_shared_phrase(keys: NDArray[np.uint64], wording_bits: int) -> NDArray[
     differences = keys[1:] ^ keys[:-1]
     as_next = np.flatnonzero((differences > 0) & (differences < 2**wording_bits))
     shared = np.column_stack([keys[as_next], keys[as_next + 1]]).ravel()
-    return shared.take(run_starts(shared))
+    return shared.take(_run_starts(shared))
 
 
 def _candidates(votes: Integers, wording_bits: int, lengths: Integers, unshared: Integers) -> Integers:
     """For each wording, the few others with most votes, and from the rarest phrases."""
     votes.sort()
     repeats = np.flatnonzero(votes[1:] ^ votes[:-1] < 2**_SIZE_BITS)  # One vote is too few.
-    starts = run_starts(votes[repeats] >> _SIZE_BITS)
+    starts = _run_starts(votes[repeats] >> _SIZE_BITS)
     counts = 1 + np.diff(starts, append=len(repeats))
     packed, rarest = np.divmod(votes[repeats[starts]], 2**_SIZE_BITS)
     pairs = np.array(np.divmod(packed, 2**wording_bits))
@@ -285,9 +286,11 @@ def _links(words: Words, examples: Integers, index: _Index) -> tuple[Integers, F
     is_close, is_loose = np.zeros((2, pairs.shape[1]), bool)
     rows = examples[pairs]
     is_rare = _rare_words(words)
-    for batch in batches(words.lengths[rows].sum(axis=0)):
+    for batch in _batches(words.lengths[rows].sum(axis=0)):
         part = words.take(rows[:, batch].T.ravel())
-        is_close[batch], is_loose[batch] = _judge(part, index.spread(part), is_rare[part.hashes >> 32 - _COUNT_BITS])
+        is_close[batch], is_loose[batch] = _compare_pairs(
+            part, index.spread(part), is_rare[part.hashes >> 32 - _COUNT_BITS]
+        )
     is_link = is_close | is_loose
     return pairs[:, is_link], is_close[is_link]
 
@@ -295,12 +298,12 @@ def _links(words: Words, examples: Integers, index: _Index) -> tuple[Integers, F
 def _rare_words(words: Words) -> Flags:
     """By the top bits of its hash, whether a word occurs less than once in 50 texts."""
     counts = np.zeros(2**_COUNT_BITS, np.int32)
-    for start in range(0, len(words.hashes), BATCH_WORDS):
-        np.add.at(counts, words.hashes[start : start + BATCH_WORDS] >> 32 - _COUNT_BITS, np.int32(1))
+    for start in range(0, len(words.hashes), _BATCH_WORDS):
+        np.add.at(counts, words.hashes[start : start + _BATCH_WORDS] >> 32 - _COUNT_BITS, np.int32(1))
     return counts <= (len(words.lengths) - 1) // 50
 
 
-def _judge(words: Words, spread: Integers, is_rare: Flags) -> tuple[Flags, Flags]:
+def _compare_pairs(words: Words, spread: Integers, is_rare: Flags) -> tuple[Flags, Flags]:
     """For texts laid out pair by pair: whether they are near-copies by rare text, and whether by text of any kind."""
     text_of_word = np.repeat(np.arange(len(words.lengths), dtype=np.uint64), words.lengths)
     is_matched = _covered(_in_both(words.phrases(2), text_of_word), 2)

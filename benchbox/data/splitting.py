@@ -32,7 +32,7 @@ class Sides:
 
 
 @dataclass(frozen=True)
-class Contender:
+class ScoredPipeline:
     """A pipeline that has run on one split."""
 
     pipeline: tuple[str, str, str]
@@ -78,7 +78,7 @@ class Procedure:
         """Every fold of every split, by name."""
         raise NotImplementedError
 
-    def propose(self, contenders: Sequence[Contender]) -> Sequence[Proposal]:
+    def propose(self, so_far: Sequence[ScoredPipeline]) -> Sequence[Proposal]:
         """The rows to run next, given those so far, best first. It is asked until it proposes nothing new."""
         return ()
 

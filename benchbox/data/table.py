@@ -17,7 +17,7 @@ UNLABELLED = -1
 _CHUNK_BYTES = 16 << 20
 
 
-class Stored(Protocol):
+class TableEntry(Protocol):
     """Where a table's files are, and what was noted when they were written."""
 
     @property
@@ -48,7 +48,7 @@ class Labels:
 class Table:
     """The rows that a load or preprocess stage wrote."""
 
-    entry: Stored
+    entry: TableEntry
 
     @cached_property
     def arrow(self) -> Any:
@@ -124,5 +124,5 @@ def chunks(texts: Any, size: int = _CHUNK_BYTES) -> Iterator[list[str]]:
     return (part.to_pylist() for part in slices(texts, size))
 
 
-def texts_in(tables: Iterable[Stored]) -> Iterator[str]:
+def texts_in(tables: Iterable[TableEntry]) -> Iterator[str]:
     return (text for entry in tables for chunk in chunks(Table(entry).arrow["text"]) for text in chunk)

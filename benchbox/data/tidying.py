@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.wording import counted, listed
-from benchbox.data import readers
+from benchbox.data.attrs import attrs_of
 from benchbox.data.labels import tidy_labels
 from benchbox.data.readers.options import SPLITS
 from benchbox.data.readers.sources import MAX_TEXT_BYTES
@@ -19,22 +18,26 @@ from benchbox.data.readers.strings import STRING, count, from_series, is_blank, 
 _SCORED = ("validation", "test")
 
 
-def tidy_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    notes, table = list(frame.attrs.get("notes", [])), _as_strings(frame)
+def tidy(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a new frame of strings that obeys the rules for every dataset, with what changed in its notes."""
+    attrs = attrs_of(frame)
+    notes = list(attrs.get("notes", []))
+    table = _as_strings(frame)
     _refuse_huge(table["text"])
-    if frame.attrs.get("empty_texts") == "keep":
+    if attrs.get("empty_texts") == "keep":
         table = replaced(table, "text", table["text"].fill_null("") if table["text"].null_count else table["text"])
     else:
         table = _without_blank_texts(table, notes)
     if not len(table):
         raise BenchboxError("The dataset has no texts. Check the file, and which column is the text.")
     if "label" in table.column_names:
-        labels = tidy_labels(table["label"], notes, merge=frame.attrs.get("merge_labels", True))
+        labels = tidy_labels(table["label"], notes, merge=attrs.get("merge_labels", True))
         table = replaced(table, "label", labels)
     if "split" in table.column_names:
         table = replaced(table, "split", _tidy_splits(table["split"]))
     tidied = to_frame(table)
-    tidied.attrs = frame.attrs | {"notes": list(dict.fromkeys(notes))}
+    tidied.attrs = dict(frame.attrs)
+    attrs_of(tidied)["notes"] = list(dict.fromkeys(notes))
     return tidied
 
 
@@ -69,32 +72,32 @@ def _tidy_splits(splits: pa.ChunkedArray) -> pa.ChunkedArray:
     spelt = pc.utf8_lower(pc.utf8_trim_whitespace(splits.fill_null("")))
     positions = pc.index_in(spelt, pa.array(list(SPLITS), STRING))
     if positions.null_count:
-        strangers = listed(spelt.filter(positions.is_null()).unique().to_pylist(), most=5)
+        unexpected = listed(spelt.filter(positions.is_null()).unique().to_pylist(), most=5)
         raise BenchboxError(
-            f"The split column must say train, validation or test, but has {strangers} in "
+            f"The split column must say train, validation or test, but has {unexpected} in "
             f"{counted(positions.null_count, 'row')}. Correct them, or set split=false if it means something else."
         )
     return pa.array(list(SPLITS.values()), STRING).take(positions)
 
 
-def without_placeholders(frame: Any) -> Any:
+def without_placeholders(frame: pd.DataFrame) -> pd.DataFrame:
     """A tidy frame, less the label of a split whose rows all have one label that training lacks, such as GLUE's -1."""
     classes = _classes(frame)
     for split in _SCORED:
         own = classes.get(split, set())
         if len(own) == 1 and classes.get("train") and not own & classes["train"]:
             shown = listed(own)
-            notes = [note for note in frame.attrs["notes"] if shown not in note]  # They took it for a class.
+            notes = [note for note in attrs_of(frame)["notes"] if shown not in note]  # They took it for a class.
             frame.loc[frame["split"] == split, "label"] = None
-            frame.attrs["notes"] = [
+            attrs_of(frame)["notes"] = [
                 *notes,
                 f"Took {shown} to mean no label: no training row has it, and no {split} row has another.",
             ]
-            frame = readers.tidy(frame)
+            frame = tidy(frame)
     return frame
 
 
-def remarks(frame: Any) -> Iterator[str]:
+def remarks(frame: pd.DataFrame) -> Iterator[str]:
     """What a user should know about the classes of the validation and test rows."""
     classes = _classes(frame)
     trained = classes.get("train")
@@ -117,7 +120,7 @@ def remarks(frame: Any) -> Iterator[str]:
         )
 
 
-def _classes(frame: Any) -> dict[str, set[str]]:
+def _classes(frame: pd.DataFrame) -> dict[str, set[str]]:
     if "label" not in frame or "split" not in frame:
         return {}
-    return {split: set(labels.dropna().unique()) for split, labels in frame["label"].groupby(frame["split"])}
+    return {str(split): set(labels.dropna().unique()) for split, labels in frame["label"].groupby(frame["split"])}

@@ -14,7 +14,7 @@ from benchbox._utils.digests import digest
 from benchbox._utils.errors import BenchboxError, PluginError
 from benchbox._utils.folds import Rows
 from benchbox._utils.words import is_unspaced
-from benchbox.data import readers
+from benchbox.data.attrs import attrs_of
 from benchbox.data.audit import measure
 from benchbox.data.near_copies import near_copy_ids, read_words
 from benchbox.data.splitting import Procedure, Sides, Splitter
@@ -35,15 +35,15 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
     import pyarrow as pa
 
     from benchbox.data.labels import regrouped
-    from benchbox.data.tidying import remarks, without_placeholders
+    from benchbox.data.tidying import remarks, tidy, without_placeholders
 
     with contextlib.chdir(base):
         frame = dataset.build(seed)
     if not isinstance(frame, pd.DataFrame):
         raise PluginError(f"The dataset {dataset.name} returned {type(frame).__name__}, not a DataFrame.")
     if keep_blank:
-        frame.attrs["empty_texts"] = "keep"
-    frame = without_placeholders(readers.tidy(frame))
+        attrs_of(frame)["empty_texts"] = "keep"
+    frame = without_placeholders(tidy(frame))
     if dataset.groups and "label" in frame:
         frame["label"] = regrouped(frame["label"], base / Path(dataset.groups).expanduser())
     table = pa.table({str(name): pa.array(frame[name].astype("str"), pa.large_string()) for name in frame})
@@ -57,11 +57,11 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
         "texts": texts,
         "content": digest(texts, columns),
         "fingerprint": digest(texts, columns.get("label"), columns.get("split"))[:16],
-        "notes": [*map(str, frame.attrs.get("notes", ())), *remarks(frame)],
+        "notes": [*map(str, attrs_of(frame).get("notes", ())), *remarks(frame)],
         "unspaced": is_unspaced(_openings(table["text"])),
-        "text_columns": frame.attrs.get("text_columns", []),
-        "no_label": frame.attrs.get("no_label"),
-        "expires": frame.attrs.get("expires"),
+        "text_columns": attrs_of(frame).get("text_columns", []),
+        "no_label": attrs_of(frame).get("no_label"),
+        "expires": attrs_of(frame).get("expires"),
     }
 
 

@@ -18,7 +18,8 @@ from benchbox.registry.fingerprints import loading
 from benchbox.registry.libraries import OWN_DISTRIBUTION
 from benchbox.registry.loose_files import check_helpers, import_file
 from benchbox.spec import hooks
-from benchbox.spec.declarations import Declaration, Defaults, Metric, Model, Task, flaw_among, flaw_in
+from benchbox.spec.declarations import Declaration, Defaults, Metric, Model, Task, problem_given_tasks, problem_with
+from benchbox.spec.selectors import shown_name
 
 D = TypeVar("D", bound=Declaration)
 
@@ -69,8 +70,8 @@ def offers_of(load: Callable[[], ModuleType], source: str, location: str) -> lis
 def _checked(declaration: object, kind: type[Declaration], hook: str) -> Declaration:
     if not isinstance(declaration, kind):
         raise PluginError(f"{hook} should return benchbox.{kind.__name__} objects, not {declaration!r}")
-    if flaw := flaw_in(declaration):
-        raise PluginError(f"the {declaration.kind} {declaration.name!r} {flaw}")
+    if problem := problem_with(declaration):
+        raise PluginError(f"the {declaration.kind} {declaration.name!r} {problem}")
     return declaration
 
 
@@ -84,7 +85,7 @@ class Registry:
     faults: dict[str, list[str]] = field(default_factory=dict)
     """The same, by the distribution or file that they concern."""
     files: list[Path] = field(default_factory=list)
-    _contested: dict[tuple[str, str], str] = field(default_factory=dict)
+    _clashes: dict[tuple[str, str], str] = field(default_factory=dict)
     code: fingerprints.CodeReader = field(default_factory=fingerprints.CodeReader)
 
     @classmethod
@@ -98,14 +99,14 @@ class Registry:
         check_helpers(registry.files)
         for file in registry.files:
             found += file_offers(file)
-        registry._settle(registry._fitting_their_tasks(found))
+        registry._assign_names(registry._fitting_their_tasks(found))
         return registry
 
     def add(self, declaration: Declaration) -> None:
         """Offer something made in this process. It takes the place of any plugin with its name."""
         declaration = _with_task(declaration, self.defaults.task)
-        if flaw := flaw_in(declaration) or flaw_among(declaration, self.declarations(Task)):
-            raise BenchboxError(f"The {declaration.kind} {declaration.name!r} {flaw}.")
+        if problem := problem_with(declaration) or problem_given_tasks(declaration, self.declarations(Task)):
+            raise BenchboxError(f"The {declaration.kind} {declaration.name!r} {problem}.")
         self.offers[declaration.kind, declaration.name] = Offer(declaration, "this process")
 
     @property
@@ -121,8 +122,8 @@ class Registry:
         """Whatever has the name, of any kind."""
         if offers := [offer for (_, each), offer in self.offers.items() if each == name]:
             return offers
-        clashes = [clash for (_, each), clash in self._contested.items() if each == name]
-        wrong_name = str(unknown("name", name, {each for _, each in self.offers}))
+        clashes = [clash for (_, each), clash in self._clashes.items() if each == name]
+        wrong_name = str(unknown("name", shown_name(name), {each for _, each in self.offers}))
         raise BenchboxError("\n".join(clashes or [wrong_name, *self.problems]))
 
     def declarations(self, kind: type[D]) -> list[D]:
@@ -138,8 +139,8 @@ class Registry:
         """The declaration, if it can be used."""
         offer = self.offers.get((kind.kind, name))
         if offer is None:
-            wrong_name = str(unknown(kind.kind, name, self.names(kind)))
-            raise BenchboxError(self._contested.get((kind.kind, name)) or "\n".join([wrong_name, *self.problems]))
+            wrong_name = str(unknown(kind.kind, shown_name(name), self.names(kind)))
+            raise BenchboxError(self._clashes.get((kind.kind, name)) or "\n".join([wrong_name, *self.problems]))
         if missing := libraries.missing(offer.declaration.requires or ()):
             raise BenchboxError(f"The {kind.kind} {name!r} of {offer.source} needs {', '.join(missing)}: install it.")
         return cast(D, offer.declaration)
@@ -178,27 +179,27 @@ class Registry:
         offers = [replace(each, declaration=_with_task(each.declaration, default)) for each in found]
         broken = set()
         for offer in offers:
-            if flaw := flaw_among(offer.declaration, tasks):
-                cause = f"failed to load: the {offer.declaration.kind} {offer.declaration.name!r} {flaw}"
+            if problem := problem_given_tasks(offer.declaration, tasks):
+                cause = f"failed to load: the {offer.declaration.kind} {offer.declaration.name!r} {problem}"
                 if offer.source in {file.name for file in self.files}:
                     raise BenchboxError(f"The plugin file {offer.source} {cause}")
                 self._report(f"The plugin {offer.module!r} of {offer.source} {cause}", [offer.source])
                 broken.add(offer.module)
         return [offer for offer in offers if offer.module not in broken]
 
-    def _settle(self, found: list[Offer]) -> None:
+    def _assign_names(self, found: list[Offer]) -> None:
         """Give each name to its one claimant. A built-in keeps its name; between others, disk order never decides."""
-        rivals = defaultdict(list)
+        claims = defaultdict(list)
         for offer in sorted(found, key=lambda offer: (offer.source != OWN_DISTRIBUTION, offer.source)):
-            rivals[offer.declaration.kind, offer.declaration.name].append(offer)
-        for (kind, name), (first, *others) in sorted(rivals.items()):
+            claims[offer.declaration.kind, offer.declaration.name].append(offer)
+        for (kind, name), (first, *others) in sorted(claims.items()):
             if not others or first.source == OWN_DISTRIBUTION:
                 self.offers[kind, name] = first
             if others:
                 sources = [offer.source for offer in (first, *others)]
                 outcome = "the built-in is used" if (kind, name) in self.offers else "neither can be used"
                 clash = f"The {kind} name {name!r} is claimed by {' and '.join(sources)}: {outcome}."
-                self._contested[kind, name] = clash
+                self._clashes[kind, name] = clash
                 self._report(clash, sources)
 
 

@@ -1,6 +1,7 @@
 """Observes what plugins read from the machine. A cached result is used only while all of that is unchanged.
 
-Audit hooks show the first two. Nothing audits `os.stat` or `os.environ`, so those are wrapped meanwhile.
+Audit hooks show the files that are opened and the folders that are listed. Nothing audits `os.stat`, `os.lstat`,
+`os.access` or `os.environ`, so those are wrapped meanwhile.
 """
 
 import os
@@ -66,11 +67,19 @@ def _content(path: str, *readable: int) -> object:
     return digest_files([path]) if file_type in readable else file_type
 
 
+def _examined(path: str) -> object:
+    """Return what looking at a path can show: whether it is a link, even a broken one, its permissions and content."""
+    file = Path(path)
+    if file.is_symlink() and not file.exists():
+        return "broken link"
+    return file.is_symlink(), file.stat().st_mode & stat.S_IRWXU, _content(path, stat.S_IFREG)
+
+
 _STATES: dict[str, Callable[[str], object]] = {
     "file": lambda path: _content(path, stat.S_IFREG),
     "named": lambda path: _content(path, stat.S_IFREG, stat.S_IFDIR),
     "listing": lambda path: sorted(each.name for each in Path(path).iterdir() if each.name != "__pycache__"),
-    "examined": lambda path: _content(path, stat.S_IFREG),
+    "examined": _examined,
     "variable": lambda name: os.environ.get(name),
     "variables": lambda _: sorted(os.environ),
     "working-folder": lambda _: Path.cwd(),
@@ -235,7 +244,11 @@ def _absolute(path: Any) -> str:
 _observations: list[Observation] = []
 _this_thread = threading.local()
 _Environment: Any = type(os.environ)
-_plain_stat, _plain_getitem, _plain_iter = os.stat, _Environment.__getitem__, _Environment.__iter__
+_plain_stat = os.stat
+_plain_lstat = os.lstat
+_plain_access = os.access
+_plain_getitem = _Environment.__getitem__
+_plain_iter = _Environment.__iter__
 
 _EVENTS: dict[str, Callable[..., None]] = {
     "open": Observation.on_open,
@@ -259,13 +272,15 @@ def observing(scope: Scope) -> Iterator[Observation]:
         return
     _add_audit_hook()
     _observations.append(observation)
-    os.stat, _Environment.__getitem__, _Environment.__iter__ = _stat, _getitem, _iter
+    for owner, name, _, wrapper in _WRAPPED:
+        setattr(owner, name, wrapper)
     try:
         yield observation
     finally:
         _observations.remove(observation)
         if not _observations:
-            os.stat, _Environment.__getitem__, _Environment.__iter__ = _plain_stat, _plain_getitem, _plain_iter
+            for owner, name, plain, _ in _WRAPPED:
+                setattr(owner, name, plain)
 
 
 @cache
@@ -285,6 +300,17 @@ def _stat(path: Any, *arguments: Any, **options: Any) -> os.stat_result:
     return _plain_stat(path, *arguments, **options)
 
 
+def _lstat(path: Any, *arguments: Any, **options: Any) -> os.stat_result:
+    if not sys._getframe(1).f_code.co_name.endswith("realpath"):  # That looks at every folder above a path too.
+        _tell(Observation.on_read, "examined", path)
+    return _plain_lstat(path, *arguments, **options)
+
+
+def _access(path: Any, *arguments: Any, **options: Any) -> bool:
+    _tell(Observation.on_read, "examined", path)
+    return _plain_access(path, *arguments, **options)
+
+
 def _getitem(environment: Any, variable: Any) -> Any:
     _tell(Observation.on_variable, variable)
     return _plain_getitem(environment, variable)
@@ -293,6 +319,15 @@ def _getitem(environment: Any, variable: Any) -> Any:
 def _iter(environment: Any) -> Any:
     _tell(Observation.on_all_variables)
     return _plain_iter(environment)
+
+
+_WRAPPED = (
+    (os, "stat", _plain_stat, _stat),
+    (os, "lstat", _plain_lstat, _lstat),
+    (os, "access", _plain_access, _access),
+    (_Environment, "__getitem__", _plain_getitem, _getitem),
+    (_Environment, "__iter__", _plain_iter, _iter),
+)
 
 
 def _tell(handler: Callable[..., None], *arguments: Any) -> None:

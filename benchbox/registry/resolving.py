@@ -20,6 +20,7 @@ from benchbox.data import readers
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
 from benchbox.spec.declarations import Buildable, Dataset, Task
+from benchbox.spec.redaction import without_secrets
 from benchbox.spec.selectors import Selector, alternatives, read_value, write_value
 
 B = TypeVar("B", bound=Buildable)
@@ -40,7 +41,8 @@ def _sweep(registry: Registry, kind: type[B], text: str, base: Path) -> list[Com
     declaration = _declaration(registry, kind, selector.name, base)
     if kind is Dataset:
         selector = replace(selector, name=declaration.name)
-    parameters, code = Parameters(declaration), registry.code_of(declaration)
+    parameters = Parameters(declaration)
+    code = registry.code_of(declaration)
     if kind is Dataset and "groups" in selector.options and "groups" not in parameters.named:
         return _with_groups(registry, kind, selector, base)
     names = parameters.in_order(selector.options)
@@ -79,7 +81,7 @@ def _with_groups(registry: Registry, kind: type[B], selector: Selector, base: Pa
 def resolve_one(registry: Registry, kind: type[B], text: str, base: Path = Path()) -> Component[B]:
     first, *others = resolve(registry, kind, text, base=base)
     if others:
-        raise BenchboxError(f"{text!r} is a sweep, but one {kind.kind} is needed here.")
+        raise BenchboxError(f"{without_secrets(text)!r} is a sweep, but one {kind.kind} is needed here.")
     return first
 
 
@@ -107,7 +109,7 @@ def _declaration(registry: Registry, kind: type[B], name: str, base: Path) -> B:
                 B, Dataset(name, reader, files=partial(readers.dataset_files, str(path.absolute())), requires=())
             )
         if path.suffix or len(Path(name).parts) > 1:
-            raise BenchboxError(f"There is no file or folder {name!r}.")
+            raise BenchboxError(f"There is no file or folder {without_secrets(name)!r}.")
     return registry.find(kind, name)
 
 
@@ -141,16 +143,16 @@ class Parameters:
     def in_order(self, names: Iterable[str]) -> list[str]:
         """Check that the names are right and enough, and put them in the signature's order."""
         given = set(names)
-        strangers = sorted(given - set(self.named))
-        if strangers and not self.takes_any:
-            raise unknown(f"parameter of {self.owner}:", strangers[0], self.named)
+        unexpected = sorted(given - set(self.named))
+        if unexpected and not self.takes_any:
+            raise unknown(f"parameter of {self.owner}:", unexpected[0], self.named)
         for name, parameter in self.named.items():
             if parameter.default is parameter.empty and name not in given | {"seed"}:
                 remedy = f"add [{name}=...] to its name"
                 if name in ("text", "texts"):
                     remedy += ", or, if this function does the work, declare a factory that returns it"
                 raise BenchboxError(f"The {self.owner} needs a value for {name!r}: {remedy}.")
-        return [name for name in self.named if name in given] + strangers
+        return [name for name in self.named if name in given] + unexpected
 
     def read(self, name: str, typed: str) -> Any:
         """The value of one option. It is read as text where the annotation takes only that, as in `label=2024`."""
@@ -166,7 +168,8 @@ class Parameters:
                 problems += error.errors()
             else:
                 return candidate
-        raise BenchboxError(f"For the {self.owner}, {name}={write_value(value)} should {_expected(problems)}.")
+        option = without_secrets(f"{name}={write_value(value)}")
+        raise BenchboxError(f"For the {self.owner}, {option} should {_expected(problems)}.")
 
 
 def _expected(problems: list[Any]) -> str:

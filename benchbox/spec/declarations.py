@@ -82,7 +82,7 @@ class Dataset(Buildable):
     fetch: Callable[[], object] | None = None
     """Downloads the files, or raises `Unavailable`."""
     card: Path | None = None
-    """A Markdown page on its source, licence and flaws."""
+    """A Markdown page on its source, licence and known problems."""
 
 
 @dataclass(frozen=True)
@@ -210,7 +210,7 @@ class Study(Declaration):
         return str(tomllib.loads(Path(self.path).read_text(encoding="utf-8-sig")).get("description", ""))
 
 
-def flaw_in(declaration: Declaration) -> str | None:
+def problem_with(declaration: Declaration) -> str | None:
     """What is wrong with it, as the end of a sentence."""
     name, requires = declaration.name, declaration.requires
     if not isinstance(name, str) or not re.fullmatch(r"[^\s\[\]]([^\[\]]*[^\s\[\]])?", name):
@@ -246,7 +246,7 @@ def _is_at_least(least: int, number: object) -> bool:
     return isinstance(number, int) and number >= least
 
 
-def flaw_among(declaration: Declaration, tasks: Sequence[Task]) -> str | None:
+def problem_given_tasks(declaration: Declaration, tasks: Sequence[Task]) -> str | None:
     """What is wrong with it, given all the tasks that there are."""
     names = tuple(task.name for task in tasks)
     if isinstance(declaration, Model | Metric) and declaration.task not in names:

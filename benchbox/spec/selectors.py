@@ -30,13 +30,14 @@ class Selector:
         if not opening:
             return cls(text, {})
         if not text.endswith("]"):
-            raise BenchboxError(f"The selector {text!r} should end with ']', as in name[key=value].")
+            raise BenchboxError(f"The selector {shown_name(text)!r} should end with ']', as in name[key=value].")
         options: dict[str, str] = {}
-        for item in split_items(text[opening.start() :]):
+        items = split_items(text[opening.start() :], owner=repr(shown_name(text)))
+        for number, item in enumerate(items, 1):
             key, equals, value = (part.strip() for part in item.partition("="))
             if not (equals and value) or key in options:
                 raise BenchboxError(
-                    f"In {text!r}, {item!r} should be key=value, with each key once. "
+                    f"In {shown_name(text)!r}, option {number} should be key=value, with each key once. "
                     "Give several values together with key=(a,b), or sweep over them with key=[a,b]. "
                     "Put quotation marks round a value that holds a comma."
                 )
@@ -62,9 +63,16 @@ def name_of(selector: str) -> str:
     return _OPTIONS.split(selector, maxsplit=1)[0].strip()
 
 
-def split_items(bracketed: str) -> Iterator[str]:
+def shown_name(selector: str) -> str:
+    """Return the start of a selector for an error. If it is malformed, any of the rest may be a credential."""
+    without_user = re.sub(r"(?<=://)[^/\s]+@", "", selector)
+    return re.sub(r"(?s)([\[({=?]).+", r"\1…", without_user)
+
+
+def split_items(bracketed: str, owner: str = "a selector") -> Iterator[str]:
     """The comma-separated items between a pair of brackets."""
-    depth, item = 0, ""
+    depth = 0
+    item = ""
     for token in _TOKEN.findall(bracketed[1:-1]):
         depth += _depth_change(token)
         if depth < 0:
@@ -75,7 +83,7 @@ def split_items(bracketed: str) -> Iterator[str]:
         else:
             item += token
     if depth:
-        raise BenchboxError(f"The brackets in {bracketed!r} do not match.")
+        raise BenchboxError(f"The brackets in {owner} do not match.")
     if item.strip():
         yield item.strip()
 

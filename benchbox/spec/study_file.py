@@ -14,20 +14,20 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-class Section(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _known_fields(cls, given: Any) -> Any:
-        if not isinstance(given, dict | Section):
+        if not isinstance(given, dict | _StrictModel):
             raise ValueError(f"It should be a table, in braces, with some of: {', '.join(cls.model_fields)}.")
-        if isinstance(given, dict) and (strangers := sorted(given.keys() - cls.model_fields.keys())):
-            raise ValueError(_misplaced(strangers[0], cls) or unknown("field", strangers[0], cls.model_fields))
+        if isinstance(given, dict) and (unexpected := sorted(given.keys() - cls.model_fields.keys())):
+            raise ValueError(_misplaced(unexpected[0], cls) or unknown("field", unexpected[0], cls.model_fields))
         return given
 
 
-class Corpus(Section):
+class Corpus(_StrictModel):
     """The data that a publication used, and what to use without it."""
 
     own: str
@@ -39,7 +39,7 @@ class Corpus(Section):
     """With `rows`, how a private corpus is recognised. It need not list every class."""
 
 
-class Axes(Section):
+class Axes(_StrictModel):
     preprocessors: Names = []
     featurisers: Names = []
     models: Names = []
@@ -53,7 +53,7 @@ class Grid(Axes):
     """What changes when the grid runs on the sample."""
 
 
-class Rows(Section):
+class Rows(_StrictModel):
     """Some rows of the leaderboard, and the one figure to take from them."""
 
     dataset: Names = []
@@ -65,7 +65,7 @@ class Rows(Section):
     take: Literal["mean", "best", "worst"] = "mean"
 
 
-class Claim(Section):
+class Claim(_StrictModel):
     claim: str
     of: Rows
     equals: float | str | None = None
@@ -101,7 +101,7 @@ def chosen_settings(chosen: str) -> dict[str, Any]:
     return {name: read_value(value) for name, value in options.items() if value}
 
 
-class StudyFile(Section):
+class StudyFile(_StrictModel):
     format: Literal[1] = 1
     description: str = ""
     publication: str | None = None
@@ -115,7 +115,7 @@ class StudyFile(Section):
     claims: list[Claim] = []
 
 
-def _misplaced(name: str, section: type[Section]) -> str | None:
+def _misplaced(name: str, section: type[_StrictModel]) -> str | None:
     if section is Claim and name in Rows.model_fields:
         return f"`{name}` belongs inside `of`."
     if name in StudyFile.model_fields:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from benchbox._utils.errors import describe, location
-from benchbox.data.splitting import Contender, Proposal
+from benchbox.data.splitting import Proposal, ScoredPipeline
 from benchbox.data.table import texts_in
 from benchbox.engine.executor import Executor, Outcome
 from benchbox.engine.stage import Stage
@@ -176,7 +176,7 @@ class Runner:
         """Add to a contest the new rows that its protocol proposes, and return them."""
         first, new = contest[0], []
         records = sorted((self._records[each.identity.id] for each in contest), key=standing_order)
-        for proposal in first.cell.evaluation.procedure.propose(list(map(_contender, records))):
+        for proposal in first.cell.evaluation.procedure.propose(list(map(_scored_pipeline, records))):
             entrant = Entrant.enter(self._cell(contest, proposal), first.data, proposal.split, proposal.refit)
             if all(entrant.identity != each.identity for each in contest):
                 contest.append(entrant)
@@ -196,9 +196,9 @@ class Runner:
         return replace(contest[0].cell, recipe=recipe)
 
 
-def _contender(record: Record) -> Contender:
+def _scored_pipeline(record: Record) -> ScoredPipeline:
     of = record.identity
-    return Contender(of.selectors, of.split, record.score, record.result.columns.get("fit_s", 0))
+    return ScoredPipeline(of.selectors, of.split, record.score, record.result.columns.get("fit_s", 0))
 
 
 def _logs(outcomes: list[Outcome]) -> list[str]:

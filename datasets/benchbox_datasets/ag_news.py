@@ -7,8 +7,7 @@ from pathlib import Path
 
 import benchbox
 from benchbox_datasets.downloads import Download
-from benchbox_datasets.storage import reading
-from benchbox_datasets.tables import Frame, Omissions, Row, table
+from benchbox_datasets.reading import Frame, Omissions, Row, open_file, table
 
 SOURCE = (
     "https://raw.githubusercontent.com/mhjabreel/CharCnn_Keras/"
@@ -57,7 +56,7 @@ def _rows(file: Path, split: str, omissions: Omissions) -> Iterator[Row]:
 
 
 def _records(file: Path) -> Iterator[tuple[int, list[str]]]:
-    with reading(file) as stream:
+    with open_file(file) as stream:
         reader = csv.reader(io.StringIO(stream.read().decode("utf-8-sig", errors="replace"), newline=""))
     try:
         yield from ((reader.line_num, fields) for fields in reader if fields)

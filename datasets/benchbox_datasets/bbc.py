@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import benchbox
-from benchbox_datasets import storage
 from benchbox_datasets.downloads import Download
-from benchbox_datasets.tables import Frame, Omissions, table
+from benchbox_datasets.reading import Frame, Omissions, open_file, table
 
 CLASSES = ("business", "entertainment", "politics", "sport", "tech")
 ARTICLE = re.compile(rf"(?:^|/)({'|'.join(CLASSES)})/([^./][^/]*\.txt)(?:\.gz)?$")
@@ -63,12 +62,12 @@ def _text(content: bytes) -> str:
 def _in_folder(folder: Path) -> Iterator[tuple[str, str, bytes]]:
     for file in folder.glob("*/*"):
         if match := ARTICLE.search(file.as_posix()):
-            with storage.reading(file) as stream:
+            with open_file(file) as stream:
                 yield match[1], match[2], stream.read()
 
 
 def _in_archive(file: Path) -> list[tuple[str, str, bytes]]:
-    with storage.reading(file) as stream:
+    with open_file(file) as stream:
         content = io.BytesIO(stream.read())
     try:
         with zipfile.ZipFile(content) as archive:

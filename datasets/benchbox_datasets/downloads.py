@@ -1,4 +1,4 @@
-"""Files with a pinned address, which are kept only once they prove to be the right ones."""
+"""Finds a corpus's files, and downloads those with a pinned address. A download is kept only if its checksum fits."""
 
 import logging
 import os
@@ -11,13 +11,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import benchbox
-from benchbox_datasets import storage
 
 if TYPE_CHECKING:
     import requests
 
 ANSWER_SECONDS = 8
 STALL_SECONDS = 30
+
+
+def _folders_of(corpus: str) -> list[Path]:
+    """The corpus's own folder, then the one that takes downloads when the data folder is read-only."""
+    return [benchbox.data_folder() / corpus, benchbox.cache_folder() / "corpora" / corpus]
+
+
+def find_file(folders: list[Path], *names: str) -> Path | None:
+    """The first of the named files that exists, plain or gzipped."""
+    candidates = (folder / f"{name}{suffix}" for folder in folders for name in names for suffix in ("", ".gz"))
+    return next((file for file in candidates if file.is_file()), None)
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ class Download:
 
     def find(self) -> Path | None:
         """The file, under its own name or the one that a browser would save it as."""
-        return storage.find(storage.homes(self.corpus), self.name, self.url.rpartition("/")[2])
+        return find_file(_folders_of(self.corpus), self.name, self.url.rpartition("/")[2])
 
     def require(self) -> Path:
         if file := self.find():
@@ -54,7 +64,7 @@ class Download:
         pooch.get_logger().setLevel(logging.WARNING)
         host = url.partition("://")[2].partition("/")[0].rpartition("@")[2] or "BENCHBOX_MIRROR"
         try:
-            pooch.retrieve(url, self.sha256, self.name, self._writable_home(), downloader=self._save)
+            pooch.retrieve(url, self.sha256, self.name, self._writable_folder(), downloader=self._save)
         except requests.HTTPError as error:
             raise self._failure(f"{host} answered with status {error.response.status_code}") from None
         except (requests.RequestException, TimeoutError) as error:
@@ -74,8 +84,8 @@ class Download:
                 file.write(chunk)
                 benchbox.progress(message, min(response.raw.tell() / size, 1) if size else None)
 
-    def _writable_home(self) -> Path:
-        preferred, fallback = storage.homes(self.corpus)
+    def _writable_folder(self) -> Path:
+        preferred, fallback = _folders_of(self.corpus)
         with suppress(OSError):
             preferred.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryFile(dir=preferred):
@@ -87,7 +97,7 @@ class Download:
 
     @property
     def _tip(self) -> str:
-        return f"save {self.url} as {storage.homes(self.corpus)[0] / self.name}"
+        return f"save {self.url} as {_folders_of(self.corpus)[0] / self.name}"
 
 
 def _prompt_answer(url: str) -> "requests.Response":

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import benchbox
-from benchbox_datasets.json_files import documents
-from benchbox_datasets.storage import reading
-from benchbox_datasets.tables import Frame, Omissions, Row, table
+from benchbox_datasets.reading import Frame, Omissions, Row, documents, open_file, table
 
 EXPORT = re.compile(r".*\.(json|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
 # How the collector opens each of its files, so that they can be recognised without being parsed.
@@ -55,7 +53,7 @@ def _expiry(found: list[Path]) -> int | None:
     """When the first collected article must go, if any were collected."""
     times = []
     for file in found:
-        with reading(file) as stream:
+        with open_file(file) as stream:
             stamp = STAMP.match(stream.read(200))
         if stamp and stamp[1] != b"1":
             raise benchbox.BenchboxError(f"{file} was collected by a newer Benchbox. Upgrade, or delete it.")
@@ -69,8 +67,8 @@ def _rows(found: list[Path], omissions: Omissions) -> Iterator[Row]:
     for file in found:
         for value, number, unit in documents(file, omissions):
             for article in _articles(value):
-                if flaw := _flaw(article, seen):
-                    omissions.add(file, number, flaw, unit)
+                if reason := _why_left_out(article, seen):
+                    omissions.add(file, number, reason, unit)
                 else:
                     seen.add(str(article.get("id")))
                     yield _row(article)
@@ -90,7 +88,7 @@ def _articles(value: Any) -> Iterator[dict[str, Any]]:
             yield value if isinstance(value, dict) else {}
 
 
-def _flaw(article: dict[str, Any], seen: set[str]) -> str | None:
+def _why_left_out(article: dict[str, Any], seen: set[str]) -> str | None:
     if article.get("status") == "error":
         return "an error reply"
     if not isinstance(article.get("bodyText"), str):

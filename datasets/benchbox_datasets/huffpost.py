@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from benchbox_datasets.categories import TOPIC_OF, group_of
+import benchbox
 from benchbox_datasets.downloads import Download
-from benchbox_datasets.json_files import documents
-from benchbox_datasets.tables import Frame, Omissions, Row, table
+from benchbox_datasets.reading import Frame, Omissions, Row, documents, table
 
 DOWNLOAD = Download(
     "huffpost",
@@ -17,6 +16,44 @@ DOWNLOAD = Download(
     sha256="2cfc51fa4a82a96ecbe251fa383737aa1dea2e0a517f61dece633fcc25a4a065",
 )
 COLUMNS = ("text", "label", "title", "date")
+
+# The 42 categories, gathered into 12 groups. Some also fit one of four topics.
+GROUPS = {
+    "ARTS": ("ARTS", "ARTS & CULTURE", "CULTURE & ARTS"),
+    "BUSINESS": ("BUSINESS", "MONEY"),
+    "EDUCATION": ("COLLEGE", "EDUCATION"),
+    "ENTERTAINMENT": ("COMEDY", "ENTERTAINMENT", "MEDIA"),
+    "ENVIRONMENT": ("ENVIRONMENT", "GREEN"),
+    "FAMILY": ("DIVORCE", "FIFTY", "PARENTING", "PARENTS", "WEDDINGS"),
+    "LIFESTYLE": (
+        *("FOOD & DRINK", "HEALTHY LIVING", "HOME & LIVING", "STYLE", "STYLE & BEAUTY"),
+        *("TASTE", "TRAVEL", "WELLNESS"),
+    ),
+    "MINORITY VOICES": ("BLACK VOICES", "LATINO VOICES", "QUEER VOICES", "WOMEN"),
+    "NEWS": (
+        *("CRIME", "GOOD NEWS", "IMPACT", "POLITICS", "THE WORLDPOST"),
+        *("U.S. NEWS", "WEIRD NEWS", "WORLD NEWS", "WORLDPOST"),
+    ),
+    "RELIGION": ("RELIGION",),
+    "SCIENCE": ("SCIENCE", "TECH"),
+    "SPORTS": ("SPORTS",),
+}
+TOPICS = {
+    "Business": GROUPS["BUSINESS"],
+    "SciTech": GROUPS["SCIENCE"],
+    "Sports": GROUPS["SPORTS"],
+    "World": ("THE WORLDPOST", "WORLD NEWS", "WORLDPOST"),
+}
+GROUP_OF = {category: group for group, categories in GROUPS.items() for category in categories}
+TOPIC_OF = {category: topic for topic, categories in TOPICS.items() for category in categories}
+
+
+def group_of(category: str) -> str:
+    if category not in GROUP_OF:
+        raise benchbox.BenchboxError(f"The category {category!r} is in none of the 12 groups: use labels=categories.")
+    return GROUP_OF[category]
+
+
 LABELLINGS: dict[str, Callable[[str], str]] = {"categories": str, "groups": group_of, "topics": TOPIC_OF.__getitem__}
 
 

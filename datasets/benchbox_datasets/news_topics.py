@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import benchbox
-from benchbox_datasets import storage
-from benchbox_datasets.tables import Frame
+from benchbox_datasets.downloads import find_file
+from benchbox_datasets.reading import Frame
 
 FILES = {"TRAIN_CSV": "Training_data_3.csv", "TEST_CSV": "Test_data.csv"}
 LABELS = {
@@ -39,7 +39,7 @@ def _file(variable: str, name: str) -> Path:
             raise benchbox.Unavailable(f"{variable} names {path}, which is not a file. Point it at your {name}.")
         return path
     home = benchbox.data_folder() / "news-topics"
-    if found := storage.find([home, home.parent], name):
+    if found := find_file([home, home.parent], name):
         return found
     raise benchbox.Unavailable(f"news-topics is not public. If you have {name}, put it in {home} or set {variable}.")
 

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from benchbox_datasets.categories import TOPIC_OF
-from benchbox_datasets.huffpost import COLUMNS, Item, rows
-from benchbox_datasets.tables import Frame, Omissions, table
+from benchbox_datasets.huffpost import COLUMNS, TOPIC_OF, Item, rows
+from benchbox_datasets.reading import Frame, Omissions, table
 
 FILE = Path(__file__).with_name("sample.tsv")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchbox.protocols import Contender, Procedure, Proposal, Sides, Splitter
+from benchbox.protocols import Procedure, Proposal, ScoredPipeline, Sides, Splitter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +50,9 @@ class Select(Holdout):
         first = replace(first, regrouped=len(regrouped))
         return {"validation": first, "test": final if self.refit else replace(first, scored=final.scored)}
 
-    def propose(self, contenders: Sequence[Contender]) -> Sequence[Proposal]:
+    def propose(self, so_far: Sequence[ScoredPipeline]) -> Sequence[Proposal]:
         """Test the winner of validation, and no other."""
-        finished = [each for each in contenders if each.split == self.first_split and each.score]
+        finished = [each for each in so_far if each.split == self.first_split and each.score]
         return [Proposal(winner.pipeline, "test", self.refit) for winner in finished[:1]]
 
 

@@ -25,8 +25,8 @@ class Climb(Procedure):
         rows = splitter.given("train")
         return {"test": Sides(rows, rows[:9]) if self.group == "cheat" else splitter.hold_out(rows, 0.3)}
 
-    def propose(self, contenders):
-        return [Proposal(("raw", "tfidf", f"svm[C={min(len(contenders), 2)}]"), "test")]
+    def propose(self, so_far):
+        return [Proposal(("raw", "tfidf", f"svm[C={min(len(so_far), 2)}]"), "test")]
 
 @benchbox.hookimpl
 def benchbox_protocols():

@@ -9,7 +9,8 @@ import pyarrow.parquet
 import pytest
 
 from benchbox import BenchboxError
-from benchbox.data.readers import dataset_files, read_dataset, stream_texts, tidy
+from benchbox.data.readers import dataset_files, read_dataset, stream_texts
+from benchbox.data.tidying import tidy
 
 CLASSES = ["bread", "fruit", "no"]
 ROWS = [[f"Shelf {number} is empty; please restock, soon", CLASSES[number % 3]] for number in range(12)]

@@ -3,7 +3,8 @@ import shlex
 import pytest
 
 from benchbox import BenchboxError
-from benchbox.data.readers import read_dataset, stream_texts, tidy
+from benchbox.data.readers import read_dataset, stream_texts
+from benchbox.data.tidying import tidy
 from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import resolve_one
 from benchbox.spec.declarations import Dataset

@@ -4,11 +4,16 @@ import gzip
 import io
 import json
 import shutil
+import subprocess
+import sys
 import tarfile
 import tempfile
 import zipfile
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet
 import pytest
 
 from benchbox import BenchboxError
@@ -96,3 +101,31 @@ def test_a_huge_json_integer_is_a_string(save):
 def test_deep_json_is_refused(save):
     with pytest.raises(BenchboxError, match="nested too deeply"):
         read_dataset(save("a.json", "[" * 100_000))
+
+
+def test_a_repeated_text_is_refused_before_it_is_written_out(tmp_path):
+    texts = pa.DictionaryArray.from_arrays([0] * 5_000, ["word " * 40_000])
+    pyarrow.parquet.write_table(pa.table({"text": texts}), tmp_path / "flat.parquet", store_schema=False)
+    nested = pa.table({"text": pa.ListArray.from_arrays([0, len(texts)], texts)})
+    pyarrow.parquet.write_table(nested, tmp_path / "nested.parquet", store_schema=False)
+    pyarrow.feather.write_feather(pa.table({"text": texts}), tmp_path / "flat.arrow")
+    script = """
+import sys, benchbox, pyarrow
+for path in sys.argv[1:]:
+    try:
+        benchbox.read_dataset(path)
+    except benchbox.BenchboxError as error:
+        print(error)
+print(pyarrow.default_memory_pool().max_memory())
+"""
+    output = subprocess.check_output([sys.executable, "-c", script, *tmp_path.glob("*t*.*")], text=True)
+    assert output.count("unpacks to more than the limit") == 3
+    assert int(output.split()[-1]) < 50_000_000
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_is_read_in_any_encoding(tmp_path, encoding):
+    table = pa.table({"text": ["one", "two", None], "label": ["a", "b", "a"]})
+    path = tmp_path / "a.parquet"
+    pyarrow.parquet.write_table(table, path, row_group_size=2, use_dictionary=False, column_encoding=encoding)
+    assert list(read_dataset(path)["text"].fillna("")) == ["one", "two", ""]

@@ -14,8 +14,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchbox import BenchboxError
-from benchbox.data.readers import parse_dates, read_dataset, stream_texts, tidy
+from benchbox.data.readers import parse_dates, read_dataset, stream_texts
 from benchbox.data.readers.formats import delimited
+from benchbox.data.tidying import tidy
 from benchbox.registry.discovery import Registry
 from benchbox.registry.objects import declare
 from benchbox.registry.resolving import resolve_one

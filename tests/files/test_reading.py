@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 
 from benchbox import BenchboxError, data_folder
 from benchbox._utils.digests import digest_files
-from benchbox.data.readers import dataset_files, read_dataset, stream_texts, tidy
+from benchbox.data.readers import dataset_files, read_dataset, stream_texts
+from benchbox.data.tidying import tidy
 
 ROWS = [
     ["The café charged me twice, again", "billing"],

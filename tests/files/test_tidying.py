@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchbox import BenchboxError
-from benchbox.data.readers import parse_dates, read_dataset, tidy
+from benchbox.data.readers import parse_dates, read_dataset
+from benchbox.data.tidying import tidy
 
 
 def values(column):

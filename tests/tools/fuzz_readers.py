@@ -23,7 +23,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchbox import BenchboxError
-from benchbox.data.readers import read_dataset, stream_texts, tidy
+from benchbox.data.readers import read_dataset, stream_texts
+from benchbox.data.tidying import tidy
 
 ROWS = [(f"tap {number} drips, all night", ["sink", "bath", "café"][number % 3]) for number in range(9)]
 FRAME = pd.DataFrame(ROWS, columns=["text", "label"])

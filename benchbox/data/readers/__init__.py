@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:
     DataFrame = Any  # Selectors are checked against these annotations at run time.
 
-__all__ = ["dataset_files", "parse_dates", "read_dataset", "stream_texts", "tidy"]
+__all__ = ["dataset_files", "parse_dates", "read_dataset", "stream_texts"]
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -89,13 +89,6 @@ def stream_texts(
         expected=(*usual, *keep),
     )
     return read_texts(path, options, usual, keep, note)
-
-
-def tidy(frame: DataFrame) -> DataFrame:
-    """A new frame of strings that obeys the rules for every dataset, with what changed in `attrs["notes"]`."""
-    from benchbox.data.tidying import tidy_frame
-
-    return tidy_frame(frame)
 
 
 def parse_dates(strings: Iterable[str | None], order: DateOrder | None = None) -> "NDArray[datetime64]":

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from benchbox._utils.errors import BenchboxError, nearest
 from benchbox._utils.wording import listed
-from benchbox.data.labels import flaw_as_classes
+from benchbox.data.labels import why_not_classes
 from benchbox.data.readers.formats import one_hot
 from benchbox.data.readers.options import LABEL_NAMES, SPLITS, TEXT_NAMES, Options, fold
 from benchbox.data.readers.strings import present
@@ -43,7 +43,7 @@ class Roles:
     """Why there is no label, and what to do about it."""
 
 
-class _Doubts:
+class _ColumnProblems:
     """Everything that is wrong or unclear about a table's columns, and the options that would settle it all."""
 
     def __init__(self, table: pa.Table, path: Path | None, options: Options) -> None:
@@ -98,7 +98,7 @@ class _Doubts:
 
 def choose_roles(table: pa.Table, path: Path | None, options: Options) -> Roles:
     """Give each role its column, or refuse with every problem at once. `path` is None for a DataFrame."""
-    doubts = _Doubts(table, path, options)
+    doubts = _ColumnProblems(table, path, options)
     label = doubts.named("label", options.label_columns)
     text = _text(doubts, options, taken=label)
     others = _others(doubts, options, taken=label)
@@ -115,7 +115,7 @@ def choose_roles(table: pa.Table, path: Path | None, options: Options) -> Roles:
 
 
 def text_columns(table: pa.Table, path: Path, options: Options) -> Columns:
-    doubts = _Doubts(table, path, options)
+    doubts = _ColumnProblems(table, path, options)
     text = _text(doubts, options, taken=())
     if doubts.problems:
         raise BenchboxError(doubts.message())
@@ -151,7 +151,7 @@ def _as_option(columns: Columns) -> str | Columns | None:
     return columns[0] if len(columns) == 1 else columns or None
 
 
-def _text(doubts: _Doubts, options: Options, taken: Columns) -> Columns:
+def _text(doubts: _ColumnProblems, options: Options, taken: Columns) -> Columns:
     """The text's columns. If they are unclear, the likeliest is returned, so that the label can still be judged."""
     if named := doubts.named("text", options.text_columns):
         return named
@@ -176,7 +176,7 @@ def _text_candidates(table: pa.Table) -> list[str]:
     return likely or varied or wordy or names
 
 
-def _others(doubts: _Doubts, options: Options, taken: Columns) -> dict[str, str]:
+def _others(doubts: _ColumnProblems, options: Options, taken: Columns) -> dict[str, str]:
     others = {}
     for role, usual in _EXTRAS.items():
         asked = getattr(options, role)
@@ -187,25 +187,25 @@ def _others(doubts: _Doubts, options: Options, taken: Columns) -> dict[str, str]
     return others
 
 
-def _label(doubts: _Doubts, options: Options, taken: set[str]) -> Columns:
+def _label(doubts: _ColumnProblems, options: Options, taken: set[str]) -> Columns:
     """The label's columns if they are clear. Otherwise there are none, and the doubts say why."""
     table = doubts.table.drop_columns(list(taken))
     candidates = _label_candidates(table, options)
-    flaws = {each: flaw_as_classes(table[each[0]]) for each in candidates}
-    usable = [each for each in candidates if not flaws[each]]
+    objections = {each: why_not_classes(table[each[0]]) for each in candidates}
+    usable = [each for each in candidates if not objections[each]]
     if len(candidates) == len(usable) == 1:
         return usable[0]
     if usable:
         doubts.undecided("label", usable)
     elif candidates:
-        doubts.add(f"Did not take {listed(candidates[0])} as the label. {flaws[candidates[0]]}")
+        doubts.add(f"Did not take {listed(candidates[0])} as the label. {objections[candidates[0]]}")
     elif doubts.table.num_columns == 1:
         doubts.add(
             f"Found no label in {doubts.source}, which has only one column. Add a column of labels beside the texts."
         )
     else:
         rest = [name for name in table.column_names if not _IDENTIFIER.fullmatch(fold(name))]
-        possible = [name for name in rest if not flaw_as_classes(table[name]) and len(table[name].unique()) > 1]
+        possible = [name for name in rest if not why_not_classes(table[name]) and len(table[name].unique()) > 1]
         problem = (
             f"Cannot tell which column of {doubts.source} is the label, since none repeats a few values. "
             f"Its columns are {listed(doubts.table.column_names)}."

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.wording import listed
+from benchbox.data.attrs import attrs_of
 from benchbox.data.readers.columns import Roles, choose_roles, find, is_categorical, text_columns
-from benchbox.data.readers.dates import in_iso
 from benchbox.data.readers.folders import Part
 from benchbox.data.readers.formats import (
     delimited,
@@ -46,7 +46,41 @@ _CLASS_NUMBER = re.compile(r"(-1|\d{1,9})(\.0)?")
 _ROLES = ("text", "label", "split", "title", "date")
 
 
-def batches(entry: Entry, options: Options) -> Iterator[pa.Table]:
+def read_frame(source: str | Path | pd.DataFrame, options: Options) -> pd.DataFrame:
+    import pandas as pd
+
+    from benchbox.data.readers.dates import in_iso  # It needs dateutil, which a slim install lacks.
+
+    frame = _from_frame(source, options) if isinstance(source, pd.DataFrame) else _from_path(source, options)
+    if options.merge_labels is not None:
+        attrs_of(frame)["merge_labels"] = options.merge_labels
+    if options.date_order and "date" in frame:
+        frame["date"] = in_iso(frame["date"], options.date_order)
+    return frame
+
+
+def read_texts(
+    path: str | Path, options: Options, usual: Sequence[str], keep: Sequence[str], note: Callable[[str], object]
+) -> Iterator[list[list[str]]]:
+    with opened(existing(path)) as source:
+        for part in parts_of(source, options):
+            names: tuple[str, ...] = ()
+            for table in _batches(part.entry, options):
+                if not names:
+                    names = _usual(table, usual, options) or text_columns(table, Path(path), options)
+                    kept = [find(table, name, Path(path).name) for name in keep]
+                    _refuse_cut_lines(table, [*names, *kept], part.entry.name, options)
+                    note(_choices(Roles(names)))
+                for absent in {*names, *kept} - set(table.column_names):  # No JSON record in this batch has the field.
+                    table = table.append_column(absent, pa.nulls(len(table), STRING))
+                columns = _joined([table[name] for name in names]), *(table[name] for name in kept)
+                if len(table):
+                    yield [column.fill_null("").to_pylist() for column in columns]
+    for each in (*dict.fromkeys(options.notes), *options.dropped_notes):
+        note(each)
+
+
+def _batches(entry: Entry, options: Options) -> Iterator[pa.Table]:
     """The rows of a file or folder in batches, with every column as strings."""
     if entry.is_dir():
         return read_folder(entry, options)
@@ -64,10 +98,10 @@ def batches(entry: Entry, options: Options) -> Iterator[pa.Table]:
     return tables
 
 
-def whole_table(part: Part, options: Options) -> pa.Table:
+def _whole_table(part: Part, options: Options) -> pa.Table:
     """All the rows of a part that hold anything, with names in place of class numbers."""
     source = part.entry.name
-    table = pa.concat_tables(list(batches(part.entry, options)) or [pa.table({})], promote_options="default")
+    table = pa.concat_tables(list(_batches(part.entry, options)) or [pa.table({})], promote_options="default")
     table = _without_empty_rows(table, options)
     if not len(table):
         dropped = "".join(f" {note}" for note in options.dropped_notes)
@@ -101,45 +135,13 @@ def _with_names(column: pa.ChunkedArray, names: list[str]) -> pa.ChunkedArray:
     return respelt(column, lambda cell: one_label(map(name_of.get, cell.split("|"))))
 
 
-def read_frame(source: str | Path | pd.DataFrame, options: Options) -> pd.DataFrame:
-    import pandas as pd
-
-    frame = _from_frame(source, options) if isinstance(source, pd.DataFrame) else _from_path(source, options)
-    if options.merge_labels is not None:
-        frame.attrs["merge_labels"] = options.merge_labels
-    if options.date_order and "date" in frame:
-        frame["date"] = in_iso(frame["date"], options.date_order)
-    return frame
-
-
-def read_texts(
-    path: str | Path, options: Options, usual: Sequence[str], keep: Sequence[str], note: Callable[[str], object]
-) -> Iterator[list[list[str]]]:
-    with opened(existing(path)) as source:
-        for part in parts_of(source, options):
-            names: tuple[str, ...] = ()
-            for table in batches(part.entry, options):
-                if not names:
-                    names = _usual(table, usual, options) or text_columns(table, Path(path), options)
-                    kept = [find(table, name, Path(path).name) for name in keep]
-                    _refuse_cut_lines(table, [*names, *kept], part.entry.name, options)
-                    note(_choices(Roles(names)))
-                for absent in {*names, *kept} - set(table.column_names):  # No JSON record in this batch has the field.
-                    table = table.append_column(absent, pa.nulls(len(table), STRING))
-                columns = _joined([table[name] for name in names]), *(table[name] for name in kept)
-                if len(table):
-                    yield [column.fill_null("").to_pylist() for column in columns]
-    for each in (*dict.fromkeys(options.notes), *options.dropped_notes):
-        note(each)
-
-
 def _from_path(path: str | Path, options: Options) -> pd.DataFrame:
     with ExitStack() as archives:
         parts = parts_of(archives.enter_context(opened(existing(path))), options)
         if options.test:
             test = archives.enter_context(opened(existing(options.test, beside=path)))
             parts = with_test(parts, parts_of(test, options))
-        tables = [whole_table(part, options) for part in parts]
+        tables = [_whole_table(part, options) for part in parts]
     first_split = [table for table, part in zip(tables, parts, strict=True) if part.split == parts[0].split]
     training = pa.concat_tables(first_split, promote_options="default")
     roles = choose_roles(training, Path(path), options)
@@ -149,10 +151,10 @@ def _from_path(path: str | Path, options: Options) -> pd.DataFrame:
         own_roles = roles if is_training else _held_out_roles(table, part.entry.name, training, roles, options)
         arranged.append(_arranged(table, own_roles, part.entry.name, part.split))
     frame = to_frame(pa.concat_tables(arranged, promote_options="default"))
-    frame.attrs["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *options.dropped_notes]
-    frame.attrs["text_columns"] = list(roles.text)
+    attrs_of(frame)["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *options.dropped_notes]
+    attrs_of(frame)["text_columns"] = list(roles.text)
     if roles.no_label:
-        frame.attrs["no_label"] = roles.no_label
+        attrs_of(frame)["no_label"] = roles.no_label
     return frame
 
 
@@ -168,11 +170,11 @@ def _from_frame(given: pd.DataFrame, options: Options) -> pd.DataFrame:
     frame = to_frame(_arranged(table, roles, "the DataFrame", split=None))
     frame.attrs = dict(given.attrs)
     if set(frame.columns) != set(names):
-        frame.attrs["notes"] = [*given.attrs.get("notes", []), _choices(roles)]
+        attrs_of(frame)["notes"] = [*attrs_of(given).get("notes", []), _choices(roles)]
     if roles.text != ("text",):
-        frame.attrs["text_columns"] = list(roles.text)
+        attrs_of(frame)["text_columns"] = list(roles.text)
     if roles.no_label:
-        frame.attrs.setdefault("no_label", roles.no_label)
+        attrs_of(frame).setdefault("no_label", roles.no_label)
     return frame
 
 

@@ -48,12 +48,18 @@ def spell(value: Any, is_text: bool = False) -> str | None:
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         items = filter(None, (spell(item, is_text) for item in value))
         return (", ".join(items) or None) if is_text else one_label(items)
-    pandas = sys.modules.get("pandas")  # Its own blanks exist only once it is imported.
-    if value is None or (pandas.isna(value) if pandas else value != value) is True:
+    if _is_missing(value):
         return None
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value).removesuffix(" 00:00:00") if isinstance(value, dt.datetime) else str(value)
+
+
+def _is_missing(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")  # Its own blanks exist only once it is imported.
+    if pandas:
+        return pandas.isna(value) is True
+    return value is None or bool(value != value)  # Only NaN and NaT differ from themselves.
 
 
 def from_values(values: list[Any], is_text: bool = False) -> pa.Array:

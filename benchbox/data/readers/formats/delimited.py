@@ -36,7 +36,7 @@ _STEP_BYTES = 1 << 18  # Small enough for the comparison's result to stay in the
 csv.field_size_limit(MAX_TEXT_BYTES + 1)  # The default would refuse a long article.
 
 
-class QuoteError(BenchboxError):
+class _QuoteError(BenchboxError):
     """The file's quotes are not those of CSV."""
 
 
@@ -157,7 +157,7 @@ def _read_at_once(file: TextFile, dialect: Dialect, options: Options) -> list[pa
     if parsed is None:
         return None
     table, rows_with_breaks = parsed
-    if options.quotes is None and any(map(Swallowing(sample, dialect.separator).is_at, rows_with_breaks)):
+    if options.quotes is None and any(map(_JoinedRowDetector(sample, dialect.separator).is_joined, rows_with_breaks)):
         return None
     heading = find_heading(sample, file.name, options)
     return list(cleaned([table.slice(heading.data_start)], heading, file.name, options))
@@ -166,21 +166,21 @@ def _read_at_once(file: TextFile, dialect: Dialect, options: Options) -> list[pa
 def _is_well_quoted(file: TextFile, dialect: Dialect, options: Options) -> bool:
     try:
         deque(_rows(file, dialect, options), maxlen=0)
-    except QuoteError:
+    except _QuoteError:
         return False
     return True
 
 
 def _rows(file: TextFile, dialect: Dialect, options: Options) -> Iterator[tuple[int, Row]]:
     """Each row after its first line. The parser is strict, since a forgiving one lets a stray quote swallow rows."""
-    swallowing = Swallowing(dialect.sample(file), dialect.separator)
+    detector = _JoinedRowDetector(dialect.sample(file), dialect.separator)
     line = 1
     with file.open() as lines:
         reader = dialect.reader(lines)
         try:
             for row in reader:
                 if reader.line_num > line and options.quotes is None:
-                    _check_lines(row, range(line, reader.line_num + 1), swallowing, file, options)
+                    _check_lines(row, range(line, reader.line_num + 1), detector, file, options)
                 yield line, row
                 line = reader.line_num + 1
         except csv.Error as error:
@@ -192,10 +192,10 @@ def _rows(file: TextFile, dialect: Dialect, options: Options) -> Iterator[tuple[
             raise _stray_quote(file, line) from None
 
 
-def _check_lines(row: Row, lines: range, swallowing: Swallowing, file: TextFile, options: Options) -> None:
+def _check_lines(row: Row, lines: range, detector: _JoinedRowDetector, file: TextFile, options: Options) -> None:
     """Refuse a row of several lines that may be several rows, joined by a stray quote."""
-    if swallowing.separator != _NO_SEPARATOR:
-        if swallowing.is_at(row):
+    if detector.separator != _NO_SEPARATOR:
+        if detector.is_joined(row):
             raise _stray_quote(file, lines[0], " If the lines after it are part of one text, set quotes=true.")
     elif options.predicting and not options.header and not _has_lone_name(file, options):
         raise BenchboxError(
@@ -206,21 +206,21 @@ def _check_lines(row: Row, lines: range, swallowing: Swallowing, file: TextFile,
         options.notes.append(f"Read lines {lines[0]:,} to {lines[-1]:,} of {file.name} as one text. {_LITERAL_QUOTES}")
 
 
-def _stray_quote(file: TextFile, line: int, otherwise: str = "") -> QuoteError:
-    return QuoteError(
+def _stray_quote(file: TextFile, line: int, otherwise: str = "") -> _QuoteError:
+    return _QuoteError(
         f"The row on line {line:,} of {file.name} has a stray or unclosed quote. "
         f'Put quotes round the whole text and double those inside it: "a ""quoted"" word". {_LITERAL_QUOTES}{otherwise}'
     )
 
 
-class Swallowing:
+class _JoinedRowDetector:
     """Tells a swallowed run of rows from a text with line breaks, by comparing its lines with the file's first rows."""
 
     def __init__(self, sample: list[Row], separator: str) -> None:
         self.separator = separator
         self._seen = {(column, cell) for row in sample[1:] for column, cell in enumerate(row)}
 
-    def is_at(self, row: Row) -> bool:
+    def is_joined(self, row: Row) -> bool:
         """Whether most lines of a row look like rows, in that the cells beside the text suit their columns.
 
         A text may hold the separator, so the columns before it are counted from the left, and the rest from the right.

@@ -29,10 +29,10 @@ def recognises(table: pa.Table, flags: list[str]) -> bool:
 def labels(table: pa.Table, flags: list[str]) -> pa.Array:
     """Each row's class, named after the columns that say yes. A row with none has no label."""
     for name in flags:
-        if strangers := sorted(_values(table[name]) - _YES - _NO - _HIDDEN):
+        if unexpected := sorted(_values(table[name]) - _YES - _NO - _HIDDEN):
             raise BenchboxError(
                 f"With several columns as the label, each must hold 1 or 0, but {listed([name])} has "
-                f"{listed(strangers, most=3)}. If it holds the classes, name it alone with label=."
+                f"{listed(unexpected, most=3)}. If it holds the classes, name it alone with label=."
             )
     patterns, rows = np.unique(_marks(table, flags), axis=0, return_inverse=True)
     classes = [one_label(flags[column] for column in np.flatnonzero(pattern)) for pattern in patterns]

@@ -35,7 +35,7 @@ def read_workbook(file: Entry, options: Options) -> Iterator[pa.Table]:
             if name in oversized:
                 raise oversized[name]
             sheets[name] = _cells(book, name, merges=suffix_of(file) != ".ods")  # The library cannot list them in it.
-    chosen = max(sheets, key=lambda name: _promise(sheets[name], options))
+    chosen = max(sheets, key=lambda name: _likeness_to_data(sheets[name], options))
     if others := [name for name, rows in sheets.items() if rows and name != chosen]:
         options.notes.append(f"Read sheet {chosen!r} of {file.name}, not {listed(others)}. Choose with sheet=.")
     yield from read_grid(enumerate(sheets[chosen], 1), file.name, options, unit="row")
@@ -70,7 +70,7 @@ def _cells(book: Any, name: str, merges: bool) -> list[Row]:
     return rows
 
 
-def _promise(rows: list[Row], options: Options) -> tuple[bool, int]:
+def _likeness_to_data(rows: list[Row], options: Options) -> tuple[bool, int]:
     """The data is on the longest sheet with known column names, rather than a cover or a summary."""
     return any(options.count_known(row) > 1 for row in rows[:SAMPLE_ROWS]), sum(filled(row) > 0 for row in rows)
 

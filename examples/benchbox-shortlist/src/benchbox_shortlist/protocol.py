@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchbox.protocols import Contender, Procedure, Proposal, Sides, Splitter
+from benchbox.protocols import Procedure, Proposal, ScoredPipeline, Sides, Splitter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,6 @@ class Longest(Procedure):
             "test": Sides(rows[~is_long], rows[is_long]),
         }
 
-    def propose(self, contenders: Sequence[Contender]) -> Sequence[Proposal]:
-        finished = [each for each in contenders if each.split == "validation" and each.score]
+    def propose(self, so_far: Sequence[ScoredPipeline]) -> Sequence[Proposal]:
+        finished = [each for each in so_far if each.split == "validation" and each.score]
         return [Proposal(winner.pipeline, "test") for winner in finished[:1]]
