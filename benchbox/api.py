@@ -71,9 +71,8 @@ def run(
         quick=quick,
         strict=strict,
     )
-    finished = launch(
-        request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, Observer(), attempt, write_report
-    )
+    settings = Settings(out=out, jobs=jobs, timeout=timeout, memory=memory, fresh=fresh, scheduler=scheduler)
+    finished = launch(request, settings, registry, Observer(), attempt, write_report)
     rows = [{name: value for name, value in row.items() if value is not None} for row in finished.rows]
     board = pd.DataFrame(rows, columns=leaderboard.columns(rows))
     board.attrs["claims"] = finished.claims
@@ -81,13 +80,13 @@ def run(
 
 
 def _items(given: Any) -> list[tuple[str | None, Any]]:
-    """Each item, with its name if a dict gave it one."""
+    """List each item, with its name if a dict gave it one."""
     several = given if isinstance(given, list | tuple) else [given]
     return list(given.items()) if isinstance(given, Mapping) else [(None, item) for item in several]
 
 
 def _typed_names(studies: Any) -> list[str]:
-    """What the studies are called, before anything has checked that they are studies."""
+    """Name the studies as the caller did, before anything has checked that they are studies."""
     return [
         str(item if isinstance(item, str | Path) else name or getattr(item, "name", ""))
         for name, item in _items(studies)
@@ -95,7 +94,7 @@ def _typed_names(studies: Any) -> list[str]:
 
 
 def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[str]:
-    """Register the objects among them, each under a name of its own."""
+    """Return a selector for each item. An object is first registered under a name of its own."""
     items = _items(given)
     taken = {name_of(item) for _, item in items if isinstance(item, str)}
     taken |= set(registry.task_metrics if kind is Metric else ())

@@ -140,3 +140,8 @@ class EscapeFilter:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.unfiltered, name)
+
+
+def pipeline_name(steps: Iterable[str]) -> str:
+    """Join the selectors or names of a pipeline's steps into the name that people read."""
+    return " · ".join(steps)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.errors import PluginError
+from benchbox.pipeline.evaluator import SupervisedEvaluator
 from benchbox.pipeline.pipeline import Cleaner, Pipeline, Recipe, Transformer
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
@@ -53,18 +54,20 @@ SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT, EXPORT = CHECKS = (
 
 
 def training(extra: list[str]) -> tuple[list[str], list[str]]:
-    """The texts and labels to fit on, with some awkward texts shared among the classes."""
+    """Return the texts and labels to fit on, with the extra texts shared among the classes."""
     classes = list(_TOPICS)
     rows = TRAINING + [(text, classes[at % len(classes)]) for at, text in enumerate(extra)]
     return [text for text, _ in rows], [label for _, label in rows]
 
 
-class Probe:
+class Driver:
+    """Fits one kind of plugin, and asks it for its output."""
+
     checks: ClassVar[tuple[str, ...]] = CHECKS
     """Those that make sense for its kind."""
 
     def fitted(self, texts: list[str], labels: list[str]) -> Any:
-        """What a run would keep. A worker seeds the global generators, so a plugin may rely on them."""
+        """Fit with the global generators seeded, as a worker does, and return what a run would keep."""
         random.seed(SEED)
         np.random.seed(SEED)
         return self.fit(texts, np.array(labels))
@@ -73,12 +76,16 @@ class Probe:
         raise NotImplementedError
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
-        """Its output for the texts, or an error if that breaks the contract."""
+        """Return its output for the texts, or raise an error if that breaks the contract."""
         raise NotImplementedError
+
+    def exported_steps(self, fitted: Any) -> list[tuple[str, object]]:
+        """List the objects within `fitted` that an export would save, each with its selector."""
+        return []
 
 
 @dataclass(frozen=True)
-class PreprocessorProbe(Probe):
+class PreprocessorDriver(Driver):
     component: Component[Preprocessor]
 
     def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
@@ -90,9 +97,12 @@ class PreprocessorProbe(Probe):
             raise PluginError("It gives a text another result alone than in a batch. A preprocessor learns nothing.")
         return [np.array(together)]
 
+    def exported_steps(self, fitted: Any) -> list[tuple[str, object]]:
+        return [(self.component.selector, fitted.function)]
+
 
 @dataclass(frozen=True)
-class FeaturiserProbe(Probe):
+class FeaturiserDriver(Driver):
     component: Component[Featuriser]
 
     def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
@@ -108,29 +118,40 @@ class FeaturiserProbe(Probe):
             raise PluginError(f"It gave {width} columns when fitted, and {_width(features)} for new texts.")
         return _as_arrays(features)
 
+    def exported_steps(self, fitted: Any) -> list[tuple[str, object]]:
+        transformer, _ = fitted
+        return [(self.component.selector, transformer.built)]
+
 
 @dataclass(frozen=True)
-class ModelProbe(Probe):
-    """A model is driven by its task."""
+class ModelDriver(Driver):
+    """Drives a model through its task."""
 
     recipe: Recipe
     task: Component[Task]
 
     @property
     def checks(self) -> tuple[str, ...]:  # type: ignore[override]
-        """One that only labels what it is fitted on has nothing to be asked later, or to export."""
+        """The checks that apply. A model that only labels what it is fitted on has nothing to export."""
         return CHECKS if self.task.build().answers_new_texts else (SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT)
 
     def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
-        return self.task.build().check_fit(Pipeline.build(self.recipe, SEED), texts, labels)
+        pipeline = Pipeline.build(self.recipe, SEED)
+        return pipeline, self.task.build().check_fit(pipeline, texts, labels)
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
-        return [finite(array, "scores") for array in self.task.build().check_answer(fitted, texts)]
+        _, kept_by_task = fitted
+        return [_finite(array, "scores") for array in self.task.build().check_answer(kept_by_task, texts)]
+
+    def exported_steps(self, fitted: Any) -> list[tuple[str, object]]:
+        pipeline, _ = fitted
+        can_be_exported = isinstance(self.task.build(), SupervisedEvaluator)
+        return [(self.recipe.model.selector, pipeline.model)] if can_be_exported else []
 
 
 @dataclass(frozen=True)
-class BuildProbe(Probe):
-    """A task, a protocol or a command is only built. A task is tried with its models."""
+class BuildDriver(Driver):
+    """Builds a task, a protocol or a command, and checks its type. A task is driven with its models."""
 
     checks = (SHAPE,)
     build: Callable[[], object]
@@ -145,7 +166,7 @@ class BuildProbe(Probe):
 
 
 @dataclass(frozen=True)
-class DatasetProbe(Probe):
+class DatasetDriver(Driver):
     checks = SHAPE, REPEATABILITY
     component: Component[Dataset]
 
@@ -165,8 +186,8 @@ class DatasetProbe(Probe):
 
 
 @dataclass(frozen=True)
-class MetricProbe(Probe):
-    """Awkward texts serve as labels, some of which are never predicted or never true."""
+class MetricDriver(Driver):
+    """Scores invented labels. Awkward texts serve as labels that are never predicted or never true."""
 
     checks = SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT
     metric: Metric
@@ -195,8 +216,8 @@ class MetricProbe(Probe):
 
 
 @dataclass(frozen=True)
-class StudyProbe(Probe):
-    """A study is planned, which checks its file and every name in it, but not run."""
+class StudyDriver(Driver):
+    """Plans a study, which checks its file and every name in it. Nothing is run."""
 
     checks = (SHAPE,)
     name: str
@@ -211,7 +232,7 @@ class StudyProbe(Probe):
         return []
 
 
-def finite(values: Any, what: str) -> NDArray[Any]:
+def _finite(values: Any, what: str) -> NDArray[Any]:
     if not np.isfinite(array := np.asarray(values, dtype=np.float64)).all():
         raise PluginError(f"Its {what} include NaN or infinity.")
     return array
@@ -223,8 +244,8 @@ def _width(features: Any) -> int | None:
 
 def _as_arrays(features: Any) -> Answer:
     if isinstance(features, Sequences):
-        return [features.offsets, finite(features.embeddings[features.ids], "vectors")]
+        return [features.offsets, _finite(features.embeddings[features.ids], "vectors")]
     if is_sparse(features):
         rows = features.tocsr().sorted_indices()
-        return [rows.indptr, rows.indices, finite(rows.data, "features")]
-    return [finite(features, "features") if _width(features) else np.array(list(features))]
+        return [rows.indptr, rows.indices, _finite(rows.data, "features")]
+    return [_finite(features, "features") if _width(features) else np.array(list(features))]

@@ -1,19 +1,47 @@
 """Runs calls in a new Python process, which has only what one that opens an export would have."""
 
+import io
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from benchbox._utils.errors import PluginError, describe
+from benchbox.pipeline.state import Reader, Stored, Writer
+from benchbox.registry.discovery import Registry
+
+
+def pickled_through_export(call: Callable[[], object], steps: Iterable[tuple[str, object]], folder: Path) -> bytes:
+    """Pickle a call, but save the fitted steps within it to a folder as an export would. Unpickling loads them."""
+    registry = Registry.discover()
+    stored = {
+        id(step): Writer(registry, selector).write(folder / f"step-{number}", step)
+        for number, (selector, step) in enumerate(steps)
+    }
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: object) -> Any:
+            if id(value) in stored:
+                return _load_step, (folder, stored[id(value)])
+            return super().reducer_override(value)
+
+    stream = io.BytesIO()
+    Pickler(stream).dump(call)
+    return stream.getvalue()
+
+
+def _load_step(folder: Path, stored: Stored) -> Any:
+    return Reader(Registry.discover(), allow_pickle=True).read(folder, stored)
 
 
 def call_all(calls: Sequence[bytes], helpers: bytes, hidden: Collection[Path]) -> list[Any]:
-    """Each pickled call's result, or the `PluginError` that stands for it. No `hidden` folder is importable."""
+    """Return each pickled call's result, or its error as a `PluginError`. No `hidden` folder is importable."""
     results: list[Any] = []
     while len(results) < len(calls):  # A call that kills the process costs only its own result.
         with tempfile.TemporaryDirectory() as scratch:

@@ -23,6 +23,8 @@ _COMMANDS = {
 
 @dataclass(frozen=True)
 class Scaffold:
+    """A new plugin package of one kind, named after its folder."""
+
     folder: Path
     kind: str
 
@@ -43,7 +45,7 @@ class Scaffold:
 
     @property
     def module(self) -> str:
-        """The prefix keeps a name such as `json` from hiding another module."""
+        """The package's import name. The prefix keeps a name such as `json` from hiding another module."""
         return "benchbox_" + self.name.lower().replace("-", "_").removeprefix("benchbox_")
 
     @property
@@ -52,6 +54,7 @@ class Scaffold:
 
     @property
     def command(self) -> str:
+        """A command that tries the new plugin."""
         return Template(_COMMANDS[self.kind]).substitute(name=self.name)
 
     def write(self) -> None:

@@ -12,7 +12,6 @@ from benchbox._utils import interrupts
 from benchbox._utils.errors import BenchboxError, PluginError
 from benchbox._utils.wording import EscapeFilter
 from benchbox.cli import cache, catalogue, check, compare, data, export, plugin, report, run
-from benchbox.cli.data import audit
 from benchbox.cli.plugin_commands import ExtensibleGroup
 
 app = typer.Typer(
@@ -30,7 +29,6 @@ app.command()(check.check)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(export.predict)
-data.app.command()(audit)
 app.add_typer(data.app, name="data")
 app.add_typer(plugin.app, name="plugin")
 app.add_typer(cache.app, name="cache")

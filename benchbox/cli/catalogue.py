@@ -88,7 +88,7 @@ def _parameter(parameter: inspect.Parameter, selectors: Container[str]) -> list[
 
 
 def _type(annotation: Any) -> str:
-    """With its limits, as in `float > 0`."""
+    """Spell a type with its limits, as in `float > 0`."""
     parts = get_args(annotation)
     if get_origin(annotation) in (Union, UnionType):
         return " | ".join(map(_type, parts))

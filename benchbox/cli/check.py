@@ -11,7 +11,7 @@ from benchbox.cli.options import RESULTS
 
 if TYPE_CHECKING:
     from benchbox.views.gate.baseline import Baseline
-    from benchbox.views.gate.findings import Finding, Judgement
+    from benchbox.views.gate.findings import Judgement, RowVerdict
     from benchbox.views.gate.rows import Results
 
 _TOLERANCE = "The drop allowed: AMOUNT, METRIC=AMOUNT or MODEL:METRIC=AMOUNT, with * for every score. Repeats."
@@ -54,7 +54,7 @@ def check(
 
 
 def _check_separate(*paths: Path | None) -> None:
-    """A leaderboard set against itself could never fail, and a report must not overwrite an input."""
+    """Refuse a file that is named twice: a leaderboard would pass against itself, or a report overwrite it."""
     files = [path.resolve() for path in paths if path]
     if twice := [path for path in files if files.count(path) > 1]:
         raise BenchboxError(f"{twice[0]} is named twice. The results, baseline and reports each need their own file.")
@@ -82,7 +82,7 @@ def _with_rules(baseline: "Baseline", tolerances: list[str], floors: list[str], 
     )
 
 
-def _show_findings(findings: list["Finding"]) -> None:
+def _show_findings(findings: list["RowVerdict"]) -> None:
     from benchbox.cli.console import table
     from benchbox.views.gate.findings import HEADER, cells
 

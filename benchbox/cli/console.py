@@ -14,6 +14,8 @@ from benchbox._utils.wording import EscapeFilter, printable, without_escapes
 
 _WIDEST = 90  # A longer cell pushes its own line out, rather than every line.
 _STYLES = {"best": "bold green", "unclear": "yellow"}
+_STYLES |= dict.fromkeys(["tie", "reproduced", "consistent", "met", "ok"], "green")
+_STYLES |= dict.fromkeys(["differs", "inconsistent", "missed", "failed", "timeout"], "red")
 
 
 class _Console(Console):
@@ -45,10 +47,6 @@ def showing_progress() -> Iterator[None]:
             yield
 
 
-_STYLES |= dict.fromkeys(["tie", "reproduced", "consistent", "met", "ok"], "green")
-_STYLES |= dict.fromkeys(["differs", "inconsistent", "missed", "failed", "timeout"], "red")
-
-
 def heading(title: str, aside: str = "") -> None:
     out.print(
         Text.assemble("\n", (printable(title), "bold"), (f"  {printable(aside)}" if aside else "", "dim")),
@@ -57,7 +55,7 @@ def heading(title: str, aside: str = "") -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A line for each row, never folded, so that it can be searched and pasted. Empty columns are left out."""
+    """Print a line for each row, never folded, so that it can be searched and pasted. Empty columns are left out."""
     body = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
     used = [at for at in range(len(header)) if any(row[at] for row in body)]
     lengths = {at: [cell_len(row[at]) for row in [header, *body]] for at in used}

@@ -76,6 +76,7 @@ def _whereabouts(dataset: Dataset) -> str:
     return ", ".join(map(str, files[:2])) + more
 
 
+@app.command()
 def audit(
     dataset: Annotated[str, typer.Argument(help="A dataset's name or a path, with any options.")],
     plugins: Plugins = None,

@@ -67,7 +67,7 @@ def predict(
 
 
 def _table(pipeline: "Export", keep: list[str], texts: list[str], *kept: list[str]) -> dict[str, Sequence[Any]]:
-    """The kept columns, then the task's."""
+    """Predict a batch, and return its columns: the kept ones, then the task's."""
     answers = pipeline.columns(texts)
     names = (f"{name}.original" if name in ("row", *answers) else name for name in keep)
     return {**dict(zip(names, kept, strict=True)), **answers}

@@ -2,13 +2,16 @@
 
 import sys
 from functools import cache
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from benchbox._utils.errors import BenchboxError
 from benchbox.spec.declarations import Command
+
+if TYPE_CHECKING:
+    from benchbox.registry.discovery import Registry
 
 
 class ExtensibleGroup(TyperGroup):
@@ -47,7 +50,7 @@ class DataGroup(ExtensibleGroup):
 
 
 @cache
-def _registry() -> Any:
+def _registry() -> "Registry":
     from benchbox.registry.discovery import Registry
 
     return Registry.discover()

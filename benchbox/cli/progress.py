@@ -22,6 +22,8 @@ class _Running:
 
 
 class Display(Observer):
+    """Follows the stages of a run, and shows how far it has come."""
+
     def __init__(self) -> None:
         super().__init__()
         self._lock = threading.RLock()
@@ -84,6 +86,7 @@ class Display(Observer):
 
 @contextmanager
 def watching() -> Iterator[Observer]:
+    """Show progress on standard error until the block ends."""
     display = Display()
     if not err.is_terminal:
         yield display

@@ -38,7 +38,7 @@ def report(
     published = folder.publish()
     path = write_report(folder, published, registry, examples=examples)
     if as_markdown:
-        print(markdown(Contents.gather(folder, *published, registry, with_text=examples)), end="")
+        print(markdown(Contents.gather(folder, published, registry, with_text=examples)), end="")
     caution = " (holds corpus text)" if examples else ""
     (console.err if as_markdown else console.out).print(f"Report: {path}{caution}", soft_wrap=True)
 
@@ -57,10 +57,8 @@ def _add_scores(folder: "ResultsFolder", registry: "Registry") -> None:
 
     for record in folder.records():
         if metrics := missing_metrics(record, registry.usable(Metric)):
-            whole, evaluator = (
-                Record.read(folder.record_path(record.id), whole=True),
-                evaluator_of(record.identity.task, registry),
-            )
+            whole = Record.read(folder.record_path(record.id), whole=True)
+            evaluator = evaluator_of(record.identity.task, registry)
             extended = with_plugin_scores(whole, evaluator, metrics, folder.note, explain)
             if len(extended.scores) > len(whole.scores) and whole.run == record.run:  # Or a run has just replaced it.
                 folder.add(extended)

@@ -81,14 +81,25 @@ def run(
     from benchbox.study.request import Request
     from benchbox.views.report import write_report
 
-    axes = datasets or (), preprocessors or (), featurisers or (), models or ()
-    request = Request(studies or (), everything, *axes, protocol, metric, seeds or (), name, quick, strict)
+    request = Request(
+        studies=studies or (),
+        all=everything,
+        datasets=datasets or (),
+        preprocessors=preprocessors or (),
+        featurisers=featurisers or (),
+        models=models or (),
+        protocol=protocol,
+        metric=metric,
+        seeds=seeds or (),
+        name=name,
+        quick=quick,
+        strict=strict,
+    )
     registry = Registry.discover(plugins or ())
     with watching() as observer:
         if not attempt:
             return summary.show_plan(make_plan(request, registry, observer.note, download=False))
-        finished = launch(
-            request, Settings(out, jobs, timeout, memory, fresh, scheduler), registry, observer, attempt, write_report
-        )
+        settings = Settings(out=out, jobs=jobs, timeout=timeout, memory=memory, fresh=fresh, scheduler=scheduler)
+        finished = launch(request, settings, registry, observer, attempt, write_report)
     summary.show_results(finished, out, registry.declarations(Task))
     raise typer.Exit(0 if finished.all_well else 1)

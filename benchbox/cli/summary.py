@@ -9,7 +9,7 @@ from benchbox._utils import wording
 from benchbox.cli.console import heading, out, table
 from benchbox.pipeline.pipeline import AXES
 from benchbox.results.leaderboard import Row
-from benchbox.results.standings import Line, Standing, shortened, standings
+from benchbox.results.rankings import Line, Ranking, rankings, shortened
 from benchbox.spec.declarations import Task
 from benchbox.spec.redaction import without_secrets
 from benchbox.spec.selectors import name_of
@@ -37,15 +37,15 @@ def show_plan(plans: list[StudyPlan]) -> None:
 def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:
     shown = {task.name: task.shown for task in tasks}
     studies = {study.name: study for study in finished.studies}
-    tables = standings(finished.rows)
-    for (study, dataset), group in groupby(tables, lambda standing: (standing.study, standing.dataset)):
+    tables = rankings(finished.rows)
+    for (study, dataset), group in groupby(tables, lambda ranking: (ranking.study, ranking.dataset)):
         rows = (row for row in finished.rows if (row["study"], row["dataset"]) == (study, dataset))
         names = shortened(row[axis] for row in rows for axis in AXES)
-        for standing in group:
-            _show_standing(
-                standing, studies[study].datasets[dataset].source, names, shown[standing.lines[0].first["task"]]
+        for ranking in group:
+            _show_ranking(
+                ranking, studies[study].datasets[dataset].source, names, shown[ranking.lines[0].first["task"]]
             )
-    if any(standing.mark(line) == "tie" for standing in tables for line in standing.lines):
+    if any(ranking.mark(line) == "tie" for ranking in tables for line in ranking.lines):
         out.print("\nA tie is not significantly worse than the best, in a paired test at 5%.", style="dim")
     for study, claims in groupby(finished.claims, lambda claim: claim["study"]):
         _show_claims(study, list(claims))
@@ -62,19 +62,19 @@ def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:
         out.print(f"Report: {finished.report}", soft_wrap=True)
 
 
-def _show_standing(standing: Standing, source: str | None, names: dict[str, str], shown: Sequence[str]) -> None:
-    first, metric = standing.lines[0].first, standing.metric or ""
+def _show_ranking(ranking: Ranking, source: str | None, names: dict[str, str], shown: Sequence[str]) -> None:
+    first, metric = ranking.lines[0].first, ranking.metric or ""
     overlap = f"{first['overlap']:,} also in training" if first.get("overlap") else ""
-    facts = standing.setting, overlap, wording.SOURCES.get(source or "")
-    heading(f"{standing.study} on {standing.dataset}", "; ".join(filter(None, facts)))
+    facts = ranking.setting, overlap, wording.SOURCES.get(source or "")
+    heading(f"{ranking.study} on {ranking.dataset}", "; ".join(filter(None, facts)))
     also = [name for name in shown if name != metric]
     table(
         ["", "id", *AXES, metric, "95% interval", "spread", *also, "fit", "latency", "chosen"],
-        ([standing.mark(line), *_cells(line, names, [metric, *also])] for line in standing.lines[:_MOST_LINES]),
+        ([ranking.mark(line), *_cells(line, names, [metric, *also])] for line in ranking.lines[:_MOST_LINES]),
     )
-    if len(standing.lines) > _MOST_LINES:
-        out.print(f"  and {len(standing.lines) - _MOST_LINES:,} more", style="dim")
-    for note in standing.notes if len(standing.lines) > 1 else standing.cautions:
+    if len(ranking.lines) > _MOST_LINES:
+        out.print(f"  and {len(ranking.lines) - _MOST_LINES:,} more", style="dim")
+    for note in ranking.notes if len(ranking.lines) > 1 else ranking.cautions:
         out.print(f"  {note}", style="dim", soft_wrap=True)
 
 
@@ -110,7 +110,7 @@ def _show_trouble(rows: list[Row], folder: Path) -> None:
             [
                 "warning" if row["status"] == "ok" else row["status"],
                 row["id"],
-                " · ".join(name_of(row[axis]) for axis in AXES),
+                wording.pipeline_name(name_of(row[axis]) for axis in AXES),
                 (row["error"] or row["warning"]) + (f" See {folder / row['log']}" if row.get("log") else ""),
             ]
             for row in sorted(troubled, key=lambda row: row["status"] not in ("failed", "timeout"))[:_MOST_LINES]

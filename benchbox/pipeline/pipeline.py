@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from benchbox._utils.errors import PluginError
+from benchbox._utils.wording import pipeline_name
 from benchbox.registry import libraries
 from benchbox.registry.component import Component
 from benchbox.registry.inputs import Scope
@@ -27,7 +28,7 @@ class Recipe:
     model: Component[Model]
 
     def __str__(self) -> str:
-        return f"{self.preprocessor.name} · {self.featuriser.name} · {self.model.name}"
+        return pipeline_name([self.preprocessor.name, self.featuriser.name, self.model.name])
 
     def parts(self) -> list[Component[Any]]:
         """Its components, nested ones included."""

@@ -26,12 +26,14 @@ _VERDICTS = {
 }
 
 
-class NotRun(Exception):
+class _NotRun(Exception):
     """The rows that a claim needs are not there."""
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A measured value that a claim is about, with the records behind it."""
+
     value: Any
     records: list[Record]
     score: Score | None = None
@@ -54,19 +56,20 @@ class Figure:
         return {record.identity.seed for record in self.records}
 
     def pairs_with(self, other: "Figure") -> bool:
-        """Both scored the same rows with each seed, or one has a single seed and all scored the same rows."""
+        """Whether both scored the same rows with each seed, or one has one seed and all scored the same rows."""
         same_rows = len({rows for _, rows in self.settings | other.settings}) == 1
         return self.settings == other.settings or (same_rows and 1 in (len(self.seeds), len(other.seeds)))
 
 
-def figure_of(rows: Rows, study: StudyRun, records: list[Record]) -> Figure:
+def _figure_of(rows: Rows, study: StudyRun, records: list[Record]) -> Figure:
+    """Measure the rows that one side of a claim names, and take their mean, the best or the worst."""
     corpora = [study.corpora[name] for name in rows.dataset or study.corpora if name in study.corpora]
     if any(name in study.datasets and study.datasets[name].source == "sample" for name in corpora):
-        raise NotRun("The study ran on the sample.")
+        raise _NotRun("The study ran on the sample.")
     possible = (record for record in records if not (record.error or "").startswith(INCOMPATIBLE))
     matching = [record for record in possible if _matches(rows, record, study)]
     if not matching or any(record.status != "ok" for record in matching):
-        raise NotRun("A row that it needs did not finish." if matching else "No row matches it.")
+        raise _NotRun("A row that it needs did not finish." if matching else "No row matches it.")
     metric = rows.metric or study.metric
     figures = {
         record.id: _measure(metric or next(iter(record.scores), record.metric), record, study) for record in matching
@@ -82,7 +85,7 @@ def figure_of(rows: Rows, study: StudyRun, records: list[Record]) -> Figure:
 
 
 def _mean(figures: list[Figure]) -> Figure:
-    """The mean of some rows' figures. Where they cannot be paired, the mean of their intervals errs wide."""
+    """Average some rows' figures. Where they cannot be paired, the mean of their intervals errs wide."""
     records = [figure.records[0] for figure in figures]
     mean = Figure(sum(figure.value for figure in figures) / len(figures), records)
     scored = [(figure.records[0], figure.score) for figure in figures if figure.score]
@@ -96,7 +99,7 @@ def _mean(figures: list[Figure]) -> Figure:
 
 
 def _measure(metric: str, record: Record, study: StudyRun) -> Figure:
-    """A score, one of the task's further scores, a leaderboard column, or a figure from the dataset's audit."""
+    """Find a metric among the scores, the task's further scores, the columns and the dataset's audit."""
     score = record.scores.get(metric)
     figures = study.datasets[record.identity.dataset].audit | measures(record)
     evaluator = None if metric in figures else evaluator_of(record.identity.task)
@@ -107,7 +110,7 @@ def _measure(metric: str, record: Record, study: StudyRun) -> Figure:
         return Figure(score.value, [record], score, score.interval)
     if not isinstance(figures.get(metric), int | float | str):
         hint = nearest(metric, (figures.keys() | further.keys()) - {metric})
-        raise NotRun(f"Its rows have no {metric}.{hint}")
+        raise _NotRun(f"Its rows have no {metric}.{hint}")
     interval = (figures[f"{metric}_low"], figures[f"{metric}_high"]) if f"{metric}_low" in figures else None
     return Figure(figures[metric], [record], interval=interval)
 
@@ -125,7 +128,7 @@ def _matches(rows: Rows, record: Record, study: StudyRun) -> bool:
 
 
 def verdicts(study: StudyRun, records: list[Record]) -> list[Row]:
-    """`records` are those of the study's latest run."""
+    """Judge each of a study's claims on the records of one run."""
     return [_verdict(Claim.model_validate(claim), study, records) for claim in study.claims]
 
 
@@ -133,10 +136,10 @@ def _verdict(claim: Claim, study: StudyRun, records: list[Record]) -> Row:
     row = {"study": study.name, "claim": claim.claim, "published": claim.published or _published(claim)}
     try:
         if not study.as_published:
-            raise NotRun("Flags changed the study's method or data.")
-        figure = figure_of(claim.of, study, records)
+            raise _NotRun("Flags changed the study's method or data.")
+        figure = _figure_of(claim.of, study, records)
         agrees, measured = _judge(claim, figure, study, records)
-    except NotRun as reason:
+    except _NotRun as reason:
         return row | {"measured": None, "verdict": "not run", "note": str(reason)}
     datasets = {record.identity.dataset for record in figure.records}
     stand_ins = sorted(name for name in datasets if study.datasets[name].source == "stand-in")
@@ -151,7 +154,9 @@ def _verdict(claim: Claim, study: StudyRun, records: list[Record]) -> Row:
         f"It agrees if within {claim.tolerance:g}." if isinstance(claim.equals, float) and claim.tolerance else "",
         f"Stand-in: {', '.join(stand_ins)}." if stand_ins else "",
     ]
-    kind = "stand-in" if stand_ins else "published" if study.publication else "target"
+    kind = "published" if study.publication else "target"
+    if stand_ins:
+        kind = "stand-in"
     verdict = "unclear" if agrees is None else _VERDICTS[kind, agrees]
     return row | {"measured": measured, "verdict": verdict, "note": " ".join(filter(None, notes))}
 
@@ -159,31 +164,33 @@ def _verdict(claim: Claim, study: StudyRun, records: list[Record]) -> Row:
 def _published(claim: Claim) -> Any:
     if claim.equals is not None:
         return claim.equals
-    return "yes" if claim.exceeds else f"below {claim.below:g}" if claim.below is not None else f"above {claim.above:g}"
+    if claim.exceeds:
+        return "yes"
+    return f"below {claim.below:g}" if claim.below is not None else f"above {claim.above:g}"
 
 
 def _judge(claim: Claim, figure: Figure, study: StudyRun, records: list[Record]) -> tuple[bool | None, Any]:
-    """Whether it agrees, None if noise could explain it either way; and what was measured."""
+    """Return whether the figure agrees with the claim, and what was measured. None means that noise could decide."""
     if isinstance(claim.equals, str):
         return _has_settings(str(figure.value), claim.equals), figure.value
     if isinstance(figure.value, str):
-        raise NotRun(f"{claim.of.metric} is not a number.")
+        raise _NotRun(f"{claim.of.metric} is not a number.")
     if claim.equals is not None:
         return abs(figure.value - claim.equals) <= claim.tolerance + 1e-12, figure.value
     if claim.exceeds is None:
         return _is_beyond(claim, figure), figure.value
-    rival = figure_of(
+    rival = _figure_of(
         claim.exceeds.model_copy(update={"metric": claim.exceeds.metric or claim.of.metric}), study, records
     )
     if isinstance(rival.value, str):
-        raise NotRun(f"{claim.exceeds.metric} is not a number.")
+        raise _NotRun(f"{claim.exceeds.metric} is not a number.")
     measured = f"{figure.value:.4g} against {rival.value:.4g}"
     if not (figure.score and rival.score) or claim.times != 1:
         return figure.value > claim.times * rival.value, measured
     if not figure.pairs_with(rival):
-        raise NotRun("The two sides were scored on different rows.")
+        raise _NotRun("The two sides were scored on different rows.")
     if figure.score.influence.shape != rival.score.influence.shape:
-        raise NotRun("A metric plugin cannot be tested against a built-in score.")
+        raise _NotRun("A metric plugin cannot be tested against a built-in score.")
     exceeds = figure.value > rival.value
     p = _p_value(figure, rival) if exceeds else _p_value(rival, figure)
     shown = f"{figure.value:.4f} against {rival.value:.4f} (p = {wording.p_value(p)})".replace("= <", "<")
@@ -208,18 +215,18 @@ def _p_value(higher: Figure, lower: Figure) -> float:
     highs, lows = _paired_candidates(higher, seeds), _paired_candidates(lower, seeds)
     chances = 1
     if higher.value >= max(score.value for score in highs):
-        contests = [Rivals(highs)]
+        families = [Rivals(highs)]
         chances += max(len(higher.candidates) - len(highs), 0)
     else:
-        contests = [Rivals([score]) for score in highs]
+        families = [Rivals([score]) for score in highs]
     if lower.value < max(score.value for score in lows):
         chances *= len({(each.value, each.interval) for each in lower.candidates})
         lows = [min(lows, key=lambda score: score.value)]
-    return min(chances * max(rivals.p_value(score) for rivals in contests for score in lows), 1)
+    return min(chances * max(rivals.p_value(score) for rivals in families for score in lows), 1)
 
 
 def _paired_candidates(figure: Figure, seeds: int) -> list[Score]:
-    """The scores that it was picked from on the same rows, or its own. One with a single seed stands for them all."""
+    """List the scores that a figure was picked from on the same rows. A single seed stands for them all."""
     paired = (each.score for each in figure.candidates or [figure] if each.score and each.settings == figure.settings)
     by_value = [replace(score, lower_is_better=False) for score in paired]
     return [score if score.seeds or seeds == 1 else replace(score, seeds=(score,) * seeds) for score in by_value]
@@ -229,4 +236,4 @@ def _has_settings(chosen: str, claimed: str) -> bool:
     try:
         return chosen_settings(claimed).items() <= chosen_settings(chosen).items()
     except BenchboxError:
-        raise NotRun(f"{chosen} is not one choice of settings.") from None
+        raise _NotRun(f"{chosen} is not one choice of settings.") from None

@@ -5,7 +5,7 @@ import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -25,15 +25,29 @@ _MAY_HOLD_SECRETS = ("dataset", *AXES, "chosen", "error", "warning", "measured",
 _LOG_HEADING = "Benchbox log of row"
 _KEPT_VERDICT = "From an earlier run: the latest was a variation of the study."
 
-_is_claims = ownership.has_columns("study", "claim", "published", "measured", "verdict", "note")
+_is_claims = ownership.has_columns(*claims.COLUMNS)
 _is_report = ownership.has_marks(b"<title>Benchbox report</title>", b'<script type="application/json" id="details">')
 _is_study = ownership.starts_with(rb'\{"format": \d+, "name": ".*", "run": "')
 _is_log = ownership.starts_with(_LOG_HEADING.encode())
 
 
+@dataclass(frozen=True)
+class Published:
+    """What was last written to the leaderboard and the claims."""
+
+    rows: list[Row]
+    """The rows that have a record in the folder."""
+    claims: list[Row]
+    carried_over: int
+    """How many other rows were copied from the earlier leaderboard."""
+
+
 class ResultsFolder:
+    """Reads and writes the records, studies, leaderboard and claims in one output folder."""
+
     def __init__(self, path: str | Path, note: Callable[[str], None] = lambda message: None) -> None:
-        self.path, self.note = Path(path).expanduser(), note
+        self.path = Path(path).expanduser()
+        self.note = note
         self.leaderboard = self.path / "leaderboard.csv"
         self.claims = self.path / "claims.csv"
         self.report = self.path / "report.html"
@@ -73,7 +87,7 @@ class ResultsFolder:
             return self.add(record)
 
     def _free_identity(self, record: Record, spared_run: str | None) -> Identity:
-        """The plain identity or else a variant of it. A row keeps the one that it had before."""
+        """Choose the plain identity, or a variant if that is taken. A row keeps the one that it had before."""
         variant = replace(record.identity, variant=f"{record.protocol} variation" if spared_run else record.protocol)
         holders = self._holders(record.identity)
         if any(protocol != record.protocol or run == spared_run for protocol, run in holders):
@@ -81,7 +95,7 @@ class ResultsFolder:
         return variant if not holders and self._holders(variant) else record.identity
 
     def _holders(self, identity: Identity) -> list[tuple[str, str]]:
-        """The protocol and the run of each row with this identity. Validation and test rows go together."""
+        """List the protocol and run of each row with this identity. Validation and test rows go together."""
         splits = ("validation", "test") if identity.split in ("validation", "test") else (identity.split,)
         holders = []
         for row_id in (replace(identity, split=split).id for split in splits):
@@ -92,7 +106,7 @@ class ResultsFolder:
         return holders
 
     def add(self, record: Record) -> Record:
-        """Write it, and return the lighter form that is kept in memory."""
+        """Write a record, and return the lighter form that is kept in memory."""
         path = self.record_path(record.id)
         record.write(path)
         self._read[path.name] = _stamp(path), record.light()
@@ -129,11 +143,11 @@ class ResultsFolder:
         return self.path / "models" / row_id
 
     def studies(self) -> dict[str, StudyRun]:
-        """Each study's latest run."""
+        """Read each study's latest run, by the study's name."""
         return self._study_runs("studies/*.json")
 
     def verdict_runs(self) -> dict[str, StudyRun]:
-        """The run that each study's verdicts come from: its latest, unless that was a variation."""
+        """Read the run that each study's verdicts come from: its latest, unless that was a variation."""
         return self.studies() | self._study_runs("studies/verdicts/*.json")
 
     def _study_runs(self, pattern: str) -> dict[str, StudyRun]:
@@ -150,16 +164,17 @@ class ResultsFolder:
         return found
 
     def records(self) -> list[Record]:
+        """Read every record that is whole, in the leaderboard's order."""
         found = []
         for path in self.path.glob(f"records/r{'[0-9a-f]' * 11}.npz"):
             if record := self._record_at(path):
                 found.append(record)
             else:
                 self.note(f"{path} is damaged. Run that cell again to restore it.")
-        return sorted(found, key=leaderboard.standing_order)
+        return sorted(found, key=leaderboard.rank_order)
 
     def _record_at(self, path: Path) -> Record | None:
-        """None if it is absent or damaged."""
+        """Read a record, unless it is unchanged since last time. Return None if it is absent or damaged."""
         with suppress(*_DAMAGED):
             stamp = _stamp(path)
             if stamp != self._read.get(path.name, (None,))[0]:
@@ -168,6 +183,7 @@ class ResultsFolder:
         return None
 
     def latest_records(self) -> list[Record]:
+        """Read the records of each study's latest run, or raise `BenchboxError` if there are none."""
         runs = {name: study.run for name, study in self.studies().items()}
         records = [record for record in self.records() if leaderboard.is_latest(record, runs)]
         if not records:
@@ -175,7 +191,7 @@ class ResultsFolder:
         return records
 
     def find(self, row: str, split: str = "test") -> Record:
-        """By its id, the start of its id, or its model. Of a winner's two rows, a model means that of `split`."""
+        """Find a row by its id, the start of its id, or its model. Of a winner's two rows, `split` picks one."""
         matches = [record for record in self.records() if row and record.id.startswith(row) and len(row) >= 4]
         latest = [] if matches else self.latest_records()
         matches += [record for record in latest if row in (record.identity.model, name_of(record.identity.model))]
@@ -189,14 +205,14 @@ class ResultsFolder:
             raise BenchboxError("\n  ".join([f"{row!r} matches several rows. Use an id:", *listed]))
         return matches[0]
 
-    def stored_rows(self) -> list[Row]:
-        """The leaderboard as it stands on disk."""
-        rows: list[Row] = [*spreadsheet.read_rows(self.leaderboard)] if self.leaderboard.exists() else []
+    def stored_rows(self) -> list[dict[str, str]]:
+        """Read the leaderboard on disk, with every cell as text."""
+        rows = spreadsheet.read_rows(self.leaderboard) if self.leaderboard.exists() else []
         for version in {row.get("format", "") for row in rows}:
             check_format(self.leaderboard, spreadsheet.number(version) or 1, leaderboard.FORMAT)
         return rows
 
-    def publish(self) -> tuple[list[Row], list[Row]]:
+    def publish(self) -> Published:
         """Rewrite the leaderboard and the claims, and return them. Rows that have no record here are carried over."""
         self.check_own_files()
         with self._lock():
@@ -204,11 +220,11 @@ class ResultsFolder:
             rows = leaderboard.leaderboard(records, {name: study.run for name, study in studies.items()})
             recorded = {record.id for record in records}
             kept = [row for row in self.stored_rows() if row["id"] not in recorded]
-            rows += [row | {"latest": False} if row["study"] in studies else row for row in kept]
-            self._write(self.leaderboard, leaderboard.columns(rows), rows)
+            written = rows + [row | {"latest": False} if row["study"] in studies else row for row in kept]
+            self._write(self.leaderboard, leaderboard.columns(written), written)
             verdicts = self._verdicts(studies, records)
             self._write(self.claims, claims.COLUMNS, verdicts)
-            return rows, verdicts
+            return Published(rows, verdicts, carried_over=len(kept))
 
     def _verdicts(self, studies: dict[str, StudyRun], records: list[Record]) -> list[Row]:
         stored = spreadsheet.read_rows(self.claims) if self.claims.exists() else []
@@ -229,11 +245,12 @@ class ResultsFolder:
 
 
 def records_of(study: StudyRun, records: Iterable[Record]) -> list[Record]:
+    """Pick the records that one run of a study made."""
     return [record for record in records if (record.identity.study, record.run) == (study.name, study.run)]
 
 
 def row_without_secrets(row: Row) -> Row:
-    """A row of the leaderboard or of the claims. Only its record keeps a credential, so that it can be fitted again."""
+    """Hide the credentials in a row. Only its record keeps them, so that it can be fitted again."""
     return row | {name: without_secrets(row[name]) for name in _MAY_HOLD_SECRETS if isinstance(row.get(name), str)}
 
 

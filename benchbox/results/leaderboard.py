@@ -14,24 +14,17 @@ from benchbox.results.records import Record
 
 FORMAT = 1
 Row = dict[str, Any]
+"""A row's values by column. Tasks and metric plugins add columns of their own."""
 # Every leaderboard starts with the first of these and ends with the second. Other measures go between.
-LEADING = (
+_LEADING = (
     *("id", "study", "task", "dataset", "preprocessor", "featuriser", "model", "seed", "split", "status"),
     *("n_train", "n_eval", "accuracy", "macro_f1", "metric", "ci_low", "ci_high", "p_vs_best"),
     *("overlap", "score_without_overlap", "precision_at_k", "nmi"),
     *("latency_mean_ms", "latency_min_ms", "latency_max_ms", "fit_s", "predict_s", "peak_mb", "chosen"),
 )
-TRAILING = (
-    *(
-        "best_id",
-        "protocol",
-        "picked_on",
-        "shots",
-        "near_copies",
-        "data_fingerprint",
-        "train_fingerprint",
-        "scored_fingerprint",
-    ),
+_TRAILING = (
+    *("best_id", "protocol", "picked_on", "shots", "near_copies"),
+    *("data_fingerprint", "train_fingerprint", "scored_fingerprint"),
     *("latest", "warning", "log", "error", "format"),
 )
 
@@ -47,7 +40,7 @@ def by_pipeline(records: Iterable[Record]) -> list[list[Record]]:
 
 
 def pooled(scored: Iterable[tuple[Record, Score]]) -> Score:
-    """The mean of some records' scores, with the variance between seeds. Those of one seed have the same rows."""
+    """Average some records' scores, counting the variance between seeds. Those of one seed have the same rows."""
     by_seed = defaultdict(list)
     for record, score in scored:
         by_seed[record.identity.seed].append((record, score))
@@ -68,13 +61,14 @@ def _units(record: Record, score: Score) -> NDArray[Any]:
 
 
 def columns(rows: Iterable[Row]) -> list[str]:
+    """List the leaderboard's columns: the fixed ones, and any other that a row fills."""
     others = {name for row in rows for name, value in row.items() if value not in (None, "")}
-    return [*LEADING, *sorted(others - {*LEADING, *TRAILING}), *TRAILING]
+    return [*_LEADING, *sorted(others - {*_LEADING, *_TRAILING}), *_TRAILING]
 
 
 def leaderboard(records: Iterable[Record], latest_runs: Mapping[str, str]) -> list[Row]:
-    """Best first within each study, dataset and split."""
-    ordered = sorted(records, key=standing_order)
+    """Make a row for each record, best first within each study, dataset and split."""
+    ordered = sorted(records, key=rank_order)
     tests = _against_best(sorted(ordered, key=lambda record: not is_latest(record, latest_runs)))
     return [
         _row(record) | {"p_vs_best": None, "latest": is_latest(record, latest_runs)} | tests.get(record.id, {})
@@ -86,9 +80,10 @@ def is_latest(record: Record, latest_runs: Mapping[str, str]) -> bool:
     return latest_runs.get(record.identity.study, record.run) == record.run
 
 
-def standing_order(record: Record) -> tuple[Any, ...]:
-    """Ties go by name, so the order in which plugins were asked for decides nothing."""
-    of, merit = record.identity, record.score.merit if record.score else -np.inf
+def rank_order(record: Record) -> tuple[Any, ...]:
+    """The sort key of the leaderboard. Ties go by name, so the order of the flags decides nothing."""
+    of = record.identity
+    merit = record.score.merit if record.score else -np.inf
     split = of.split != "validation", of.split == "test", of.split
     return of.study, of.task, of.dataset, split, of.shots or 0, -merit, of.pipeline, of.seed
 
@@ -103,24 +98,28 @@ def _against_best(records: list[Record]) -> dict[str, Row]:
             having[setting].append(pipeline)
     tests: dict[str, Row] = {}
     for settings in set(map(frozenset, pipelines)):
-        tests |= _contest([each for each in having[next(iter(settings))] if settings <= each.keys()], settings)
+        tests |= _paired_tests([each for each in having[next(iter(settings))] if settings <= each.keys()], settings)
     return tests
 
 
 def _setting(record: Record) -> object:
-    """Equal for records that can be tested against each other."""
+    """A key that is equal for records that can be tested against each other."""
     of, data = record.identity, record.result.columns["data_fingerprint"]
     return data, of.task, of.split, of.shots, of.seed, record.scored_rows, record.ranked_by
 
 
-def _contest(pipelines: list[dict[object, Record]], settings: frozenset[object]) -> dict[str, Row]:
-    """A pipeline that also ran with other seeds is a rival here, but has its own test where those count too."""
+def _paired_tests(pipelines: list[dict[object, Record]], settings: frozenset[object]) -> dict[str, Row]:
+    """Test the pipelines against their best, and return the resulting columns by row id.
+
+    A pipeline that also ran with other seeds is a rival here, but has its own test where those count too.
+    """
     if len(pipelines) == 1:
         return {}
     shared = ([pipeline[setting] for setting in settings] for pipeline in pipelines)
     scores = [pooled((record, record.score) for record in records if record.score) for records in shared]
     winner = pipelines[int(np.argmax([score.merit for score in scores]))]
-    rivals, tests = Rivals(scores), {}
+    rivals = Rivals(scores)
+    tests = {}
     for pipeline, score in zip(pipelines, scores, strict=True):
         if pipeline is not winner and pipeline.keys() == settings:
             p_value = rivals.p_value(score)
@@ -130,8 +129,9 @@ def _contest(pipelines: list[dict[object, Record]], settings: frozenset[object])
 
 
 def measures(record: Record) -> Row:
-    """The columns that come from its result alone."""
-    row, metric = dict(record.result.columns), record.ranked_by
+    """Return the columns that come from a record's result alone."""
+    row = dict(record.result.columns)
+    metric = record.ranked_by
     for name, score in record.scores.items():
         row |= {name: score.value} | dict(zip((f"{name}_low", f"{name}_high"), score.interval, strict=True))
     if metric:

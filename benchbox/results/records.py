@@ -13,6 +13,7 @@ from benchbox._utils.digests import digest
 from benchbox._utils.errors import check_format
 from benchbox._utils.statistics import Score
 from benchbox._utils.storage import replacing, to_json
+from benchbox._utils.wording import pipeline_name
 from benchbox.pipeline.evaluator import Result
 from benchbox.pipeline.metrics import CLASS_SCORES
 from benchbox.results import format_1
@@ -25,7 +26,7 @@ _OWN_ARRAYS = ("header", "influences")
 
 @dataclass(frozen=True)
 class Identity:
-    """What a row is of. Its id comes from this alone, never from code or data."""
+    """What a row measures: a pipeline, on a split of a dataset. Its id comes from this, never from code or data."""
 
     study: str
     task: str
@@ -41,7 +42,7 @@ class Identity:
 
     @cached_property
     def id(self) -> str:
-        """It starts with a letter, so that no spreadsheet takes it for a number."""
+        """The row's id. It starts with a letter, so that no spreadsheet takes it for a number."""
         parts = self.study, self.dataset, self.preprocessor, self.featuriser, self.model, self.seed, self.split
         return "r" + digest(*parts, self.shots, *filter(None, [self.variant]))[:11]
 
@@ -54,11 +55,13 @@ class Identity:
 
     @property
     def pipeline(self) -> str:
-        return " · ".join(self.selectors)
+        return pipeline_name(self.selectors)
 
 
 @dataclass(frozen=True)
 class Record:
+    """How one row ended: its status, its result and its scores."""
+
     identity: Identity
     run: str
     protocol: str
@@ -93,7 +96,7 @@ class Record:
 
     @cached_property
     def scored_rows(self) -> str:
-        """Equal for records that can be paired: the same rows, in the same independent units."""
+        """A digest of the scored rows and their units. Records that share it can be paired."""
         return digest([self.result.arrays[name].tobytes() for name in ("rows", "units") if name in self.result.arrays])
 
     def write(self, path: Path) -> None:
@@ -135,13 +138,13 @@ class Record:
         return cls(identity, **header, result=result)
 
     def light(self) -> "Record":
-        """The record as `read` would give it."""
+        """Return the record without its class scores, as `read` would give it."""
         arrays = {name: array for name, array in self.result.arrays.items() if name != CLASS_SCORES}
         return replace(self, result=replace(self.result, arrays=arrays))
 
 
 def _unpacked(stored: dict[str, dict[str, Any]], influences: NDArray[np.float64]) -> dict[str, Score]:
-    """The scores of a header, whose influence vectors lie end to end."""
+    """Rebuild the scores of a header, whose influence vectors lie end to end."""
     scores, start = {}, 0
     for name, fields in stored.items():
         end = start + fields.pop("units")

@@ -15,7 +15,7 @@ Explain = Callable[[BaseException], str]
 def scored(
     record: Record, evaluator: Evaluator, metrics: list[Metric], note: Callable[[str], None], explain: Explain
 ) -> Record:
-    """A new record with all its scores. If its task cannot compute its own, the row has failed."""
+    """Return the record with all its scores. If its task cannot compute its own, the row has failed."""
     if record.status != "ok":
         return record
     try:
@@ -27,7 +27,7 @@ def scored(
 
 
 def missing_metrics(record: Record, metrics: list[Metric]) -> list[Metric]:
-    """Those of the plugins that apply to a record, and have not scored it."""
+    """List the metric plugins that apply to a record, and have not scored it."""
     applying = (metric for metric in metrics if record.status == "ok" and metric.task == record.identity.task)
     return [metric for metric in applying if metric.name not in record.scores]
 
@@ -45,7 +45,8 @@ def with_plugin_scores(
             if metric.name == record.metric:
                 return replace(record, status="skipped", error=str(error), scores={})
         except (Exception, SystemExit) as error:
-            note(problem := f"The metric {metric.name} failed. {explain(error)}")
+            problem = f"The metric {metric.name} failed. {explain(error)}"
+            note(problem)
             if metric.name == record.metric:
                 return replace(record, status="failed", error=problem, scores={})
     return record

@@ -13,6 +13,8 @@ FORMAT = 1
 
 @dataclass
 class DatasetInfo:
+    """What a run learnt about one of its datasets."""
+
     source: str | None = None
     """`own`, `stand-in` or `sample`, where the study reproduces a publication."""
     notes: list[str] = field(default_factory=list)
@@ -22,6 +24,8 @@ class DatasetInfo:
 
 @dataclass
 class StudyRun:
+    """One run of a study: its description, its datasets and its claims."""
+
     name: str
     run: str
     """Records that bear another run's mark are leftovers."""

@@ -26,6 +26,8 @@ AD_HOC_NAME = "custom"
 
 @dataclass(frozen=True)
 class Notice:
+    """A file that says that a run of some studies began."""
+
     path: Path
     studies: list[str]
     """As they were asked for, so they may be misspelt."""
@@ -35,6 +37,7 @@ class Notice:
 
 
 def notices(out: Path) -> list[Notice]:
+    """Read the notices in an output folder."""
     found = []
     for path in sorted(out.glob(f"unfinished-{'[0-9a-f]' * 32}.json")):
         try:
@@ -49,7 +52,7 @@ def notices(out: Path) -> list[Notice]:
 
 
 def study_names(studies: Iterable[str], everything: bool, name: str | None) -> list[str]:
-    """The names that a run's rows would have, without reading any file."""
+    """Name the studies that a run's rows would belong to, without reading any file."""
     names = [Path(each).stem if each.lower().endswith(".toml") else each for each in studies] + [ALL] * everything
     return names or [name or AD_HOC_NAME]
 
@@ -80,7 +83,7 @@ class Attempt:
 
 
 def _meant_by(name: str, in_folder: Mapping[str, "StudyRun"]) -> list[str]:
-    """The studies whose results a run of this name would have replaced. A misspelt name stands for the nearest."""
+    """List the studies that a run of this name would have replaced. A misspelt name stands for the nearest."""
     if name == ALL:
         return [study.name for study in in_folder.values() if study.publication]
     return get_close_matches(name, in_folder, n=1)

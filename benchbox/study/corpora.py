@@ -28,6 +28,8 @@ def obtain(dataset: Component[Dataset], base: Path, download: bool = True) -> No
 
 @dataclass
 class Chooser:
+    """Chooses the dataset for each corpus of a study, and says when it is not the study's own."""
+
     registry: Registry
     strict: bool
     download: bool
@@ -35,7 +37,7 @@ class Chooser:
     _absent: dict[str, str] = field(default_factory=dict)
 
     def choose(self, study: str, corpus: Corpus, base: Path) -> str:
-        """The selector of the first that can be had."""
+        """Return the selector of the first that can be had: the corpus itself, its stand-in, or the sample."""
         reasons: list[str] = []
         for selector in filter(None, (corpus.own, corpus.stand_in)):
             dataset = resolve_one(self.registry, Dataset, selector, base)
@@ -61,7 +63,7 @@ class Chooser:
 
 
 def is_own(corpus: Corpus, facts: dict[str, Any]) -> bool:
-    """Judged by what was loaded, never by a file's name."""
+    """Whether the loaded data is the study's own corpus. Its counts or fingerprint decide, never a file's name."""
     sizes = Counter(facts["class_counts"].values())
     same_counts = corpus.rows == facts["rows"] and Counter(corpus.class_sizes) <= sizes
     return bool(same_counts or corpus.fingerprint == facts["fingerprint"])

@@ -48,6 +48,7 @@ def launch(
     attempt: Attempt,
     write_report: WriteReport,
 ) -> Finished:
+    """Plan and run what was asked for, and write its results."""
     limits = settings.limits()
     folder = ResultsFolder(settings.out, observer.note)
     folder.check_own_files()

@@ -20,6 +20,8 @@ from benchbox.study.request import NamedStudy, Request, requested_studies
 
 @dataclass(frozen=True)
 class Cell:
+    """One pipeline to evaluate, on one dataset, with one protocol and seed."""
+
     study: NamedStudy
     dataset: Component[Dataset]
     base: Path
@@ -42,6 +44,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class StudyPlan:
+    """A study, and the cells that it expands to."""
+
     study: NamedStudy
     corpora: dict[str, str]
     """The dataset that stands for each of its corpora."""
@@ -50,6 +54,7 @@ class StudyPlan:
 
 
 def make_plan(request: Request, registry: Registry, note: Callable[[str], None], download: bool) -> list[StudyPlan]:
+    """Check every name in the requested studies, then find their data and expand them into cells."""
     planners = [_Planner(study, request, registry) for study in requested_studies(request, registry)]
     for planner in planners:
         planner.check()
@@ -72,15 +77,16 @@ class _Planner:
         metric = self.request.metric or self.study.file.metric
         if metric and metric not in (known := [*self.registry.names(Metric), *self.registry.task_metrics]):
             raise unknown("metric", metric, known)
-        recipes, splits = [], set()
+        recipes = []
+        splits = set()
         for grid in self.study.file.grids:
             axes = self._axes(grid, self.request.quick)
             resolve(self.registry, Protocol, *filter(None, [axes.protocol]))
-            for recipe in cross(self.registry, axes, self.study.file.task, MAX_CELLS):
+            for recipe in _cross(self.registry, axes, self.study.file.task, MAX_CELLS):
                 recipes.append(recipe)
                 splits |= {each.procedure.first_split for each in self._evaluations_of(recipe, axes, seed=0)}
         if self._as_published and not self.request.quick:
-            check_claims(self.study.file, recipes, splits)
+            _check_claims(self.study.file, recipes, splits)
 
     def plan(self, chooser: Chooser) -> StudyPlan:
         corpora = {alias: self._corpus(alias, chooser) for alias in self.study.file.corpora}
@@ -96,7 +102,7 @@ class _Planner:
 
     @property
     def _as_published(self) -> bool:
-        """Other data can stand in only for a corpus, since only a corpus can be recognised."""
+        """Whether the flags leave the study's claims testable. Other data can stand in only for a corpus."""
         request = self.request
         other_method = request.protocol or request.preprocessors or request.featurisers or request.models
         other_data = len(request.datasets) > 1 or ((request.datasets or request.quick) and not self.study.file.corpora)
@@ -129,10 +135,9 @@ class _Planner:
             axes = self._axes(grid, self.request.quick or dataset.name == self.registry.defaults.sample)
             protocols = resolve(self.registry, Protocol, axes.protocol or self.registry.defaults.protocol)
             seeds = self.request.seeds or self.study.file.seeds or protocols[0].build().seeds
-            recipes = cross(
-                self.registry, axes, self.study.file.task, room // len(datasets) // len(seeds) // len(protocols)
-            )
-            unspaced = {} if axes.featurisers else for_unspaced_text(self.registry, recipes)
+            most_recipes = room // len(datasets) // len(seeds) // len(protocols)
+            recipes = _cross(self.registry, axes, self.study.file.task, most_recipes)
+            unspaced = {} if axes.featurisers else _for_unspaced_text(self.registry, recipes)
             obtain(dataset, self._base, download)
             for recipe, seed in product(recipes, seeds):
                 for evaluation in self._evaluations_of(recipe, axes, seed):
@@ -140,7 +145,7 @@ class _Planner:
                     yield Cell(self.study, dataset, self._base, recipe, evaluation, seed, substitute)
 
     def _axes(self, grid: Grid, quick: bool) -> Axes:
-        """Flags come before quick settings, those before the grid's, and those before the study's."""
+        """Merge the settings: flags win over quick settings, those over the grid's, and those over the study's."""
         layers = [self.request, grid.quick if quick else None, grid, self.study.file]
         given = {
             name: [value for layer in layers if (value := getattr(layer, name, None))] for name in Axes.model_fields
@@ -148,8 +153,12 @@ class _Planner:
         return Axes.model_construct(None, **{name: values[0] for name, values in given.items() if values})
 
     def _evaluations_of(self, recipe: Recipe, axes: Axes, seed: int) -> list[Evaluation]:
-        """One for each protocol of a sweep. A study's split is its own; without one, each seed draws another."""
-        name, split_seed = recipe.model.declaration.task, seed if self.study.ad_hoc else 0
+        """Make an evaluation for each protocol of a sweep.
+
+        A study's split is its own; without one, each seed draws another.
+        """
+        name = recipe.model.declaration.task
+        split_seed = seed if self.study.ad_hoc else 0
         key = name, axes.protocol, split_seed
         if key not in self._evaluations:
             task = resolve_one(self.registry, Task, name)
@@ -161,19 +170,22 @@ class _Planner:
         return self._evaluations[key]
 
     def _metric(self, task: Task) -> str | Metric:
-        """The one that was asked for if it applies to the task, else the task's first."""
+        """Choose the metric that was asked for if it applies to the task, else the task's first."""
         asked = self.request.metric or self.study.file.metric
         plugins = (each for each in self.registry.declarations(Metric) if (each.name, each.task) == (asked, task.name))
         return asked if asked and asked in task.metrics else next(plugins, next(iter(task.metrics)))
 
 
-def cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[Recipe]:
-    """Pairs that cannot work are kept, to be reported, unless a default brought them in."""
+def _cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[Recipe]:
+    """Combine the axes into recipes.
+
+    Pairs that cannot work are kept, to be reported, unless a default brought them in.
+    """
     defaults = registry.defaults
     usual_for = registry.find(Task, task or defaults.task)
     if not (axes.preprocessors or axes.featurisers or axes.models) and usual_for.grid:
         grids = [Axes(featurisers=[featuriser], models=list(models)) for featuriser, models in usual_for.grid]
-        return [recipe for grid in grids for recipe in cross(registry, grid, task, room)]
+        return [recipe for grid in grids for recipe in _cross(registry, grid, task, room)]
     preprocessors = resolve(registry, Preprocessor, *axes.preprocessors or [defaults.preprocessor])
     featurisers = resolve(registry, Featuriser, *axes.featurisers)
     models = resolve(registry, Model, *axes.models or usual_for.models)
@@ -194,8 +206,8 @@ def cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[R
     return recipes if axes.models else [recipe for recipe in recipes if not recipe.mismatch]
 
 
-def for_unspaced_text(registry: Registry, recipes: list[Recipe]) -> dict[str, Component[Featuriser]]:
-    """For these recipes' default featurisers, by name, the ones that read characters in place of words."""
+def _for_unspaced_text(registry: Registry, recipes: list[Recipe]) -> dict[str, Component[Featuriser]]:
+    """Map each default featuriser of these recipes to the one that reads characters in place of words."""
     unspaced = registry.defaults.unspaced_featurisers
     names = {recipe.featuriser.name for recipe in recipes} & unspaced.keys()
     return {name: resolve_one(registry, Featuriser, unspaced[name]) for name in names}
@@ -206,7 +218,8 @@ def _usual(model: Component[Model], registry: Registry) -> str:
     return next((name for kind, name in usual.items() if kind in accepts(model)), usual["text"])
 
 
-def check_claims(file: StudyFile, recipes: list[Recipe], splits: set[str]) -> None:
+def _check_claims(file: StudyFile, recipes: list[Recipe], splits: set[str]) -> None:
+    """Refuse a claim that names a plugin, a split or a dataset that the study does not have."""
     known = {
         axis: {name for recipe in recipes for name in Selector.parse(getattr(recipe, axis).selector).spellings()}
         for axis in AXES

@@ -16,6 +16,8 @@ from benchbox.spec.study_file import Grid, StudyFile, read_study
 
 @dataclass(frozen=True)
 class Request:
+    """What to run: some studies, or a grid of flags."""
+
     studies: Sequence[str] = ()
     all: bool = False
     datasets: Sequence[str] = ()
@@ -32,6 +34,8 @@ class Request:
 
 @dataclass(frozen=True)
 class NamedStudy:
+    """A study file, with the name that its rows will bear."""
+
     name: str
     file: StudyFile
     base: Path = field(default_factory=Path.cwd)
@@ -40,6 +44,7 @@ class NamedStudy:
 
 
 def requested_studies(request: Request, registry: Registry) -> list[NamedStudy]:
+    """Read the studies that a request names. A grid of flags becomes a study of its own."""
     for seed in request.seeds:
         if not 0 <= seed < 2**32:
             raise BenchboxError(f"A seed must be between 0 and {2**32 - 1}, not {seed}.")

@@ -16,7 +16,9 @@ from benchbox.study.plan import Cell
 
 
 @dataclass(frozen=True)
-class Entrant:
+class PlannedRow:
+    """A row of the leaderboard that is yet to be made: its cell, its data and the stages that make it."""
+
     cell: Cell
     data: Data
     split: str
@@ -26,7 +28,7 @@ class Entrant:
     """A later test or timing of the fitted model."""
 
     @classmethod
-    def enter(cls, cell: Cell, data: Data, split: str | None = None, refit: bool = True) -> "Entrant":
+    def of(cls, cell: Cell, data: Data, split: str | None = None, refit: bool = True) -> "PlannedRow":
         """Plan a cell's stages, on the protocol's first split unless another is named."""
         evaluation, first_split = cell.evaluation, cell.evaluation.procedure.first_split
         split = split or first_split
@@ -46,7 +48,7 @@ class Entrant:
 
     @property
     def stages(self) -> list[Stage]:
-        """Those whose outcomes make the row. If the data did not load, that is all there is to say."""
+        """The stages whose outcomes make the row. If the data did not load, that is the only one."""
         return [*self.fits, *filter(None, [self.follow_up])] if self.data.facts else [self.data.table]
 
     @property
@@ -62,6 +64,7 @@ class Entrant:
         )
 
     def record(self, run: str, outcomes: list[Outcome]) -> Record:
+        """Make the row's record from the outcomes of its stages. It has no scores yet."""
         record = Record(self.identity, run, self.cell.evaluation.protocol.selector, self.cell.metric)
         record.result.columns["picked_on"] = self.picked_on
         record.result.columns["data_fingerprint"] = self.data.facts.get("fingerprint")
@@ -70,7 +73,7 @@ class Entrant:
         if failure := next((outcome for outcome in outcomes if not outcome.entry), None):
             return replace(record, status=failure.status, error=failure.error)
         entries = [outcome.entry for outcome in outcomes if outcome.entry]
-        result = joined(entries, self.follow_up is not None)
+        result = joined(entries, has_follow_up=self.follow_up is not None)
         result.columns |= record.result.columns
         origin = self._origin(entries[0])
         return replace(record, result=result, fresh=all(outcome.fresh for outcome in outcomes), origin=origin)
@@ -88,9 +91,11 @@ class Entrant:
 
 
 def joined(entries: list[Entry], has_follow_up: bool) -> Result:
-    """A fit and its later test or timing, or else one fit for each fold."""
+    """Join into one result a fit and its later test or timing, or else one fit for each fold."""
     results = [_result(entry) for entry in entries]
-    return _overlaid(*results) if has_follow_up else _pooled(results) if len(results) > 1 else results[0]
+    if has_follow_up:
+        return _overlaid(*results)
+    return _pooled(results) if len(results) > 1 else results[0]
 
 
 def _result(entry: Entry) -> Result:
@@ -105,7 +110,7 @@ def _overlaid(fitted: Result, later: Result) -> Result:
 
 
 def _pooled(folds: list[Result]) -> Result:
-    """Every row was scored once, by the model that did not train on it. Sizes and times are means over folds."""
+    """Join the folds' results, in which every row was scored once. Sizes and times are means over folds."""
     arrays = {name: np.concatenate([fold.arrays[name] for fold in folds]) for name in folds[0].arrays}
     arrays["fold"] = np.repeat(np.arange(len(folds), dtype=np.int8), [len(fold.arrays["rows"]) for fold in folds])
     order = np.argsort(arrays["rows"])
@@ -121,20 +126,21 @@ def _combined(values: list[object]) -> object:
     return round(fmean(numbers)) if isinstance(numbers[0], int) else fmean(numbers)
 
 
-def admit(cells: list[Cell], executor: Executor) -> list[Entrant]:
+def plan_rows(cells: list[Cell], executor: Executor) -> list[PlannedRow]:
+    """Load and split the cells' datasets, and plan a row for each cell. Bad input stops the run here."""
     sources = {_source(cell): cell for cell in cells}
     loads = {source: load_stage(cell.dataset, cell.seed, cell.base) for source, cell in sources.items()}
     names = {loads[source]: cell.dataset.selector for source, cell in sources.items()}
     _require(names, executor)
     loaded = {source: _data(stage, names[stage], executor) for source, stage in loads.items()}
     cells = _suited_to_script(cells, loaded, executor)
-    entrants = [Entrant.enter(cell, loaded[_source(cell)]) for cell in cells]
-    _require({each.fits[0].inputs["split"]: each.cell.dataset.selector for each in entrants if each.fits}, executor)
-    return entrants
+    planned_rows = [PlannedRow.of(cell, loaded[_source(cell)]) for cell in cells]
+    _require({each.fits[0].inputs["split"]: each.cell.dataset.selector for each in planned_rows if each.fits}, executor)
+    return planned_rows
 
 
 def _suited_to_script(cells: list[Cell], loaded: dict[tuple[object, ...], Data], executor: Executor) -> list[Cell]:
-    """The cells, with default featurisers that read characters where the text has no spaces between words."""
+    """Replace default featurisers with ones that read characters, where text has no spaces between words."""
     suited, changed = [], set()
     for cell in cells:
         if cell.unspaced_featuriser and loaded[_source(cell)].facts.get("unspaced"):
@@ -152,7 +158,7 @@ def _source(cell: Cell) -> tuple[object, ...]:
 
 
 def _data(load: Stage, name: str, executor: Executor) -> Data:
-    """With no facts if its plugin failed, which costs only its own rows."""
+    """Take a loaded dataset, and say its notes. It has no facts if its plugin failed, which costs only its own rows."""
     entry = executor.outcomes[load.key].entry
     for note in entry.facts["notes"] if entry else ():
         executor.observer.note(f"{name_of(name)}: {note}")
@@ -160,6 +166,7 @@ def _data(load: Stage, name: str, executor: Executor) -> Data:
 
 
 def _require(dataset_of: dict[Stage, str], executor: Executor) -> None:
+    """Run the stages, and raise `BenchboxError` if one of them was given bad input."""
     for stage in executor.run(dataset_of):
         outcome, dataset = executor.outcomes[stage.key], dataset_of[stage]
         if outcome.bad_input:

@@ -19,8 +19,8 @@ from benchbox.pipeline.pipeline import Recipe
 from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import resolve_one
 from benchbox.results.claims import verdicts
-from benchbox.results.folder import ResultsFolder, records_of, row_without_secrets
-from benchbox.results.leaderboard import Row, standing_order
+from benchbox.results.folder import Published, ResultsFolder, records_of, row_without_secrets
+from benchbox.results.leaderboard import Row, rank_order
 from benchbox.results.records import Record
 from benchbox.results.scoring import scored
 from benchbox.results.study_runs import DatasetInfo, StudyRun
@@ -28,10 +28,10 @@ from benchbox.spec.declarations import Featuriser, Metric, Model, Preprocessor
 from benchbox.spec.redaction import Redactor, without_secrets
 from benchbox.study.corpora import is_own
 from benchbox.study.plan import Cell, StudyPlan
-from benchbox.study.rows import Entrant, admit
+from benchbox.study.rows import PlannedRow, plan_rows
 from benchbox.study.winners import keep_winner
 
-WriteReport = Callable[[ResultsFolder, tuple[list[Row], list[Row]], Registry], Path]
+WriteReport = Callable[[ResultsFolder, Published, Registry], Path]
 
 
 @dataclass(frozen=True)
@@ -52,28 +52,30 @@ class Finished:
 
 @dataclass
 class Runner:
+    """Runs the cells of some plans, and writes their rows to an output folder."""
+
     registry: Registry
     executor: Executor
     folder: ResultsFolder
     write_report: WriteReport
     flagged: bool = False
     """Flags chose the data, the seeds or the metric."""
-    _mark: str = field(default_factory=lambda: uuid.uuid4().hex)
+    _run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     _records: dict[str, Record] = field(default_factory=dict)
-    """By the id of the entrant, which the folder may have changed for another."""
+    """By the id that was planned, which the folder may have changed for another."""
     _spared: dict[str, StudyRun] = field(default_factory=dict)
     """For each study of which this run is a variation, the earlier run whose verdicts and rows stay."""
     _next_publishing: float = 0
 
     def run(self, plans: list[StudyPlan]) -> Finished:
-        entrants = admit([cell for plan in plans for cell in plan.cells], self.executor)
-        self._find_variations(plans, self._describe(plans, entrants))
-        self._add_studies(plans, entrants)
+        planned_rows = plan_rows([cell for plan in plans for cell in plan.cells], self.executor)
+        self._find_variations(plans, self._describe(plans, planned_rows))
+        self._add_studies(plans, planned_rows)
         self._publish()
         try:
-            self._record(entrants, also={each.data.audit for each in entrants if each.data.facts})
-            studies = self._add_studies(plans, entrants)  # Now with the audits.
-            self._run_proposals(entrants)
+            self._record(planned_rows, also={each.data.audit for each in planned_rows if each.data.facts})
+            studies = self._add_studies(plans, planned_rows)  # Now with the audits.
+            self._run_proposals(planned_rows)
         except BaseException:
             with contextlib.suppress(OSError):
                 self.folder.publish()
@@ -81,119 +83,123 @@ class Runner:
         return self._finish(studies)
 
     def _finish(self, studies: list[StudyRun]) -> Finished:
-        rows, claims = self.folder.publish()
+        published = self.folder.publish()
         records = list(self._records.values())
-        ids, stored = {record.id for record in records}, self.folder.records()
+        ids = {record.id for record in records}
+        stored = self.folder.records()
         own_claims = (row for study in studies for row in verdicts(study, records_of(study, stored)))
         return Finished(
-            rows=[row_without_secrets(row) for row in rows if row["id"] in ids],
+            rows=[row_without_secrets(row) for row in published.rows if row["id"] in ids],
             claims=list(map(row_without_secrets, own_claims)),
             studies=list(map(_study_without_secrets, studies)),
             records=records,
-            report=self._report(rows, claims),
+            report=self._report(published),
         )
 
-    def _report(self, rows: list[Row], claims: list[Row]) -> Path | None:
-        """The results are saved by now, and no fault here may hide them."""
+    def _report(self, published: Published) -> Path | None:
+        """Write the report. The results are saved by now, so a fault here is only noted."""
         try:
-            return self.write_report(self.folder, (rows, claims), self.registry)
+            return self.write_report(self.folder, published, self.registry)
         except Exception as error:
             self.executor.observer.note(f"The report was not written; `benchbox report` tries again. {describe(error)}")
             return None
 
-    def _describe(self, plans: list[StudyPlan], entrants: list[Entrant]) -> list[StudyRun]:
-        known = self.registry, entrants, self.executor.outcomes
-        return [describe_study(plan, self._mark, *known) for plan in plans]
+    def _describe(self, plans: list[StudyPlan], planned_rows: list[PlannedRow]) -> list[StudyRun]:
+        return [
+            _describe_study(plan, self._run_id, self.registry, planned_rows, self.executor.outcomes) for plan in plans
+        ]
 
     def _find_variations(self, plans: list[StudyPlan], studies: list[StudyRun]) -> None:
         sources, records = self.folder.verdict_runs(), self.folder.records()
         for plan, study in zip(plans, studies, strict=True):
             earlier = sources.get(study.name)
-            if earlier and is_variation(plan, study, earlier, records_of(earlier, records), self.flagged):
+            if earlier and _is_variation(plan, study, earlier, records_of(earlier, records), self.flagged):
                 self._spared[study.name] = earlier
                 self.executor.observer.note(
                     f"This run is a variation of {study.name}, so claims.csv and the report keep the earlier verdicts."
                 )
 
-    def _add_studies(self, plans: list[StudyPlan], entrants: list[Entrant]) -> list[StudyRun]:
-        """From here on, rows that earlier runs of these studies left are leftovers."""
-        studies = self._describe(plans, entrants)
+    def _add_studies(self, plans: list[StudyPlan], planned_rows: list[PlannedRow]) -> list[StudyRun]:
+        """Record this run as each study's latest. From here on, the rows of earlier runs are leftovers."""
+        studies = self._describe(plans, planned_rows)
         for study in studies:
             self.folder.add_study(study, verdicts_from=self._spared.get(study.name))
         return studies
 
-    def _record(self, entrants: list[Entrant], also: Iterable[Stage] = ()) -> None:
+    def _record(self, planned_rows: list[PlannedRow], also: Iterable[Stage] = ()) -> None:
         """Write each row the moment that its last stage ends."""
-        waiting: dict[str, list[Entrant]] = defaultdict(list)
-        for entrant in entrants:
-            for stage in entrant.stages:
-                waiting[stage.key].append(entrant)
-            if not entrant.stages:
-                self._write(entrant)
-        for done in self.executor.run([*(stage for entrant in entrants for stage in entrant.stages), *also]):
-            for entrant in waiting.pop(done.key, ()):
-                if not any(stage.key in waiting for stage in entrant.stages):
-                    self._write(entrant)
+        waiting: dict[str, list[PlannedRow]] = defaultdict(list)
+        for planned in planned_rows:
+            for stage in planned.stages:
+                waiting[stage.key].append(planned)
+            if not planned.stages:
+                self._write(planned)
+        for done in self.executor.run([*(stage for planned in planned_rows for stage in planned.stages), *also]):
+            for planned in waiting.pop(done.key, ()):
+                if not any(stage.key in waiting for stage in planned.stages):
+                    self._write(planned)
             if time.monotonic() > self._next_publishing:
                 self._publish()
 
-    def _write(self, entrant: Entrant) -> None:
-        outcomes = [self.executor.outcomes[stage.key] for stage in entrant.stages]
+    def _write(self, planned: PlannedRow) -> None:
+        outcomes = [self.executor.outcomes[stage.key] for stage in planned.stages]
         logs = _logs(outcomes)
 
         def explain(error: BaseException) -> str:
             logs.extend(traceback.format_exception(error))
-            return self._redactor(entrant).error(error) + location(error)
+            return self._redactor(planned).error(error) + location(error)
 
         metrics = self.registry.usable(Metric)
-        record, evaluator = entrant.record(self._mark, outcomes), entrant.cell.evaluation.evaluator
+        record = planned.record(self._run_id, outcomes)
+        evaluator = planned.cell.evaluation.evaluator
         record = scored(record, evaluator, metrics, self.executor.observer.note, explain)
         spared = self._spared.get(record.identity.study)
         self._records[record.id] = self.folder.add_row(record, "".join(logs), spared.run if spared else None)
 
-    def _redactor(self, entrant: Entrant) -> Redactor:
-        return Redactor(texts=partial(texts_in, [self.executor.entry(entrant.data.table)]))
+    def _redactor(self, planned: PlannedRow) -> Redactor:
+        return Redactor(texts=partial(texts_in, [self.executor.entry(planned.data.table)]))
 
     def _publish(self) -> None:
-        """Often enough to watch, but never for more than a twentieth of the time."""
+        """Rewrite the leaderboard, and set when to do so next: it may take a twentieth of the time at most."""
         started = time.monotonic()
         self.folder.publish()
         self._next_publishing = time.monotonic() + max(1, 20 * (time.monotonic() - started))
 
-    def _run_proposals(self, entrants: list[Entrant]) -> None:
+    def _run_proposals(self, planned_rows: list[PlannedRow]) -> None:
         """Run what the protocols propose, round after round. Each sees the rows of one dataset and seed."""
-        contests: dict[object, list[Entrant]] = defaultdict(list)
-        for entrant in entrants:
-            of = entrant.identity
-            contests[of.study, of.task, of.dataset, entrant.cell.evaluation.protocol.selector, of.seed].append(entrant)
-        while proposed := [entrant for contest in contests.values() for entrant in self._extend(contest)]:
+        groups: dict[object, list[PlannedRow]] = defaultdict(list)
+        for planned in planned_rows:
+            of = planned.identity
+            groups[of.study, of.task, of.dataset, planned.cell.evaluation.protocol.selector, of.seed].append(planned)
+        while proposed := [planned for group in groups.values() for planned in self._extend(group)]:
             self._record(proposed)
-            for entrant in proposed:
-                if entrant.picked_on and entrant.fits:
-                    keep_winner(self._records[entrant.identity.id], entrant.fits[0], self.executor, self.folder)
+            for planned in proposed:
+                if planned.picked_on and planned.fits:
+                    keep_winner(self._records[planned.identity.id], planned.fits[0], self.executor, self.folder)
 
-    def _extend(self, contest: list[Entrant]) -> list[Entrant]:
-        """Add to a contest the new rows that its protocol proposes, and return them."""
-        first, new = contest[0], []
-        records = sorted((self._records[each.identity.id] for each in contest), key=standing_order)
+    def _extend(self, group: list[PlannedRow]) -> list[PlannedRow]:
+        """Add to a group of rows the new ones that its protocol proposes, and return them."""
+        first = group[0]
+        new = []
+        records = sorted((self._records[each.identity.id] for each in group), key=rank_order)
         for proposal in first.cell.evaluation.procedure.propose(list(map(_scored_pipeline, records))):
-            entrant = Entrant.enter(self._cell(contest, proposal), first.data, proposal.split, proposal.refit)
-            if all(entrant.identity != each.identity for each in contest):
-                contest.append(entrant)
-                new.append(entrant)
+            planned = PlannedRow.of(self._cell(group, proposal), first.data, proposal.split, proposal.refit)
+            if all(planned.identity != each.identity for each in group):
+                group.append(planned)
+                new.append(planned)
         return new
 
-    def _cell(self, contest: list[Entrant], proposal: Proposal) -> Cell:
-        for entrant in contest:
-            if entrant.identity.selectors == tuple(proposal.pipeline):
-                return entrant.cell
+    def _cell(self, group: list[PlannedRow], proposal: Proposal) -> Cell:
+        for planned in group:
+            if planned.identity.selectors == tuple(proposal.pipeline):
+                return planned.cell
         preprocessor, featuriser, model = proposal.pipeline
         recipe = Recipe(
             resolve_one(self.registry, Preprocessor, preprocessor),
             resolve_one(self.registry, Featuriser, featuriser),
             resolve_one(self.registry, Model, model),
         )
-        return replace(contest[0].cell, recipe=recipe)
+        return replace(group[0].cell, recipe=recipe)
 
 
 def _scored_pipeline(record: Record) -> ScoredPipeline:
@@ -202,7 +208,7 @@ def _scored_pipeline(record: Record) -> ScoredPipeline:
 
 
 def _logs(outcomes: list[Outcome]) -> list[str]:
-    """What a failed stage printed, or else the whole of each warning that the row has only in part."""
+    """Collect what a failed stage printed, or else the whole of each warning that the row has only in part."""
     if failed := [outcome.log for outcome in outcomes if outcome.status in ("failed", "timeout")]:
         return failed[:1]
     facts = [outcome.entry.facts for outcome in outcomes if outcome.entry]
@@ -214,11 +220,11 @@ def _study_without_secrets(study: StudyRun) -> StudyRun:
     return replace(study, datasets={without_secrets(name): info for name, info in study.datasets.items()})
 
 
-def describe_study(
-    plan: StudyPlan, run: str, registry: Registry, entrants: list[Entrant], outcomes: Mapping[str, Outcome]
+def _describe_study(
+    plan: StudyPlan, run: str, registry: Registry, planned_rows: list[PlannedRow], outcomes: Mapping[str, Outcome]
 ) -> StudyRun:
     file = plan.study.file
-    by_dataset = {each.cell.dataset.selector: each for each in entrants if each.cell.study is plan.study}
+    by_dataset = {each.cell.dataset.selector: each for each in planned_rows if each.cell.study is plan.study}
     return StudyRun(
         name=plan.study.name,
         run=run,
@@ -228,16 +234,18 @@ def describe_study(
         as_published=plan.as_published,
         corpora=plan.corpora,
         datasets={
-            name: _describe_dataset(plan, entrant, outcomes, registry.defaults.sample)
-            for name, entrant in by_dataset.items()
+            name: _describe_dataset(plan, planned, outcomes, registry.defaults.sample)
+            for name, planned in by_dataset.items()
         },
         claims=[claim.model_dump(exclude_defaults=True) for claim in file.claims],
         plugins=[str(path) for path in registry.files],
     )
 
 
-def _describe_dataset(plan: StudyPlan, entrant: Entrant, outcomes: Mapping[str, Outcome], sample: str) -> DatasetInfo:
-    dataset, facts = entrant.cell.dataset, entrant.data.facts
+def _describe_dataset(
+    plan: StudyPlan, planned: PlannedRow, outcomes: Mapping[str, Outcome], sample: str
+) -> DatasetInfo:
+    dataset, facts = planned.cell.dataset, planned.data.facts
     info = DatasetInfo(notes=facts.get("notes", []))
     corpora = [plan.study.file.corpora[alias] for alias, name in plan.corpora.items() if name == dataset.selector]
     if dataset.name == sample:
@@ -246,17 +254,17 @@ def _describe_dataset(plan: StudyPlan, entrant: Entrant, outcomes: Mapping[str, 
         info.source = "own" if all(is_own(corpus, facts) for corpus in corpora) else "stand-in"
     if card := dataset.declaration.card:
         info.card = Path(card).read_text(encoding="utf-8")
-    if facts and (audited := outcomes.get(entrant.data.audit.key)) and audited.entry:
+    if facts and (audited := outcomes.get(planned.data.audit.key)) and audited.entry:
         info.audit = audited.entry.facts["audit"]
     return info
 
 
-def is_variation(
+def _is_variation(
     plan: StudyPlan, study: StudyRun, earlier: StudyRun, earlier_records: list[Record], flagged: bool
 ) -> bool:
-    """`study` is the run that is starting, and `earlier` the one that the folder's verdicts come from.
+    """Whether this run only varies a study, so that the earlier run's verdicts should stay.
 
-    `flagged` says that flags chose its data, seeds or metric.
+    `earlier` is the run that the folder's verdicts come from. `flagged` says that flags chose data, seeds or metric.
     """
     if not earlier.tests_claims or not any(record.status == "ok" for record in earlier_records):
         return False

@@ -27,15 +27,17 @@ from benchbox.study.corpora import obtain
 def load_table(
     source: Any, plugins: Iterable[str | Path] = (), keep_blank: bool = False, base: Path | None = None
 ) -> Iterator[Table]:
-    """A selector, a path or a DataFrame, downloaded if need be. The cache keeps its files until the block ends."""
-    stage, cache = _load_stage(source, Registry.discover(plugins), keep_blank, base or Path.cwd()), Cache()
+    """Load a selector, a path or a DataFrame, downloading if need be. Its files are kept until the block ends."""
+    stage = _load_stage(source, Registry.discover(plugins), keep_blank, base or Path.cwd())
+    cache = Cache()
     with cache.in_use():
         yield Table(cache.remember(stage.key, partial(stage.function, **stage.arguments), stage.expires, stage.scope))
 
 
 def _load_stage(source: Any, registry: Registry, keep_blank: bool, base: Path) -> Stage:
     if not isinstance(source, str | os.PathLike):
-        registry.add(declaration := objects.declare(Dataset, source))
+        declaration = objects.declare(Dataset, source)
+        registry.add(declaration)
         source = declaration.name
     dataset = resolve_one(registry, Dataset, os.fspath(source), base)
     obtain(dataset, base)
@@ -45,7 +47,7 @@ def _load_stage(source: Any, registry: Registry, keep_blank: bool, base: Path) -
 def fit_once(
     source: Any, registry: Registry, table: Table, recipe: Recipe, seed: int, fit: Callable[[Path, Pipeline], object]
 ) -> Path:
-    """The folder that `fit` filled, given a new pipeline for the table of `source`. It is kept in the cache.
+    """Call `fit` with a folder and a new pipeline, unless the cache has that folder already, and return the folder.
 
     Featurisers that learn nothing take their vectors from earlier runs on the same data, or make them on all cores.
     """

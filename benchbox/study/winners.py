@@ -21,7 +21,7 @@ from benchbox.pipeline.saved import requirements_file
 from benchbox.registry import libraries
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
-from benchbox.spec.redaction import shareable_selector
+from benchbox.spec.redaction import shareable_selector, without_secrets
 
 _DESCRIPTIONS = {saved.DESCRIPTION, saved.REQUIREMENTS}
 _OWN_FILES = {*_DESCRIPTIONS, saved.HELPERS, saved.MODULE_CHANGES, *format_1.FILES.values()}
@@ -79,7 +79,7 @@ def keep_winner(record: Record, fit: Stage, executor: Executor, folder: ResultsF
             _own_files(destination)  # Its name shows that it is ours, however damaged it is.
             save(destination, record, fitted, refit=False)
     except BenchboxError as error:
-        executor.observer.note(f"The winner, {record.identity.pipeline}, cannot be exported. {error}")
+        executor.observer.note(f"The winner, {without_secrets(record.identity.pipeline)}, cannot be exported. {error}")
 
 
 def kept(record: Record, folder: ResultsFolder) -> Fitted | None:
@@ -147,11 +147,8 @@ def _own_files(destination: Path) -> list[str]:
     """List the files in a place, and refuse it if any has a name that no export's file has."""
     if not destination.exists():
         return []
-    if destination.is_dir() and {path.name for path in destination.iterdir()} <= {
-        *_OWN_FILES,
-        *_OWN_FOLDERS,
-        *_FILE_BROWSERS_NOTES,
-    }:
+    expected = _OWN_FILES | _OWN_FOLDERS | _FILE_BROWSERS_NOTES
+    if destination.is_dir() and all(path.name in expected for path in destination.iterdir()):
         files = _files_in(destination)
         if all(name in _OWN_FILES or Path(name).suffix in _OWN_SUFFIXES for name in files):
             return files
@@ -168,7 +165,8 @@ def _replacing_folder(destination: Path) -> Iterator[Path]:
     destination = destination.resolve()
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".") as scratch:
-        (draft := Path(scratch, "new")).mkdir()
+        draft = Path(scratch, "new")
+        draft.mkdir()
         yield draft
         if destination.exists():
             destination.rename(Path(scratch, "old"))

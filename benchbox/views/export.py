@@ -19,13 +19,14 @@ from benchbox.registry.resolving import resolve_one
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
 from benchbox.spec.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Protocol, Task
+from benchbox.spec.redaction import without_secrets
 from benchbox.spec.selectors import name_of
 from benchbox.study import winners
 from benchbox.study.winners import Fitted
 
 
 def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
-    """The tested winner where there is one, else the top row. Of several seeds the first, not the luckiest."""
+    """Find the tested winner, or else the top row. Of several seeds it takes the first, not the luckiest."""
     latest = {each.id for each in folder.latest_records()}
     records = [each for each in folder.records() if _can_be_exported(each) and each.score]
     records = [each for each in records if _is_of(each, dataset) and not each.identity.shots]
@@ -38,10 +39,12 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
         name = names.setdefault((of.study, record.result.columns["data_fingerprint"]), of.dataset)  # By any path.
         bests.setdefault((of.study, name), record)
     if not bests:
-        raise BenchboxError(f"{folder.path} has no finished model that predicts{f' for {dataset}' if dataset else ''}.")
+        for_dataset = f" for {without_secrets(dataset)}" if dataset else ""
+        raise BenchboxError(f"{folder.path} has no finished model that predicts{for_dataset}.")
     if len(bests) > 1:
         listed = (
-            f"--row {best.id}  {name} in {study}: {best.identity.pipeline}" for (study, name), best in bests.items()
+            without_secrets(f"--row {best.id}  {name} in {study}: {best.identity.pipeline}")
+            for (study, name), best in bests.items()
         )
         raise BenchboxError("\n  ".join(["There are several datasets. Say which, with --dataset or:", *listed]))
     return next(iter(bests.values()))
@@ -58,6 +61,7 @@ def _is_of(record: Record, dataset: str | None) -> bool:
 
 
 def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool, observer: Observer) -> None:
+    """Save a row's pipeline to a folder. With `refit`, it is first fitted on all the labelled rows."""
     if not _can_be_exported(record):
         raise BenchboxError(f"Only a finished model that predicts can be exported, and row {record.id} is not one.")
     if "fold" in record.result.arrays and not refit:
@@ -102,10 +106,14 @@ def _cached(record: Record, executor: Executor) -> Fitted | None:
 
 
 def _fit_again(record: Record, folder: ResultsFolder, executor: Executor, refit: bool) -> tuple[Record, Fitted]:
-    base = path if (path := Path(record.origin["base"])).is_dir() else Path.cwd()
+    base = Path(record.origin["base"])
+    if not base.is_dir():
+        base = Path.cwd()
     registry, dataset, recipe = _resolved(record, folder, base)
-    data, seed = _reload(record, dataset, base, executor), record.identity.seed
-    evaluation, fold = _evaluation(record, registry), record.origin["split"]["fold"]
+    data = _reload(record, dataset, base, executor)
+    evaluation = _evaluation(record, registry)
+    seed = record.identity.seed
+    fold = record.origin["split"]["fold"]
     fit = data.fit(recipe, evaluation, fold, seed)
     same_code = entry_name(fit.key, observed={}) == record.origin["keys"]["model"]
     if not (refit and same_code):
@@ -140,7 +148,10 @@ def _evaluation(record: Record, registry: Registry) -> Evaluation:
 
 
 def _verify(record: Record, stage: Stage, executor: Executor) -> None:
-    """The scores in an export must be those of the code in it. One fold stands for a cross-validated row."""
+    """Refuse a new fit whose predictions are not the recorded ones.
+
+    The scores in an export must be those of the code in it. One fold stands for a cross-validated row.
+    """
     recorded, again = _by_row(record.result.arrays), _by_row(executor.entry(stage).load("arrays"))
     if not again.items() <= recorded.items():
         raise BenchboxError(f"Fitted again, row {record.id} no longer gives its recorded predictions. Rerun it first.")
@@ -154,5 +165,7 @@ def _reload(record: Record, dataset: Component[Dataset], base: Path, executor: E
     stage = load_stage(dataset, record.identity.seed, base)
     facts = executor.entry(stage).facts
     if facts["fingerprint"] != record.result.columns["data_fingerprint"]:
-        raise BenchboxError(f"{dataset.selector} has changed since row {record.id} was scored. Rerun it first.")
+        raise BenchboxError(
+            f"{without_secrets(dataset.selector)} has changed since row {record.id} was scored. Rerun it first."
+        )
     return Data(stage, facts)

@@ -21,7 +21,7 @@ def classify() -> Any:
     """Give each text one of the labels."""
     from benchbox_classify.evaluator import Classification
 
-    return Classification()
+    return Classification(METRICS)
 
 
 def groups_command() -> Any:

@@ -1,6 +1,6 @@
 """How a classifier is driven, scored and shown."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,13 +24,15 @@ from benchbox.tasks import (
     difference_cells,
     listed,
 )
-from benchbox_classify import METRICS
 from benchbox_classify.predictions import Predictions
 
 _MOST_COMPARED = 12
 
 
 class Classification(SupervisedEvaluator):
+    def __init__(self, metrics: Iterable[str]) -> None:
+        self.metrics = list(metrics)
+
     def target(self, labels: Labels) -> Target:
         if not labels.counts:
             raise benchbox.BenchboxError(labels.absence or "It has no `label` column, which classification needs.")
@@ -54,7 +56,7 @@ class Classification(SupervisedEvaluator):
             )
 
     def encode(self, prediction: benchbox.Prediction, rows: int, details: Details) -> Result:
-        """Labels become indices into the classes. Scores get a column for each class, NaN for one never seen."""
+        """Turn labels into indices, and scores into a column for each class, NaN for one never seen."""
         index = {name: position for position, name in enumerate(details["class_counts"])}
         result = Result(details={"score_kind": None}, arrays={"predicted": _indices(prediction.labels, rows, index)})
         known = [str(name) for name in prediction.classes]
@@ -78,7 +80,7 @@ class Classification(SupervisedEvaluator):
 
     def scores(self, result: Result) -> dict[str, Score]:
         predictions = Predictions.of(result)
-        return {name: predictions.score(name) for name in METRICS}
+        return {name: predictions.score(name) for name in self.metrics}
 
     def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
         predictions = Predictions.of(result)

@@ -27,7 +27,7 @@ class Predictions:
 
     @cached_property
     def unit_numbers(self) -> NDArray[np.int64]:
-        """From 0. A unit is one piece of evidence, however many rows it has."""
+        """Each row's unit, numbered from 0. A unit is one piece of evidence, however many rows it has."""
         return np.unique(self.units, return_inverse=True)[1]
 
     @cached_property

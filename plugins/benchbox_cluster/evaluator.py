@@ -79,7 +79,9 @@ def _top_terms(trial: Trial, clusters: NDArray[np.int32]) -> list[list[str]]:
     except ValueError:  # No word occurs twice.
         return []
     means = csr_array((1 / np.bincount(clusters)[clusters], (clusters, np.arange(len(clusters))))) @ weights
-    overall, words, found = np.asarray(weights.mean(axis=0)).ravel(), vectoriser.get_feature_names_out(), []
+    overall = np.asarray(weights.mean(axis=0)).ravel()
+    words = vectoriser.get_feature_names_out()
+    found = []
     for row in (means[[cluster]] for cluster in range(means.shape[0])):
         excess = row.data - overall[row.indices]
         found.append(words[row.indices[np.argsort(-excess, kind="stable")[:TOP_TERMS]]].tolist())
@@ -87,7 +89,10 @@ def _top_terms(trial: Trial, clusters: NDArray[np.int32]) -> list[list[str]]:
 
 
 def _agreement(true: NDArray[np.int64], clusters: NDArray[np.int32]) -> dict[str, Score]:
-    """Both scores need only sums over the contingency table, so leaving a row out is a small update to each."""
+    """Score the clusters against the labels, by NMI and ARI.
+
+    Both scores need only sums over the contingency table, so leaving a row out is a small update to each.
+    """
     if len(true) < 3:
         return {}
     groupings = [
@@ -124,5 +129,5 @@ def _ari(size: int, joint: Counts, true: Counts, clusters: Counts) -> Counts:
 
 
 def _ratio(numerator: Counts, denominator: Counts) -> Counts:
-    """Two trivial groupings that are the same agree perfectly."""
+    """Divide, with 1 for 0 / 0: two trivial groupings that are the same agree perfectly."""
     return np.divide(numerator, denominator, out=np.ones_like(numerator), where=np.abs(denominator) > 1e-12)

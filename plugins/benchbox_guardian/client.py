@@ -94,7 +94,10 @@ class Client:
 
 
 def _key() -> str:
-    """Read at each use and never kept, so that a traceback that shows local variables cannot show it."""
+    """Read the API key.
+
+    Read at each use and never kept, so that a traceback that shows local variables cannot show it.
+    """
     return os.environ.get(KEY_VARIABLE, "").strip()
 
 
@@ -110,7 +113,7 @@ def _base_url() -> str:
 
 
 def _call(address: str, parameters: Mapping[str, str]) -> tuple[int, dict[str, Any]]:
-    """The status and the reply. Failures are returned, since a chained exception would carry the URL along."""
+    """Make one call, and return its status and reply. A failure is returned, since an exception would carry the URL."""
     opener = request.OpenerDirector()  # With no handler for redirects, the key goes to one host only.
     for handler in (request.ProxyHandler(), request.HTTPHandler(), request.HTTPSHandler()):
         opener.add_handler(handler)

@@ -20,7 +20,7 @@ KEPT = ("sectionName", "webPublicationDate", "webTitle", "fields")
 
 
 @dataclass(frozen=True)
-class Search:
+class Query:
     """Which articles to collect."""
 
     sections: Sequence[str]
@@ -40,8 +40,8 @@ class Search:
 
 
 @dataclass
-class Outcome:
-    """What a collection came to."""
+class Collection:
+    """How many articles a search now holds, and until when."""
 
     articles: int = 0
     expires: int | None = None
@@ -49,22 +49,22 @@ class Outcome:
     """Why it stopped early, if it did."""
 
 
-def collect(search: Search, limit: int | None, per_second: float, per_day: int) -> Outcome:
+def collect(query: Query, limit: int | None, per_second: float, per_day: int) -> Collection:
     """Collect whole pages until the search ends, `limit` articles are held, or the day's calls are spent."""
-    store, outcome = Store(), Outcome()
+    store, collection = Store(), Collection()
     client = Client(Allowance(store.folder / ".calls.json", per_second, per_day))
     with store.locked():
         try:
-            for page in _pages(search, client, store):
-                outcome.articles += len(page.results)
-                outcome.expires = min(page.expires, outcome.expires or page.expires)
-                progress(f"{outcome.articles:,} articles", min(outcome.articles / limit, 1) if limit else None)
-                if limit and outcome.articles >= limit:
+            for page in _pages(query, client, store):
+                collection.articles += len(page.results)
+                collection.expires = min(page.expires, collection.expires or page.expires)
+                progress(f"{collection.articles:,} articles", min(collection.articles / limit, 1) if limit else None)
+                if limit and collection.articles >= limit:
                     break
         except Spent as reason:
-            outcome.paused = str(reason)
+            collection.paused = str(reason)
         store.prune()
-    return outcome
+    return collection
 
 
 def prune(everything: bool = False) -> int:
@@ -76,9 +76,12 @@ def prune(everything: bool = False) -> int:
         return store.prune(everything)
 
 
-def _pages(search: Search, client: Client, store: Store) -> Iterator[Page]:
-    """Each page is named after the article that it follows, so the pages themselves say where to resume."""
-    prefix = digest(search.parameters())[:12]
+def _pages(query: Query, client: Client, store: Store) -> Iterator[Page]:
+    """Yield a search's pages, from the store or else the API.
+
+    Each page is named after the article that it follows, so the pages themselves say where to resume.
+    """
+    prefix = digest(query.parameters())[:12]
     anchors: list[str] = []
     names: dict[str, str] = {}
     while (follows := digest(anchors[-1:])[:12]) not in names:
@@ -86,7 +89,8 @@ def _pages(search: Search, client: Client, store: Store) -> Iterator[Page]:
         page = store.read(name)
         if page is None or page.expires < time.time() + MARGIN_SECONDS:
             expires = int(time.time()) + RETENTION_SECONDS
-            store.write(name, page := _page(_reply(search, client, anchors), search, expires))
+            page = _page(_reply(query, client, anchors), query, expires)
+            store.write(name, page)
         yield page
         if page.last:
             store.keep_only(set(names.values()), among=prefix)
@@ -95,19 +99,19 @@ def _pages(search: Search, client: Client, store: Store) -> Iterator[Page]:
     raise BenchboxError("The Guardian's API keeps repeating a page. Narrow the dates and try again.")
 
 
-def _reply(search: Search, client: Client, anchors: list[str]) -> dict[str, Any]:
+def _reply(query: Query, client: Client, anchors: list[str]) -> dict[str, Any]:
     """What follows the last anchor, or an earlier one if that article has been withdrawn."""
     if not anchors:
-        return client.get("search", search.parameters())
+        return client.get("search", query.parameters())
     for anchor in reversed(anchors[1:]):
         with suppress(Gone):
-            return client.get(f"content/{anchor}/next", search.parameters())
-    return client.get(f"content/{anchors[0]}/next", search.parameters())
+            return client.get(f"content/{anchor}/next", query.parameters())
+    return client.get(f"content/{anchors[0]}/next", query.parameters())
 
 
-def _page(reply: dict[str, Any], search: Search, expires: int) -> Page:
+def _page(reply: dict[str, Any], query: Query, expires: int) -> Page:
     try:
         results = [{"id": each["id"]} | {key: each[key] for key in KEPT if key in each} for each in reply["results"]]
-        return Page(expires, len(results) < int(reply.get("pageSize") or search.page_size), results)
+        return Page(expires, len(results) < int(reply.get("pageSize") or query.page_size), results)
     except (KeyError, TypeError, ValueError):
         raise BenchboxError("The Guardian's API sent a reply without articles and ids. Try again later.") from None

@@ -37,7 +37,6 @@ def guardian(
     prune: Annotated[bool, typer.Option("--prune", help="Only delete collected articles past 24 hours.")] = False,
     delete: Annotated[bool, typer.Option("--delete", help="Only delete all collected articles.")] = False,
 ) -> None:
-
     if prune or delete:
         out.print(f"Deleted {collecting.prune(everything=delete):,} collected articles.")
         return
@@ -47,19 +46,19 @@ def guardian(
         err.print(f"Deleted {deleted:,} articles that were past 24 hours.")
     _confirm_terms(accept_terms)
     first, last = (moment.date() if moment else None for moment in (from_date, to_date))
-    search = collecting.Search(section or STUDY_SECTIONS, first, last, page_size)
+    search = collecting.Query(section or STUDY_SECTIONS, first, last, page_size)
     with showing_progress():
-        outcome = collecting.collect(search, limit, calls_per_second, calls_per_day)
+        collection = collecting.collect(search, limit, calls_per_second, calls_per_day)
     out.print(
-        f"Holding {outcome.articles:,} articles from this search in {data_folder() / 'guardian'}.", soft_wrap=True
+        f"Holding {collection.articles:,} articles from this search in {data_folder() / 'guardian'}.", soft_wrap=True
     )
-    if outcome.expires:
+    if collection.expires:
         err.print(
-            f"The first of them expire at {datetime.fromtimestamp(outcome.expires):%Y-%m-%d %H:%M}. In the two hours "
+            f"The first of them expire at {datetime.fromtimestamp(collection.expires):%Y-%m-%d %H:%M}. In the two hours "
             "before that, run this again to refresh them, or remove them with `benchbox data guardian --delete`."
         )
-    if outcome.paused:
-        raise BenchboxError(f"{outcome.paused} The collection is incomplete: run the same command to resume.")
+    if collection.paused:
+        raise BenchboxError(f"{collection.paused} The collection is incomplete: run the same command to resume.")
 
 
 def _confirm_terms(accepted: bool) -> None:

@@ -31,7 +31,6 @@ def recommend(
     model: Annotated[str, typer.Option("-m", "--model", help="A selector.")] = "cosine",
     plugins: Plugins = None,
 ) -> None:
-
     queries = [*(queries or ()), *(line.strip() for line in batch or () if line.strip())]
     queries = [query.encode(errors="replace").decode() for query in queries]  # Arguments may not be valid UTF-8.
     if not queries:
@@ -59,7 +58,6 @@ def _print_json(answer: Answer) -> None:
 
 
 def _print_table(answer: Answer) -> None:
-
     query, hits = answer
     heading(
         query if isinstance(query, str) else " + ".join(query),

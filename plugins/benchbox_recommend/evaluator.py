@@ -11,7 +11,7 @@ from benchbox.features import by_row
 from benchbox.tasks import UNLABELLED, Evaluator, Pipeline, Result, Rows, Score, Table, Transformer, Trial, timed
 from benchbox_recommend.serving import timing
 from benchbox_recommend.serving.explaining import ByWords
-from benchbox_recommend.serving.recommender import Hit, Recommender, Search
+from benchbox_recommend.serving.recommender import Hit, NeighbourSearch, Recommender
 
 K = 5
 QUERIES = 5000
@@ -40,12 +40,15 @@ class Recommending(Evaluator):
             "fit_s": fit_s,
             "predict_s": predict_s,
             "k": K,
+            "scored_unit": "queries",
         }
-        columns["scored_unit"] = "queries"
         return Result(columns, {}, arrays | _relevance(trial.table, recommender, rows, hits))
 
     def scores(self, result: Result) -> dict[str, Score]:
-        """An empty place in a list is neither relevant nor explained, but plays no part in its diversity."""
+        """Score the lists of hits.
+
+        An empty place in a list is neither relevant nor explained, but plays no part in its diversity.
+        """
         arrays, found = result.arrays, {}
         if "relevant" in arrays:
             found["precision_at_k"] = Score.of_mean(arrays["relevant"].mean(axis=1))
@@ -62,7 +65,7 @@ class Recommending(Evaluator):
     def check_fit(self, pipeline: Pipeline, texts: list[str], classes: NDArray[np.str_]) -> Any:
         features = by_row(pipeline.fit_features(texts))
         pipeline.model.fit(features)
-        return pipeline, Search(pipeline.model, features, len(texts))
+        return pipeline, NeighbourSearch(pipeline.model, features, len(texts))
 
     def check_answer(self, fitted: Any, texts: list[str]) -> list[NDArray[Any]]:
         pipeline, search = fitted
@@ -76,13 +79,13 @@ def ndcg(relevant: NDArray[np.bool_], available: NDArray[np.int64]) -> NDArray[n
 
 
 def _recommender(model: Any, features: Any, trial: Trial) -> Recommender:
-    """It is asked only about its own rows, so it needs no preprocessor."""
+    """Wrap a fitted model. It is asked only about its own rows, so it needs no preprocessor."""
     pipeline = Pipeline(list, Transformer.of(trial.recipe.featuriser, trial.featuriser()), model)
     return Recommender.of(trial.table, pipeline, features)
 
 
 def _queries(table: Table) -> Rows:
-    """The same for every pipeline and seed, so that their scores are paired."""
+    """Choose the rows to query: the same for every pipeline and seed, so that their scores are paired."""
     rows = timing.sample_order(len(table))
     return (rows[table.labels[rows] != UNLABELLED] if table.classes else rows)[:QUERIES]
 

@@ -26,7 +26,7 @@ class Cosine(Ranker):
 
 
 class Scan:
-    """Dense vectors have no terms to index, so every one is compared."""
+    """Compares a query with every vector, since dense ones have no terms to index."""
 
     def __init__(self, vectors: Vectors) -> None:
         self._vectors = vectors

@@ -78,7 +78,7 @@ class Approximate(Ranker):
 
 
 def _others(query: int, ranking: Ranking) -> list[float]:
-    """Finding the query itself is no achievement."""
+    """List the scores of the best rows other than the query itself."""
     return [score for row, score in zip(*ranking, strict=True) if row != query][:_RECALL_AT]
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from benchbox.features import is_sparse, row_count
 
 Ranking = tuple[list[int], list[float]]
-"""Rows and their scores, best first."""
+"""Rows and their scores, best first. From a model, row -1 is no row."""
 Neighbours = tuple[NDArray[np.float64], NDArray[np.int64]]
 """Distances and rows, as scikit-learn gives them, with a line for each query."""
 Vectors = NDArray[np.float32]
@@ -26,7 +26,10 @@ class Ranker:
         raise NotImplementedError
 
     def kneighbors(self, queries: Any, n_neighbors: int = 5) -> Neighbours:
-        """Where too few rows resemble a query, its line is filled with row -1 at distance 1."""
+        """Return distances and rows.
+
+        Where too few rows resemble a query, its line is filled with row -1 at distance 1.
+        """
         shape = row_count(queries), n_neighbors
         distances, indices = np.ones(shape), np.full(shape, -1)
         for line, (rows, scores) in enumerate(self.rankings(queries, n_neighbors)):

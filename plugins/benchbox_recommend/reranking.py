@@ -42,7 +42,10 @@ class Diverse(Ranker):
         return int(min(max(count, self.candidates), self._vectors.shape[0]))
 
     def _rerank(self, ranking: Ranking, query: Any, count: int) -> Ranking:
-        """Rows beyond the candidates bear the whole penalty, so that a longer list only extends a shorter one."""
+        """Pick rows one at a time, each penalised for its likeness to those before it.
+
+        Rows beyond the candidates bear the whole penalty, so that a longer list only extends a shorter one.
+        """
         rows, relevance = np.array(ranking[0], dtype=np.int64), np.array(ranking[1])
         pool = self._vectors[rows[: self.candidates]]
         likeness = np.ones((len(rows), self.candidates))

@@ -10,9 +10,9 @@ import benchbox
 from benchbox._utils.statistics import Rivals, Score
 from benchbox.results.claims import verdicts
 from benchbox.results.leaderboard import leaderboard
+from benchbox.results.rankings import rankings
 from benchbox.results.records import Identity, Record
 from benchbox.results.scoring import scored
-from benchbox.results.standings import standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
 from benchbox.tasks import Result
 from benchbox_classify import classify
@@ -38,8 +38,8 @@ def p_values(records):
 
 
 def marks(records):
-    (standing,) = standings(leaderboard(records, {}))
-    return {line.first["model"]: standing.mark(line) for line in standing.lines}
+    (ranking,) = rankings(leaderboard(records, {}))
+    return {line.first["model"]: ranking.mark(line) for line in ranking.lines}
 
 
 def verdict(records, **claim):
@@ -186,16 +186,16 @@ def test_a_metric_plugins_interval_stays_within_its_limits_once_stored(tmp_path)
 )
 def test_a_winner_that_was_picked_on_the_rows_that_score_it_says_so(split, protocol, models, said):
     records = [record(f"model{n}", range(n), split=split, protocol=protocol) for n in range(models)]
-    (standing,) = standings(leaderboard(records, {}))
-    assert [said in note for note in standing.notes] == ([True] if said else [])
+    (ranking,) = rankings(leaderboard(records, {}))
+    assert [said in note for note in ranking.notes] == ([True] if said else [])
 
 
 @pytest.mark.parametrize(("near", "notes"), [(0, 0), (30, 1)])
 def test_near_copies_in_training_are_counted_under_the_table(near, notes):
     only = record("only", [])
     only.result.columns |= {"near_overlap": near, "n_eval": 400}
-    (standing,) = standings(leaderboard([only], {}))
-    assert [note.startswith("30 of 400 test rows have a copy") for note in standing.notes] == [True] * notes
+    (ranking,) = rankings(leaderboard([only], {}))
+    assert [note.startswith("30 of 400 test rows have a copy") for note in ranking.notes] == [True] * notes
 
 
 def test_the_summary_and_the_report_say_what_makes_a_winner_lucky(project):

@@ -28,12 +28,12 @@ def test_it_opens_with_the_best_its_ties_its_test_and_the_claims(finished, visit
     best, *others = (row for row in rows if row["split"] == "validation" and row["status"] == "ok")
     tested = next(row for row in rows if row["split"] == "test" and not row["shots"])
     ties = [row["id"] for row in others if float(row["p_vs_best"]) >= 0.05]
-    contest = page.locator("#best .contest").first
+    comparison = page.locator("#best .comparison").first
     assert 0 < len(ties) < len(others)
-    named = contest.locator("[data-row]").evaluate_all("all => all.map(each => each.dataset.row)")
+    named = comparison.locator("[data-row]").evaluate_all("all => all.map(each => each.dataset.row)")
     assert named == [best["id"], tested["id"], *ties]
-    assert contest.locator("b").all_inner_texts() == [f"{float(tested['macro_f1']):.4f}"]
-    assert f"validation rows, with {float(best['macro_f1']):.4f}" in contest.inner_text()
+    assert comparison.locator("b").all_inner_texts() == [f"{float(tested['macro_f1']):.4f}"]
+    assert f"validation rows, with {float(best['macro_f1']):.4f}" in comparison.inner_text()
     assert cells(page, ".claims")[0][1] == "1.0000"
     assert page.inner_text(".claims .badge") == "inconsistent"
     assert page.locator("#best .stand-in").is_visible()

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from benchbox._utils.charts import Scale
 from benchbox.spec.redaction import shareable_message, shareable_selector, without_long_quotations
-from benchbox.views.report.markdown import escaped
+from benchbox.views.markdown import escaped
 
 seeded = settings(derandomize=True, deadline=None)
 

@@ -7,7 +7,17 @@ from benchbox._utils import spreadsheet
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.storage import replacing
 from benchbox.views.gate.pairs import match
-from benchbox.views.gate.rows import BASELINE_FORMAT, CONDITIONS, IDENTITY, RULES, TIMES, Results, Row, damaged, read
+from benchbox.views.gate.rows import (
+    BASELINE_FORMAT,
+    CONDITIONS,
+    IDENTITY,
+    RULES,
+    TIMES,
+    Results,
+    StoredRow,
+    damaged,
+    read,
+)
 from benchbox.views.gate.rules import Rule, Tolerances, breaches
 
 _FACTS = (*IDENTITY, "status", "metric", *CONDITIONS, "picked_on", "epochs", "lower_is_better")
@@ -15,13 +25,15 @@ _FACTS = (*IDENTITY, "status", "metric", *CONDITIONS, "picked_on", "epochs", "lo
 
 @dataclass(frozen=True)
 class Baseline:
-    rows: list[Row] = field(default_factory=list)
+    """The rows that results are judged against, and the rules for judging them."""
+
+    rows: list[StoredRow] = field(default_factory=list)
     tolerances: Tolerances = field(default_factory=Tolerances)
     floors: list[Rule] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: Path) -> "Baseline":
-        """Of a copied leaderboard, only the finished rows of the latest runs count."""
+        """Read a baseline. Of a copied leaderboard, only the finished rows of the latest runs count."""
         if not path.exists():
             raise BenchboxError(f"There is no baseline at {path}. Check the path, or make one with --update.")
         results, lines = read(path)
@@ -31,7 +43,7 @@ class Baseline:
         return cls(rows, Tolerances(_rules(lines, "tolerance", path)), _rules(lines, "floor", path))
 
     def updated(self, results: Results, times: bool) -> "Baseline":
-        """The same rules, with these results. Only a run in which all went well can be the standard for others."""
+        """Return a baseline with these results and the same rules. Only a run in which all went well will do."""
         rows = [row for row in results.latest if row["status"] != "skipped"]
         problems = [f"a run did not finish: it left {notice.path}" for notice in results.unfinished]
         problems += [f"row {row['id']} ({row.title}) has status {row['status']}" for row in rows if not row.ok]
@@ -65,21 +77,21 @@ class Baseline:
         return f"{len(matches.new)} added, {changed} changed, {len(matches.missing)} removed"
 
 
-def _not_numbers(row: Row) -> list[str]:
+def _not_numbers(row: StoredRow) -> list[str]:
     faulty = (name for name in (*row.scores, *row.times) if row.number(name) is None)
     return [f"the {name} of row {row['id']} is {row[name]!r}, not a number" for name in faulty]
 
 
-def _trimmed(row: Row, times: bool) -> Row:
+def _trimmed(row: StoredRow, times: bool) -> StoredRow:
     bounds = [f"{name}_{end}" for name in row.scores for end in ("low", "high")]
-    return Row({name: row[name] for name in (*_FACTS, *row.scores, *bounds, *(row.times if times else ()))})
+    return StoredRow({name: row[name] for name in (*_FACTS, *row.scores, *bounds, *(row.times if times else ()))})
 
 
-def _measured(row: Row) -> dict[str, str]:
+def _measured(row: StoredRow) -> dict[str, str]:
     return {name: row[name] for name in (*_FACTS, *row.scores, *row.times)}
 
 
-def _rules(lines: list[Row], kind: str, path: Path) -> list[Rule]:
+def _rules(lines: list[StoredRow], kind: str, path: Path) -> list[Rule]:
     return [Rule.of(line["model"], line["metric"], line[kind], str(path)) for line in lines if line["id"] == kind]
 
 

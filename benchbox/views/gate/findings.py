@@ -1,24 +1,25 @@
 """What the gate found, in words, as Markdown and as JUnit. Names and errors come from users, so they are escaped."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from benchbox._utils import ownership
 from benchbox._utils.wording import printable
-from benchbox.views.gate.rows import Row
+from benchbox.views.gate.rows import StoredRow
+from benchbox.views.markdown import code_span, table
 
 _PASSING = ("ok", "improved", "new", "new winner", "not compared")
 HEADER = ("verdict", "id", "study", "row", "detail")
 _MOST_LINES = 500  # GitHub drops a job summary of over 1 MiB.
-_LONGEST_CELL = 400
 is_own_junit = ownership.starts_with(rb'<\?xml [^>]*>\s*<testsuites>\s*<testsuite name="benchbox check"')
 
 
 @dataclass(frozen=True)
-class Finding:
-    row: Row
+class RowVerdict:
+    """What the gate concluded about one row."""
+
+    row: StoredRow
     verdict: str
     detail: str = ""
     compared: int = 0
@@ -35,7 +36,9 @@ class Finding:
 
 @dataclass(frozen=True)
 class Judgement:
-    findings: list[Finding]
+    """What the gate concluded about all the rows."""
+
+    findings: list[RowVerdict]
     """One for each row."""
     leftovers: int
 
@@ -52,8 +55,8 @@ class Judgement:
         return "Gate passed" if self.passed else "Gate failed"
 
     @property
-    def notable(self) -> list[Finding]:
-        """Those with something to say, failures first."""
+    def notable(self) -> list[RowVerdict]:
+        """The findings that have something to say, failures first."""
         notable = (each for each in self.findings if each.verdict != "ok" or each.detail)
         return sorted(notable, key=lambda each: not each.fails)
 
@@ -83,16 +86,17 @@ class Judgement:
         return f"{compared} Rows: {rows}. Leftover rows ignored: {self.leftovers}."
 
 
-def cells(finding: Finding) -> list[str]:
+def cells(finding: RowVerdict) -> list[str]:
     row = finding.row
     return [printable(text) for text in (finding.verdict, row["id"], row["study"], row.title, finding.detail)]
 
 
 def markdown(judgement: Judgement) -> str:
-    lines, notable = [f"## {judgement.headline}", "", judgement.summary, ""], judgement.notable
+    notable = judgement.notable
+    lines = [f"## {judgement.headline}", "", judgement.summary, ""]
     if notable:
-        body = ([verdict, *map(_code, rest)] for verdict, *rest in map(cells, notable[:_MOST_LINES]))
-        lines += [*(f"| {' | '.join(row)} |" for row in (HEADER, ["---"] * len(HEADER), *body)), ""]
+        body = ([verdict, *map(code_span, rest)] for verdict, *rest in map(cells, notable[:_MOST_LINES]))
+        lines += [table(HEADER, body), ""]
     if len(notable) > _MOST_LINES:
         lines += [f"The log lists {len(notable) - _MOST_LINES} more.", ""]
     lines += [f"{sentence}\n" for sentence in judgement.advice]
@@ -100,7 +104,7 @@ def markdown(judgement: Judgement) -> str:
 
 
 def junit(judgement: Judgement) -> str:
-    """A test case for each row, and one that fails if nothing was compared."""
+    """Write a test case for each row, and one that fails if nothing was compared."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name="benchbox check", errors="0")
     for finding in judgement.findings:
@@ -117,10 +121,3 @@ def _add_case(suite: ElementTree.Element, group: str, name: str, message: str, f
     case = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
     outcome = ElementTree.SubElement(case, "failure" if fails else "system-out", {"message": message} if fails else {})
     outcome.text = message
-
-
-def _code(text: str) -> str:
-    """A code span, since escaping alone would leave GitHub to link addresses and mentions."""
-    shown = re.sub(r"\\*\|", r"\\|", text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
-    fence = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
-    return f"{fence} {shown} {fence}" if shown.strip() else ""

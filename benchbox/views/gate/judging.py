@@ -11,14 +11,16 @@ from benchbox._utils.statistics import critical_value
 from benchbox.results.unfinished import Notice
 from benchbox.spec.redaction import shareable_message
 from benchbox.views.gate.baseline import Baseline
-from benchbox.views.gate.findings import Finding, Judgement
+from benchbox.views.gate.findings import Judgement, RowVerdict
 from benchbox.views.gate.pairs import Matches, Pair, match
-from benchbox.views.gate.rows import Results, Row
+from benchbox.views.gate.rows import Results, StoredRow
 from benchbox.views.gate.rules import ROUNDING, Tolerances, breaches
 
 
 @dataclass(frozen=True)
 class Gate:
+    """Judges one set of results against a baseline."""
+
     baseline: Baseline
     results: Results
     times: bool = False
@@ -37,30 +39,30 @@ class Gate:
         findings = [_below_floor(each, below[each.row]) if each.row in below else each for each in findings]
         return Judgement(findings, len(self.results.leftovers))
 
-    def _absent(self, before: Row) -> Finding:
+    def _absent(self, before: StoredRow) -> RowVerdict:
         if before in self._left_over:
-            return Finding(before, "left over", "The study's latest run did not make this row.")
-        return Finding(before, "missing", "The results do not have this row.")
+            return RowVerdict(before, "left over", "The study's latest run did not make this row.")
+        return RowVerdict(before, "missing", "The results do not have this row.")
 
-    def _judge(self, pair: Pair) -> Finding:
+    def _judge(self, pair: Pair) -> RowVerdict:
         before, now = pair.before, pair.now
         if not now.ok:
-            return Finding(now, now["status"], now["error"])
+            return RowVerdict(now, now["status"], now["error"])
         # Another winner's times say nothing about this one's, and its validation row is timed anyway.
         times = before.times if self.times and not pair.new_winner else []
         if faulty := [name for name in (*before.scores, *times) if now.number(name) is None]:
-            return Finding(now, "not a number", "; ".join(f"{name} is {now[name] or 'empty'}" for name in faulty))
+            return RowVerdict(now, "not a number", "; ".join(f"{name} is {now[name] or 'empty'}" for name in faulty))
         if not pair.comparable:
             return self._on_other_rows(pair)
         if not times or now["id"] in self._freshly_timed:
             return self._compare(pair, times)
         scored = self._compare(pair, times=[])
-        untimed = Finding(now, "cached times", "Not freshly measured. Run with --fresh.", scored.compared)
+        untimed = RowVerdict(now, "cached times", "Not freshly measured. Run with --fresh.", scored.compared)
         return scored if scored.fails else untimed
 
-    def _compare(self, pair: Pair, times: list[str]) -> Finding:
+    def _compare(self, pair: Pair, times: list[str]) -> RowVerdict:
         before, tolerances = pair.before, self.baseline.tolerances
-        seeds = self._seeds[*before.table, before.contestant]
+        seeds = self._seeds[*before.table, before.pipeline_key]
         changes = [
             Change.of([each for each in seeds if score in each.before.scores], score, tolerances)
             for score in before.scores
@@ -72,20 +74,23 @@ class Gate:
             each for each in changes if each.verdict != "ok" or (pair.changes and each.measure == before["metric"])
         ]
         detail = "; ".join([*map(str, shown), *pair.changes])
-        return Finding(pair.now, verdict, detail, len(before.scores), verdict == "regressed", pair.upgrade)
+        return RowVerdict(pair.now, verdict, detail, len(before.scores), verdict == "regressed", pair.upgrade)
 
-    def _on_other_rows(self, pair: Pair) -> Finding:
-        """Validation rows are carved from the training rows and move with them, so the winner's test decides."""
+    def _on_other_rows(self, pair: Pair) -> RowVerdict:
+        """Judge a pair that was scored on different rows.
+
+        Validation rows are drawn from the training rows and move with them, so the winner's test decides.
+        """
         metric = pair.before["metric"]
         detail = "; ".join([pair.moved(metric), *pair.changes] if metric else pair.changes)
-        if pair.before["split"] == "validation" and _contest(pair.before) in self._tested_contests:
-            if pair.loss - self._loss_of_the_best[_contest(pair.before)] > pair.chance:
+        if pair.before["split"] == "validation" and _selection(pair.before) in self._tested_selections:
+            if pair.loss - self._loss_of_the_best[_selection(pair.before)] > pair.chance:
                 detail += "; it fell further than the best pipeline did, and than chance explains"
-                return Finding(pair.now, "regressed", detail, dropped=True, upgrade=pair.upgrade)
-            return Finding(pair.now, "not compared", detail, upgrade=pair.upgrade)
+                return RowVerdict(pair.now, "regressed", detail, dropped=True, upgrade=pair.upgrade)
+            return RowVerdict(pair.now, "not compared", detail, upgrade=pair.upgrade)
         # Keeping near-copies together is meant to lower a flattered score, and another split may be harder.
         dropped = pair.loss > pair.chance and pair.mismatch != "split changed" and not pair.differs("split")
-        return Finding(pair.now, pair.mismatch, detail, dropped=dropped, upgrade=pair.upgrade)
+        return RowVerdict(pair.now, pair.mismatch, detail, dropped=dropped, upgrade=pair.upgrade)
 
     @cached_property
     def _matches(self) -> Matches:
@@ -97,7 +102,7 @@ class Gate:
 
     @cached_property
     def _scored_pairs(self) -> list[Pair]:
-        """Those whose result has every score that the baseline has."""
+        """The pairs whose result has every score that the baseline has."""
         finished = (pair for pair in self._pairs if pair.now.ok)
         return [pair for pair in finished if None not in map(pair.now.number, pair.before.scores)]
 
@@ -107,29 +112,29 @@ class Gate:
         seeds = defaultdict(list)
         for pair in self._scored_pairs:
             if pair.comparable:
-                seeds[*pair.before.table, pair.before.contestant].append(pair)
+                seeds[*pair.before.table, pair.before.pipeline_key].append(pair)
         return seeds
 
     @cached_property
-    def _tested_contests(self) -> set[tuple[str, ...]]:
-        return {_contest(pair.before) for pair in self._pairs if pair.before.is_winners_test and pair.comparable}
+    def _tested_selections(self) -> set[tuple[str, ...]]:
+        return {_selection(pair.before) for pair in self._pairs if pair.before.is_winners_test and pair.comparable}
 
     @cached_property
     def _loss_of_the_best(self) -> dict[tuple[str, ...], float]:
-        """How much the best validation score of each contest fell, as it does when the rows are harder."""
-        contests = defaultdict(list)
+        """How much the best validation score of each selection fell, as it does when the rows are harder."""
+        selections = defaultdict(list)
         for pair in self._scored_pairs:
             if pair.before["split"] == "validation":
-                contests[_contest(pair.before)].append(pair)
+                selections[_selection(pair.before)].append(pair)
         return {
-            contest: max(
+            selection: max(
                 0, max(each.before.merit for each in pairs) - max(each.before.merit - each.loss for each in pairs)
             )
-            for contest, pairs in contests.items()
+            for selection, pairs in selections.items()
         }
 
     @cached_property
-    def _left_over(self) -> set[Row]:
+    def _left_over(self) -> set[StoredRow]:
         return {before for before, _ in match(self._matches.missing, self.results.leftovers).pairs}
 
     @cached_property
@@ -137,28 +142,30 @@ class Gate:
         return self.results.freshly_timed()
 
 
-def _contest(row: Row) -> tuple[str, ...]:
+def _selection(row: StoredRow) -> tuple[str, ...]:
     """What a winner's test shares with the validation rows that chose it."""
     return row["study"], row["dataset"], row["protocol"], row["seed"]
 
 
-def _new(row: Row) -> Finding:
+def _new(row: StoredRow) -> RowVerdict:
     detail = f"{row['metric']} {row[row['metric']]}" if row.ok else f"{row['status']}: {row['error']}"
-    return Finding(row, "new", detail)
+    return RowVerdict(row, "new", detail)
 
 
-def _below_floor(finding: Finding, breach: str) -> Finding:
+def _below_floor(finding: RowVerdict, breach: str) -> RowVerdict:
     detail = "; ".join(filter(None, [breach, finding.detail]))
     return replace(finding, verdict="below floor", detail=detail, dropped=True)
 
 
-def _unfinished(notice: Notice) -> Finding:
-    row = Row({"study": shareable_message(", ".join(notice.studies))})
-    return Finding(row, "unfinished", f"A run stopped, or is still going. It left {notice.path.name}.")
+def _unfinished(notice: Notice) -> RowVerdict:
+    row = StoredRow({"study": shareable_message(", ".join(notice.studies))})
+    return RowVerdict(row, "unfinished", f"A run stopped, or is still going. It left {notice.path.name}.")
 
 
 @dataclass(frozen=True)
 class Change:
+    """How one measure of a pipeline moved, and how far it was allowed to."""
+
     measure: str
     before: float
     now: float
@@ -206,7 +213,9 @@ def _noise_of_seeds(before: list[float], now: list[float]) -> float:
 
 
 def _noise_of_data(pair: Pair, measure: str) -> float:
-    """The order of the rows decides the folds, the validation rows and so the winner, which is luck.
+    """How far a score may move because the data changed, though the same rows were scored.
+
+    The order of the rows decides the folds, the validation rows and so the winner, which is luck.
 
     After other training rows the score that ranks stays strict, but a gain may cost a small class one example.
     """

@@ -7,38 +7,28 @@ from dataclasses import dataclass
 from itertools import product
 
 from benchbox.pipeline.pipeline import AXES
+from benchbox.results import format_1
 from benchbox.spec.selectors import name_of
-from benchbox.views.gate.rows import Row
+from benchbox.views.gate.rows import StoredRow
 
-Key = Callable[[Row], tuple[str, ...]]
+Key = Callable[[StoredRow], tuple[str, ...]]
 _SAME_DATA = (("dataset", "data_fingerprint"), ("dataset",), ("data_fingerprint",), ("scored_fingerprint",))
 _CHANCE_WITHOUT_INTERVALS = 0.02
-_MOVED_PROTOCOL = (
-    "The baseline is from Benchbox 0.1.0, which used `holdout` for data with its own test rows. The default is now "
-    "`select`. --protocol holdout runs as before."
-)
-_MOVED_SPLIT = (
-    "The baseline is from Benchbox 0.1.0, whose splits parted near-copies. They now stay together, so other rows are "
-    "scored, and a score that they flattered is lower. Upgrade in a commit of its own, on a gate that passed before."
-)
-_UNKNOWN_ROWS = (
-    "The baseline is from Benchbox 0.1.0, which did not record which rows were scored, so any change of data stops "
-    "the comparison. If you changed none, this release loads it differently, as the changelog says: upgrade in a "
-    "commit of its own, on a gate that passed before."
-)
 
 
 @dataclass(frozen=True)
 class Matches:
-    pairs: list[tuple[Row, Row]]
+    """A baseline's rows and the results, paired where they can be."""
+
+    pairs: list[tuple[StoredRow, StoredRow]]
     """A baseline row, and the result that takes its place."""
-    missing: list[Row]
-    new: list[Row]
+    missing: list[StoredRow]
+    new: list[StoredRow]
 
 
-def match(baseline: list[Row], results: list[Row]) -> Matches:
+def match(baseline: list[StoredRow], results: list[StoredRow]) -> Matches:
     """Pair the rows that are most alike first. No row is in two pairs."""
-    pairs: list[tuple[Row, Row]] = []
+    pairs: list[tuple[StoredRow, StoredRow]] = []
     for key, data in product(_keys(), _SAME_DATA):
         earlier, later = _grouped(baseline, key, data), _grouped(results, key, data)
         found = [pair for group in earlier if group in later for pair in _nearest(earlier[group], later[group])]
@@ -50,13 +40,13 @@ def match(baseline: list[Row], results: list[Row]) -> Matches:
 
 def _keys() -> Iterator[Key]:
     """What two rows must share, from the strictest: all; all but options; all but the protocol; nor the split."""
-    yield lambda row: (row["protocol"], row["split"], row.contestant)
+    yield lambda row: (row["protocol"], row["split"], row.pipeline_key)
     yield lambda row: (row["protocol"], row["split"], *(name_of(row[axis]) for axis in AXES))
     yield lambda row: (row["split"], row.pipeline)
     yield lambda row: (row.pipeline,)
 
 
-def _grouped(rows: list[Row], key: Key, data: tuple[str, ...]) -> dict[tuple[str, ...], list[Row]]:
+def _grouped(rows: list[StoredRow], key: Key, data: tuple[str, ...]) -> dict[tuple[str, ...], list[StoredRow]]:
     groups = defaultdict(list)
     for row in rows:
         if row[data[0]]:
@@ -64,24 +54,26 @@ def _grouped(rows: list[Row], key: Key, data: tuple[str, ...]) -> dict[tuple[str
     return groups
 
 
-def _nearest(earlier: list[Row], later: list[Row]) -> Iterator[tuple[Row, Row]]:
+def _nearest(earlier: list[StoredRow], later: list[StoredRow]) -> Iterator[tuple[StoredRow, StoredRow]]:
     """Pair the rows that differ in the fewest options. Among equals, the best meets the best."""
     best_first = (sorted(rows, key=lambda row: -row.merit) for rows in (earlier, later))
-    taken: set[Row] = set()
+    taken: set[StoredRow] = set()
     for before, now in sorted(product(*best_first), key=lambda pair: _distance(*pair)):
         if before not in taken and now not in taken:
             taken |= {before, now}
             yield before, now
 
 
-def _distance(before: Row, now: Row) -> tuple[int, bool]:
+def _distance(before: StoredRow, now: StoredRow) -> tuple[int, bool]:
     return len(before.settings ^ now.settings), before["id"] != now["id"]
 
 
 @dataclass(frozen=True)
 class Pair:
-    before: Row
-    now: Row
+    """A baseline's row, and the result that takes its place."""
+
+    before: StoredRow
+    now: StoredRow
 
     def differs(self, column: str) -> bool:
         return self.before[column] != self.now[column]
@@ -160,10 +152,10 @@ class Pair:
     def upgrade(self) -> str:
         """What a release of Benchbox changed, and what to do about it. Empty if the cause lies elsewhere."""
         if self._protocol_moved:
-            return _MOVED_PROTOCOL
+            return format_1.MOVED_PROTOCOL
         if self._split_moved:
-            return _MOVED_SPLIT
-        return _UNKNOWN_ROWS if self._from_first_release and self.differs("data_fingerprint") else ""
+            return format_1.MOVED_SPLIT
+        return format_1.UNKNOWN_ROWS if self._from_first_release and self.differs("data_fingerprint") else ""
 
     @property
     def _from_first_release(self) -> bool:
@@ -171,7 +163,7 @@ class Pair:
 
     @property
     def _protocol_moved(self) -> bool:
-        return self._from_first_release and (self.before["protocol"], self.now["protocol"]) == ("holdout", "select")
+        return self._from_first_release and format_1.is_new_default(self.before["protocol"], self.now["protocol"])
 
     @property
     def _split_moved(self) -> bool:

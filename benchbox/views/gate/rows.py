@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchbox._utils import spreadsheet
 from benchbox._utils.errors import BenchboxError, check_format
+from benchbox._utils.wording import pipeline_name
 from benchbox.pipeline.pipeline import AXES
 from benchbox.results import format_1, leaderboard
 from benchbox.results.folder import ResultsFolder
@@ -30,7 +31,9 @@ _WORDS = {"status": ("ok", "failed", "timeout", "skipped"), "latest": ("true", "
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class StoredRow:
+    """A line of a leaderboard or a baseline, as text. An absent cell is empty."""
+
     cells: dict[str, str]
 
     def __getitem__(self, column: str) -> str:
@@ -84,8 +87,8 @@ class Row:
         return self["study"], self["dataset"], self["protocol"], self["split"]
 
     @property
-    def contestant(self) -> str:
-        """Its pipeline. A protocol's test of its winner goes to whichever pipeline wins."""
+    def pipeline_key(self) -> str:
+        """What its seeds share: its pipeline, or `the winner` if a protocol tests whichever pipeline wins."""
         return "the winner" if self.is_winners_test else self.pipeline
 
     @property
@@ -100,21 +103,23 @@ class Row:
 
     @property
     def pipeline(self) -> str:
-        return " · ".join(self[column] for column in AXES)
+        return pipeline_name(self[column] for column in AXES)
 
     @property
     def title(self) -> str:
         return f"{self['dataset']}, {self['split']}, seed {self['seed']}: {self.pipeline}" if self["id"] else "the run"
 
     def uses(self, plugin: str) -> bool:
-        """By a whole selector, a name, or the name of a model that a search wraps."""
+        """Whether it has the plugin, given as a whole selector, a name, or the name of a wrapped model."""
         return any(plugin in Selector.parse(self[axis]).spellings() for axis in AXES)
 
 
-def read(path: Path) -> tuple[list[Row], list[Row]]:
-    """Its results, and its lines of rules."""
+def read(path: Path) -> tuple[list[StoredRow], list[StoredRow]]:
+    """Read and check a file. Return its results, and its lines of rules."""
     rows = [
-        Row(_shareable(_tidied(cells))) for cells in spreadsheet.read_rows(path) if any(map(str.strip, cells.values()))
+        StoredRow(_shareable(_tidied(cells)))
+        for cells in spreadsheet.read_rows(path)
+        if any(map(str.strip, cells.values()))
     ]
     for row in rows:
         _check_format(row, path)
@@ -131,7 +136,10 @@ def damaged(path: Path, problem: str) -> BenchboxError:
 
 
 def _tidied(cells: dict[str, str]) -> dict[str, str]:
-    """Spreadsheets write `FALSE`, and pandas writes `199.0` in a column that has gaps."""
+    """Undo what other programs do to cells.
+
+    Spreadsheets write `FALSE`, and pandas writes `199.0` in a column that has gaps.
+    """
     tidy = {name: cell.strip() for name, cell in cells.items()}
     tidy |= {name: tidy[name].casefold() for name in _WORDS if name in tidy}
     counts = ("seed", "n_eval", "n_train", "epochs")
@@ -139,12 +147,12 @@ def _tidied(cells: dict[str, str]) -> dict[str, str]:
 
 
 def _shareable(cells: dict[str, str]) -> dict[str, str]:
-    """All that the gate writes is committed or published, so nothing private gets past its reading."""
+    """Remove what is private, since all that the gate writes is committed or published."""
     selectors = {name: shareable_selector(cells.get(name, "")) for name in ("dataset", *AXES)}
     return cells | selectors | {"error": shareable_message(without_long_quotations(cells.get("error", "")))}
 
 
-def _check_format(row: Row, path: Path) -> None:
+def _check_format(row: StoredRow, path: Path) -> None:
     for column, known in _FORMATS.items():
         check_format(path, row.number(column) or 1, known)
 
@@ -157,7 +165,7 @@ def _check_columns(path: Path) -> None:
         )
 
 
-def _check_result(row: Row, path: Path) -> None:
+def _check_result(row: StoredRow, path: Path) -> None:
     if not row["id"]:
         raise damaged(path, "a row has no id")
     for column, words in _WORDS.items():
@@ -167,7 +175,7 @@ def _check_result(row: Row, path: Path) -> None:
             )
 
 
-def _check_distinct(rows: list[Row], path: Path) -> None:
+def _check_distinct(rows: list[StoredRow], path: Path) -> None:
     counts = Counter(row.place for row in rows if row.latest)
     if twice := [row["id"] for row in rows if row.latest and counts[row.place] > 1]:
         raise damaged(path, f"the rows {', '.join(twice[:6])} repeat one another")
@@ -175,15 +183,17 @@ def _check_distinct(rows: list[Row], path: Path) -> None:
 
 @dataclass(frozen=True)
 class Results:
+    """The leaderboard that the gate judges."""
+
     path: Path
-    latest: list[Row]
-    leftovers: list[Row]
+    latest: list[StoredRow]
+    leftovers: list[StoredRow]
     """Rows that their study's latest run did not make."""
     unfinished: list[Notice]
 
     @classmethod
     def read(cls, out: Path) -> "Results":
-        """From an output folder, or a leaderboard saved under any name."""
+        """Read an output folder, or a leaderboard saved under any name."""
         path = out if out.is_file() else ResultsFolder(out).leaderboard
         unfinished = notices(path.parent) if path == ResultsFolder(path.parent).leaderboard else []
         if not path.exists() and not unfinished:
@@ -197,5 +207,5 @@ class Results:
         return {row["id"] for row in self.latest if row["id"] in fresh and _same_times(row, fresh[row["id"]])}
 
 
-def _same_times(row: Row, recorded: dict[str, float]) -> bool:
+def _same_times(row: StoredRow, recorded: dict[str, float]) -> bool:
     return all(math.isclose(row.number(name) or 0, recorded.get(name, -1), abs_tol=1e-6) for name in row.times)

@@ -9,14 +9,14 @@ from benchbox._utils import spreadsheet
 from benchbox._utils.errors import BenchboxError, unknown
 from benchbox.spec.redaction import shareable_selector
 from benchbox.spec.selectors import name_of
-from benchbox.views.gate.rows import TIMES, Row
+from benchbox.views.gate.rows import TIMES, StoredRow
 
 ANY = "*"
 DETERMINISTIC = 0.005
 LEAST_FOR_NEURAL = 0.02
 SLOWDOWN = 0.5
 ROUNDING = 1e-9
-Seeds = list[Row]
+Seeds = list[StoredRow]
 """One pipeline's rows, one for each seed."""
 
 
@@ -30,7 +30,7 @@ class Rule:
 
     @classmethod
     def parse(cls, text: str, option: str) -> "Rule":
-        """From `AMOUNT`, `METRIC=AMOUNT` or `MODEL:METRIC=AMOUNT`."""
+        """Parse `AMOUNT`, `METRIC=AMOUNT` or `MODEL:METRIC=AMOUNT`."""
         scope, _, amount = text.rpartition("=")
         plugin, _, metric = scope.rpartition(":")
         return cls.of(plugin, metric, amount, f"{option} {text}")
@@ -44,8 +44,8 @@ class Rule:
             )
         return cls(shareable_selector(plugin.strip()) or ANY, metric.strip() or ANY, number)
 
-    def check_applies(self, rows: Sequence[Row]) -> None:
-        """A misspelt rule would otherwise leave the default in force, unnoticed."""
+    def check_applies(self, rows: Sequence[StoredRow]) -> None:
+        """Refuse a rule that names nothing in these rows. Misspelt, it would leave the default in force."""
         measures = {ANY, *TIMES, *(name for row in rows for name in row.scores)}
         if self.metric not in measures:
             raise BenchboxError(f"{unknown('metric', self.metric, measures)} For a model, write MODEL:*=AMOUNT.")
@@ -56,13 +56,13 @@ class Rule:
         if self.amount > 1 and (self.metric == ANY or (scores and max(scores) <= 1)):
             raise BenchboxError(f"Scores are fractions, so {self.amount:g} points would be {self.amount / 100:g}.")
 
-    def covers(self, row: Row, measure: str) -> bool:
+    def covers(self, row: StoredRow, measure: str) -> bool:
         named = self.metric == measure or (self.metric == ANY and measure not in TIMES)
         return named and (self.plugin == ANY or row.uses(self.plugin))
 
     @property
     def precedence(self) -> tuple[bool, bool, bool, float]:
-        """The narrowest rule wins, and then the strictest."""
+        """A sort key by which the narrowest rule wins, and then the strictest."""
         return self.plugin != ANY, "[" in self.plugin, self.metric != ANY, -self.amount
 
 
@@ -70,8 +70,8 @@ class Rule:
 class Tolerances:
     rules: list[Rule] = field(default_factory=list)
 
-    def allowed(self, row: Row, measure: str, noise: float = 0) -> float:
-        """In the measure's own units. `noise` widens the default for a score, but never a rule."""
+    def allowed(self, row: StoredRow, measure: str, noise: float = 0) -> float:
+        """How far a measure may move, in its own units. `noise` widens a score's default, but never a rule."""
         covering = (rule for rule in self.rules if rule.covers(row, measure))
         rule = max(covering, key=lambda rule: rule.precedence, default=None)
         if measure in TIMES:
@@ -80,18 +80,22 @@ class Tolerances:
 
 
 def overridden(stored: Iterable[Rule], typed: Iterable[Rule]) -> list[Rule]:
+    """Merge two sets of rules. A typed rule replaces a stored one for the same plugin and metric."""
     by_scope = {(rule.plugin, rule.metric): rule for rule in (*stored, *typed)}
     return [by_scope[scope] for scope in sorted(by_scope)]
 
 
-def _default(row: Row, score: str) -> float:
-    """Another processor rounds differently, and over epochs that grows until the fewer the rows, the more it shows."""
+def _default(row: StoredRow, score: str) -> float:
+    """The tolerance where no rule applies.
+
+    Another processor rounds differently. Over epochs that difference grows, and it shows more on fewer rows.
+    """
     if not row["epochs"]:
         return DETERMINISTIC
     return max(2 * (row.margin(score) or 0), LEAST_FOR_NEURAL)
 
 
-def breaches(floors: list[Rule], rows: Iterable[Row]) -> dict[Row, str]:
+def breaches(floors: list[Rule], rows: Iterable[StoredRow]) -> dict[StoredRow, str]:
     """The rows that are worse than a floor, each with the figures.
 
     A floor that names a plugin holds for all its rows. Any other holds for the best pipeline of each dataset, so that
@@ -100,8 +104,8 @@ def breaches(floors: list[Rule], rows: Iterable[Row]) -> dict[Row, str]:
     pipelines: dict[tuple[str, ...], Seeds] = defaultdict(list)
     for row in rows:
         if row.ok:
-            pipelines[*row.table, row.contestant].append(row)
-    found: dict[Row, str] = {}
+            pipelines[*row.table, row.pipeline_key].append(row)
+    found: dict[StoredRow, str] = {}
     for floor in floors:
         held = _leaders(pipelines.values()) if floor.plugin == ANY else _users(floor.plugin, pipelines.values())
         for seeds in held:

@@ -9,59 +9,63 @@ from benchbox._utils import wording
 from benchbox.pipeline.evaluator import Evaluator, RowChart, evaluator_of
 from benchbox.pipeline.pipeline import AXES
 from benchbox.registry.discovery import Registry
-from benchbox.results.folder import ResultsFolder
+from benchbox.results.folder import Published, ResultsFolder
 from benchbox.results.leaderboard import Row
+from benchbox.results.rankings import Line, Ranking, rankings, shortened
 from benchbox.results.records import Record
-from benchbox.results.standings import Line, Standing, shortened, standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
 from benchbox.spec.redaction import shareable_message, shareable_selector, without_long_quotations
 from benchbox.spec.selectors import name_of
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     """Pipelines that were scored alike. `tested` has the winner's test, if the protocol makes one."""
 
-    standing: Standing
-    tested: Standing | None
+    ranking: Ranking
+    tested: Ranking | None
 
     @property
     def best(self) -> Line:
-        return self.standing.lines[0]
+        return self.ranking.lines[0]
 
     @property
     def cautions(self) -> list[str]:
-        return self.standing.cautions + (self.tested.cautions if self.tested else [])
+        return self.ranking.cautions + (self.tested.cautions if self.tested else [])
 
     @property
     def ties(self) -> list[Line]:
-        return [line for line in self.standing.lines if self.standing.mark(line) == "tie"]
+        return [line for line in self.ranking.lines if self.ranking.mark(line) == "tie"]
 
 
 @dataclass(frozen=True)
-class Section:
+class DatasetSection:
+    """The part of the report about one dataset of one study."""
+
     study: str
     dataset: str
     info: DatasetInfo
-    standings: list[Standing]
+    rankings: list[Ranking]
 
     @cached_property
-    def few_shot(self) -> list[Standing]:
-        """Fewest examples first."""
-        return sorted(filter(_shots, self.standings), key=_shots)
+    def few_shot(self) -> list[Ranking]:
+        """The few-shot rankings, fewest examples first."""
+        return sorted(filter(_shots, self.rankings), key=_shots)
 
     @cached_property
-    def contests(self) -> list[Contest]:
-        """Of few-shot runs only the largest: the learning curve shows the others."""
-        selected = {(each.protocol, each.split) for each in self.standings}
-        picks = ((each, each.lines[0].first.get("picked_on")) for each in self.standings)
+    def comparisons(self) -> list[Comparison]:
+        """The rankings to show. Of few-shot runs only the largest: the learning curve shows the others."""
+        selected = {(each.protocol, each.split) for each in self.rankings}
+        picks = ((each, each.lines[0].first.get("picked_on")) for each in self.rankings)
         tests = {each.protocol: each for each, split in picks if (each.protocol, split) in selected}
-        ranked = [each for each in self.standings if not _shots(each) and each is not tests.get(each.protocol)]
-        return [Contest(each, tests.get(each.protocol)) for each in ranked + self.few_shot[-1:]]
+        ranked = [each for each in self.rankings if not _shots(each) and each is not tests.get(each.protocol)]
+        return [Comparison(each, tests.get(each.protocol)) for each in ranked + self.few_shot[-1:]]
 
 
 @dataclass(frozen=True)
 class Contents:
+    """All that one report says."""
+
     rows: list[Row]
     """Those that have a record, the latest runs' first. Each also has a `source`, and short `names` for its plugins."""
     claims: dict[str, list[Row]]
@@ -72,31 +76,28 @@ class Contents:
     registry: Registry
 
     @classmethod
-    def gather(
-        cls, folder: ResultsFolder, rows: Sequence[Row], claims: Sequence[Row], registry: Registry, with_text: bool
-    ) -> "Contents":
-        records, studies = {record.id: record for record in folder.records()}, folder.studies()
-        # A row that was carried over from the old leaderboard has only strings.
-        recorded = [row for row in rows if row["id"] in records and isinstance(row["seed"], int)]
-        shown = [
-            row
-            | {"source": _source(row, studies, registry.defaults.sample), "names": [names[row[axis]] for axis in AXES]}
-            for of_study in grouped(recorded, "study").values()
-            for of_dataset in grouped(of_study, "dataset").values()
-            for names in [_short_names(of_dataset)]
-            for row in of_dataset
-        ]
+    def gather(cls, folder: ResultsFolder, published: Published, registry: Registry, with_text: bool) -> "Contents":
+        records = {record.id: record for record in folder.records()}
+        studies = folder.studies()
+        recorded = [row for row in published.rows if row["id"] in records]
+        shown = []
+        for of_study in grouped(recorded, "study").values():
+            for of_dataset in grouped(of_study, "dataset").values():
+                names = _short_names(of_dataset)
+                source = _source(of_dataset[0], studies, registry.defaults.sample)
+                shown += [row | {"source": source, "names": [names[row[axis]] for axis in AXES]} for row in of_dataset]
         shown.sort(key=lambda row: not row["latest"])
-        return cls(shown, grouped(claims, "study"), records, studies, len(rows) - len(shown), with_text, registry)
+        unrecorded = len(published.rows) + published.carried_over - len(shown)
+        return cls(shown, grouped(published.claims, "study"), records, studies, unrecorded, with_text, registry)
 
     @cached_property
     def latest(self) -> list[Row]:
         return [row for row in self.rows if row["latest"]]
 
     @cached_property
-    def sections(self) -> list[Section]:
+    def sections(self) -> list[DatasetSection]:
         return [
-            Section(study, dataset, _info(rows[0], self.studies, self.registry.defaults.sample), standings(rows))
+            DatasetSection(study, dataset, _info(rows[0], self.studies, self.registry.defaults.sample), rankings(rows))
             for study, of_study in grouped(self.latest, "study").items()
             for dataset, rows in grouped(of_study, "dataset").items()
         ]
@@ -104,7 +105,7 @@ class Contents:
     @cached_property
     def marks(self) -> dict[str, str]:
         """`best` or `tie`, by row id."""
-        tables = (standing for section in self.sections for standing in section.standings)
+        tables = (ranking for section in self.sections for ranking in section.rankings)
         return {row["id"]: each.mark(line) for each in tables for line in each.lines for row in line.rows}
 
     @cached_property
@@ -124,7 +125,7 @@ class Contents:
 
     @cached_property
     def evaluators(self) -> dict[str, Evaluator]:
-        """Those of the rows' tasks whose plugins are here."""
+        """The evaluator of each of the rows' tasks whose plugin is here."""
         found = {task: evaluator_of(task, self.registry) for task in grouped(self.rows, "task")}
         return {task: evaluator for task, evaluator in found.items() if evaluator}
 
@@ -141,11 +142,11 @@ class Contents:
 
 
 def pipeline(row: Row) -> str:
-    return " · ".join(row["names"])
+    return wording.pipeline_name(row["names"])
 
 
-def metric_title(standing: Standing) -> str:
-    return wording.title(standing.metric or "")
+def metric_title(ranking: Ranking) -> str:
+    return wording.title(ranking.metric or "")
 
 
 def grouped(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:
@@ -173,5 +174,5 @@ def _source(row: Row, studies: dict[str, StudyRun], sample: str) -> str | None:
     return source if (source := _info(row, studies, sample).source) in wording.SOURCES else None
 
 
-def _shots(standing: Standing) -> int:
-    return standing.lines[0].first["shots"] or 0
+def _shots(ranking: Ranking) -> int:
+    return ranking.lines[0].first["shots"] or 0

@@ -46,7 +46,7 @@ _MOST_CHARACTERS = 400
 
 
 def details(contents: Contents, commands: Commands, examples: dict[str, Detail]) -> dict[str, Any]:
-    """Rows share their lists of classes, by position."""
+    """Gather each row's details for the page's script. Rows share their lists of classes, by position."""
     class_lists: dict[tuple[str, ...], int] = {}
     rows = {}
     for row in contents.rows:
@@ -64,7 +64,7 @@ def details(contents: Contents, commands: Commands, examples: dict[str, Detail])
 def _summary(row: Row, record: Record, contents: Contents) -> Detail:
     dataset, *plugins = (shareable_selector(row[axis]) for axis in ("dataset", *AXES))
     return {
-        "pipeline": " · ".join(plugins),
+        "pipeline": wording.pipeline_name(plugins),
         "where": f"{row['study']} on {dataset}; {row['split']}, seed {row['seed']}",
         "source": row["source"],
         "trouble": contents.message(row["error"] or row.get("warning") or ""),
@@ -104,12 +104,14 @@ def _cells(confusion: Confusion) -> list[int]:
 
 @dataclass(frozen=True)
 class Commands:
+    """Writes the command that would make a row again."""
+
     registry: Registry
     studies: dict[str, StudyRun]
     _datasets: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def of(self, record: Record) -> str | None:
-        """None if the row was made from something that no flag can name, such as a DataFrame."""
+        """Return the command, or None if the row was made from what no flag can name, such as a DataFrame."""
         of, study = record.identity, self.studies.get(record.identity.study)
         plugins = study.plugins if study else []
         selectors = {"dataset": self._dataset(of.dataset, record.origin.get("base", "."))}
@@ -139,7 +141,7 @@ class Commands:
         return not any(each.name == task and each.protocol for each in self.registry.declarations(Task))
 
     def _dataset(self, text: str, base: str) -> str:
-        """A study file's paths start from its own folder, but a command's from the working one."""
+        """Rewrite a dataset's paths, which start from its study's folder, to start from the working one."""
         if (text, base) not in self._datasets:
             selector = Selector.parse(text)
             options = dict(selector.options)
@@ -157,18 +159,19 @@ def _from_here(name: str, base: str) -> str:
 
 
 def _protocol(record: Record) -> str:
-    """Without a study `--seed` would move the split, so the protocol names the seed that drew it."""
+    """Add to the protocol the seed that drew its split. Without a study, `--seed` would move the split."""
     selector = Selector.parse(record.protocol)
     seed = {"seed": str(record.origin["split"]["seed"])} if record.origin else {}
     return str(Selector(selector.name, {**selector.options, **seed}))
 
 
 def examples_of(contents: Contents, folder: ResultsFolder, registry: Registry) -> dict[str, Detail]:
-    """By row id. A dataset that is gone, or has changed, costs only its own rows' examples."""
+    """Quote each row's mistakes, by row id. A dataset that is gone or changed costs only its own rows' examples."""
     by_data = defaultdict(list)
     for record in contents.records.values():
         if record.status == "ok" and isinstance(contents.evaluators.get(record.identity.task), SupervisedEvaluator):
-            study, fingerprint = contents.studies.get(record.identity.study), record.result.columns["data_fingerprint"]
+            study = contents.studies.get(record.identity.study)
+            fingerprint = record.result.columns["data_fingerprint"]
             plugins = (*registry.files, *filter(Path.is_file, map(Path, study.plugins if study else ())))
             by_data[record.identity.dataset, Path(record.origin["base"]), plugins, fingerprint].append(record.id)
     found: dict[str, Detail] = {}

@@ -1,18 +1,14 @@
 """The leaderboard and the claims as Markdown, for a README or a pull request."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from benchbox._utils import wording
 from benchbox.pipeline.pipeline import AXES
 from benchbox.results.leaderboard import Row
-from benchbox.results.standings import Standing
+from benchbox.results.rankings import Ranking
 from benchbox.spec.redaction import shareable_message, shareable_selector
-from benchbox.views.report.contents import Contents, Section, metric_title
-
-# Markup, and what GitHub would make a link, a mention, a formula or an emoji of. Inner underscores are safe.
-_SPECIAL = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+from benchbox.views.markdown import escaped, table
+from benchbox.views.report.contents import Contents, DatasetSection, metric_title
 
 
 def markdown(contents: Contents) -> str:
@@ -26,26 +22,22 @@ def markdown(contents: Contents) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def escaped(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
-
-
-def _section(section: Section) -> Iterator[str]:
+def _section(section: DatasetSection) -> Iterator[str]:
     yield f"## {escaped(section.study)} on {escaped(shareable_selector(section.dataset))}"
     if (source := section.info.source) in wording.SOURCES:
         yield f"**{source.capitalize()}.** {wording.SOURCES[source]}"
-    for standing in section.standings:
-        yield f"{standing.setting}:"
-        yield _table(["", *AXES, metric_title(standing), "95% interval", "training, s", "id"], _lines(standing))
-        yield from standing.notes
+    for ranking in section.rankings:
+        yield f"{ranking.setting}:"
+        yield _table(["", *AXES, metric_title(ranking), "95% interval", "training, s", "id"], _lines(ranking))
+        yield from ranking.notes
 
 
-def _lines(standing: Standing) -> Iterator[list[str]]:
-    for line in standing.lines:
+def _lines(ranking: Ranking) -> Iterator[list[str]]:
+    for line in ranking.lines:
         yield [
-            standing.mark(line),
+            ranking.mark(line),
             *(" / ".join(map(shareable_selector, line.selectors(axis))) for axis in AXES),
-            f"{wording.score(line.mean(standing.metric or ''))} {line.spread}",
+            f"{wording.score(line.mean(ranking.metric or ''))} {line.spread}",
             wording.interval(line.mean("ci_low"), line.mean("ci_high")),
             wording.amount(line.mean("fit_s")),
             line.first["id"],
@@ -58,7 +50,5 @@ def _claim_cells(claim: Row) -> list[str]:
 
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    lines = (
-        " | ".join(escaped(shareable_message(cell)) for cell in row) for row in (header, ["---"] * len(header), *rows)
-    )
-    return "\n".join(f"| {line} |" for line in lines)
+    safe_header, *safe_rows = ([escaped(shareable_message(cell)) for cell in row] for row in (header, *rows))
+    return table(safe_header, safe_rows)

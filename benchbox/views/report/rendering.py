@@ -59,13 +59,13 @@ def _asset(name: str) -> Markup:
 
 @cache
 def _breakable(selector: str) -> Markup:
-    """A selector has no spaces, so a line may end between its options."""
+    """Let a line end between a selector's options, since it has no spaces."""
     return Markup("<wbr>").join(re.split(r"(?=\[)|(?<=,)", selector))
 
 
 @cache
 def _card(markdown: str) -> Markup:
-    """Raw HTML stays text, and an image, which would reach for the network, becomes a link."""
+    """Render a dataset's card. Raw HTML stays text, and an image, which would use the network, becomes a link."""
     from markdown_it import MarkdownIt
 
     reader = MarkdownIt("js-default").disable("image")
@@ -80,7 +80,7 @@ class Figures:
     _uses: Counter[str] = field(default_factory=Counter)
 
     def draw(self, chart: Chart, study: str, dataset: str, source: str | None) -> Markup:
-        """A figure may travel alone, so it names its data and carries any warning about it."""
+        """Draw a chart as SVG. A figure may travel alone, so it names its data and carries any warning about it."""
         dataset = shareable_selector(dataset)
         if source in wording.SOURCES:
             chart.drawing.caption(f"{source.capitalize()}. {wording.SOURCES[source]}", "caution")
@@ -114,18 +114,18 @@ def as_svg(chart: Chart, name: str, subtitle: str) -> Markup:
 
 
 def _is_figure(path: Path) -> bool:
-    """Benchbox's figures bear their own file's name."""
+    """Whether Benchbox drew it. Its figures bear their own file's name."""
     return path.is_file() and f'data-figure="{path.stem}"'.encode() in path.read_bytes()
 
 
 @dataclass(frozen=True)
-class Table:
+class NumberColumns:
     """The numbers that follow a row's name and score. A column that no row fills is left out."""
 
     columns: dict[str, Spelling]
 
     @classmethod
-    def of(cls, contents: Contents) -> "Table":
+    def of(cls, contents: Contents) -> "NumberColumns":
         scores = (name for row in contents.rows for name in contents.records[row["id"]].scores)
         columns: dict[str, Spelling] = {"p_vs_best": wording.p_value, "fit_s": wording.amount}
         columns |= dict.fromkeys(scores, wording.score) | dict.fromkeys(_MEASURES, wording.amount)
@@ -135,7 +135,7 @@ class Table:
         return cls({name: columns[name] for name in filled})
 
     def cells(self, row: Row) -> Markup:
-        """Made here, since a template is slow at tens of thousands of cells. Nothing but numbers goes in."""
+        """Write a row's cells, as a template is slow at tens of thousands. Nothing but numbers goes in."""
         return Markup("".join(_cell(row.get(name), spell) for name, spell in self.columns.items()))
 
 

@@ -20,7 +20,7 @@ from benchbox.commands import (
     write_report,
 )
 from benchbox.tasks import Score
-from benchbox_classify.groups.grouping import Finding, Grouping, Worth
+from benchbox_classify.groups.grouping import Grouping, GroupingScores, LabelGroups
 from benchbox_classify.groups.saving import check_own_groups, save
 from benchbox_classify.predictions import Predictions
 
@@ -35,35 +35,33 @@ _REMEDY = "Run with --protocol select, which tests the pipeline that wins on val
 
 
 def groups(row: RowName = None, count: Count = None, against: Against = None, out: Out = RESULTS) -> None:
-
     folder = ResultsFolder(out)
     saved = folder.path / "groups"
     folder.check_own_files()
     check_own_groups(saved)
     validation, test = validation_and_test(folder, row)
-    finding = Finding(validation, test, count, rival_grouping(folder, against, test) if against else None)
-    save(finding, saved)
-    _show(finding)
+    found = LabelGroups(validation, test, count, rival_grouping(folder, against, test) if against else None)
+    save(found, saved)
+    _show(found)
     print(f"\nThe curve is drawn in {write_report(folder)}, and the map of the classes is in {saved}.")
     print(f"To use the groups, give a dataset the option groups={saved / 'groups.csv'}")
 
 
-def _show(finding: Finding) -> None:
-
-    of, chosen = finding.test.identity, finding.chosen_worth
+def _show(found: LabelGroups) -> None:
+    of, chosen = found.test.identity, found.chosen_scores
     dataset, pipeline = without_secrets(of.dataset), without_secrets(of.pipeline)
-    heading(f"{finding.count} groups of {dataset}", f"from the validation errors of {pipeline}")
-    table([""] * 2, enumerate((", ".join(finding.labels(members)) for members in finding.members), start=1))
-    heading("On test", f"{finding.test.result.columns['n_eval']:,} rows, with 95% intervals")
-    worths = {"classes": finding.curve[max(finding.curve)], "chosen": chosen, "given": finding.rival_worth}
-    rows = [_row(name, worth, finding) for name, worth in worths.items() if worth]
-    if given := finding.rival_worth:
+    heading(f"{found.count} groups of {dataset}", f"from the validation errors of {pipeline}")
+    table([""] * 2, enumerate((", ".join(found.labels(members)) for members in found.members), start=1))
+    heading("On test", f"{found.test.result.columns['n_eval']:,} rows, with 95% intervals")
+    scored = {"classes": found.curve[max(found.curve)], "chosen": chosen, "given": found.rival_scores}
+    rows = [_row(name, scores, found) for name, scores in scored.items() if scores]
+    if given := found.rival_scores:
         rows.append(["chosen - given", "", *(_figure(gap, "+") for gap in chosen.leads(given)), ""])
     table(["labels", "groups", "accuracy", "bits", "information kept"], rows)
 
 
-def _row(name: str, worth: Worth, finding: Finding) -> list[object]:
-    return [name, worth.groups, _figure(worth.accuracy), _figure(worth.bits), f"{finding.share_kept(worth):.1%}"]
+def _row(name: str, scores: GroupingScores, found: LabelGroups) -> list[object]:
+    return [name, scores.groups, _figure(scores.accuracy), _figure(scores.bits), f"{found.share_kept(scores):.1%}"]
 
 
 def _figure(score: Score, sign: str = "") -> str:
@@ -91,12 +89,12 @@ def _ids(record: Record) -> tuple[str, str]:
 
 
 def _of_one_run(validation: Record | None, test: Record | None) -> bool:
-    """Between runs the split may change, and then test rows would shape the groups."""
+    """Whether both rows come from one run. Between runs the split may change, and test rows shape the groups."""
     return bool(validation and test and validation.run == test.run)
 
 
 def rival_grouping(folder: ResultsFolder, against: str, test: Record) -> Grouping:
-    """From a file of groups, or from a row that scored the same texts under coarser labels."""
+    """Read the groups to compare with, from a file or from a row that scored the same texts by coarser labels."""
     if Path(against).suffix or Path(against).exists():
         return _from_file(Path(against), Predictions.of(test.result).classes)
     return _from_record(folder.find(against), test)

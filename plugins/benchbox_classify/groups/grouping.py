@@ -41,7 +41,7 @@ def groupings(confusion: NDArray[Any], price: float | None = None) -> Iterator[G
 
 
 def _best_pair(errors: NDArray[Any], sizes: NDArray[Any], price: float | None) -> tuple[int, int]:
-    """Among pairs that are never confused, the one that loses least."""
+    """Choose the next two groups to merge. Among pairs that are never confused, it is the one that loses least."""
     first, second = np.triu_indices(len(sizes), 1)
     lost = entr(sizes[first]) + entr(sizes[second]) - entr(sizes[first] + sizes[second])
     mended = errors[first, second] + 1e-6
@@ -56,7 +56,9 @@ def _fold(rows: NDArray[Any], kept: int, gone: int) -> NDArray[Any]:
 
 
 @dataclass(frozen=True)
-class Worth:
+class GroupingScores:
+    """How accurate a model is on grouped labels, and how much those labels still say."""
+
     groups: int
     accuracy: Score
     bits: Score
@@ -64,22 +66,22 @@ class Worth:
     majority: float
     """The accuracy of always naming the largest group."""
 
-    def leads(self, other: "Worth") -> tuple[Score, Score]:
-        """In accuracy and in bits, paired row by row."""
+    def leads(self, other: "GroupingScores") -> tuple[Score, Score]:
+        """The leads over another grouping, in accuracy and in bits, paired row by row."""
         return self.accuracy.minus(other.accuracy), self.bits.minus(other.bits)
 
-    def lesser_lead(self, other: "Worth") -> float:
-        """In standard errors."""
+    def lesser_lead(self, other: "GroupingScores") -> float:
+        """The smaller of the two leads, in standard errors."""
         return min(lead.value / math.sqrt(lead.variance or 1) for lead in self.leads(other))
 
 
-def worth(grouping: Grouping, result: Result) -> Worth:
+def score_grouping(grouping: Grouping, result: Result) -> GroupingScores:
     true = grouping[result.arrays["true"]]
     shares = np.bincount(true) / len(true)
     surprise = np.log2(1 / shares[true])
     bits = Score(float(surprise.mean()), (surprise - surprise.mean()) / len(true), fraction=False, limits=(0, None))
     accuracy = Score.of_mean(true == _predicted(grouping, result))
-    return Worth(len(np.unique(grouping)), accuracy, bits, float(shares.max()))
+    return GroupingScores(len(np.unique(grouping)), accuracy, bits, float(shares.max()))
 
 
 def _predicted(grouping: Grouping, result: Result) -> Grouping:
@@ -91,7 +93,9 @@ def _predicted(grouping: Grouping, result: Result) -> Grouping:
 
 
 @dataclass(frozen=True)
-class Finding:
+class LabelGroups:
+    """The groupings found on a pipeline's validation rows, and their scores on its test rows."""
+
     validation: Record
     test: Record
     wanted: int | None = None
@@ -106,46 +110,49 @@ class Finding:
 
     @cached_property
     def predictions(self) -> Predictions:
-        """On validation."""
+        """The predictions on the validation rows."""
         return Predictions.of(self.validation.result)
 
     @cached_property
-    def ladder(self) -> dict[int, Grouping]:
-        """By the number of groups, most first."""
+    def by_count(self) -> dict[int, Grouping]:
+        """The grouping for each number of groups, most first."""
         return {int(each.max()) + 1: each for each in groupings(self.predictions.confusion()) if each.any()}
 
     @cached_property
-    def curve(self) -> dict[int, Worth]:
-        return {count: worth(grouping, self.test.result) for count, grouping in self.ladder.items()}
+    def curve(self) -> dict[int, GroupingScores]:
+        return {count: score_grouping(grouping, self.test.result) for count, grouping in self.by_count.items()}
 
     @cached_property
-    def rival_worth(self) -> Worth | None:
-        return None if self.rival is None else worth(self.rival, self.test.result)
+    def rival_scores(self) -> GroupingScores | None:
+        return None if self.rival is None else score_grouping(self.rival, self.test.result)
 
     @cached_property
     def count(self) -> int:
-        """As asked, or as many as the rival has, or where accuracy plus the share of bits kept peaks on validation."""
+        """How many groups to keep.
+
+        As asked, or as many as the rival has, or where accuracy plus the share of bits kept peaks on validation.
+        """
         if self.wanted:
             return self.wanted
-        if self.rival_worth:
-            return max(self.rival_worth.groups, 2)
-        curve = [worth(grouping, self.validation.result) for grouping in self.ladder.values()]
+        if self.rival_scores:
+            return max(self.rival_scores.groups, 2)
+        curve = [score_grouping(grouping, self.validation.result) for grouping in self.by_count.values()]
         return max(curve, key=lambda each: each.accuracy.value + each.bits.value / (curve[0].bits.value or 1)).groups
 
     @cached_property
     def chosen(self) -> Grouping:
         """Given a rival, the grouping whose lesser lead over it, in accuracy or in bits, is surest on validation."""
         if self.rival is None:
-            return self.ladder[self.count]
-        confusion, rival = self.predictions.confusion(), worth(self.rival, self.validation.result)
+            return self.by_count[self.count]
+        confusion, rival = self.predictions.confusion(), score_grouping(self.rival, self.validation.result)
         candidates = (next(islice(groupings(confusion, price), len(confusion) - self.count, None)) for price in _PRICES)
-        return max(candidates, key=lambda each: worth(each, self.validation.result).lesser_lead(rival))
+        return max(candidates, key=lambda each: score_grouping(each, self.validation.result).lesser_lead(rival))
 
     @cached_property
-    def chosen_worth(self) -> Worth:
-        return worth(self.chosen, self.test.result)
+    def chosen_scores(self) -> GroupingScores:
+        return score_grouping(self.chosen, self.test.result)
 
-    def share_kept(self, of: Worth) -> float:
+    def share_kept(self, of: GroupingScores) -> float:
         return of.bits.value / (self.curve[len(self.predictions.classes)].bits.value or 1)
 
     @cached_property

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from benchbox.commands import GROUPS_FORMAT, as_svg, charts, ownership, spreadsheet, storage
 from benchbox.tasks import Score
 from benchbox_classify.groups.curve import CURVE_FORMAT
-from benchbox_classify.groups.grouping import Finding, Worth
+from benchbox_classify.groups.grouping import GroupingScores, LabelGroups
 
-Row = dict[str, object]
+_CsvRow = dict[str, object]
 _OWN_FILES = {
     "groups.csv": ownership.has_columns("label", "group", "format"),
     "curve.csv": ownership.has_columns("grouping", "groups", "information_kept", "row", "format"),
@@ -28,53 +28,53 @@ def check_own_groups(folder: Path) -> None:
         ownership.check_replaceable(folder / name, is_ours, "a file of label groups")
 
 
-def save(finding: Finding, folder: Path) -> None:
+def save(found: LabelGroups, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    _write(folder / "groups.csv", list(_mapping(finding)))
-    _write(folder / "curve.csv", list(_curve(finding)))
-    _save_map(finding, folder / "classes.svg")
+    _write(folder / "groups.csv", list(_mapping(found)))
+    _write(folder / "curve.csv", list(_curve(found)))
+    _save_map(found, folder / "classes.svg")
 
 
-def _mapping(finding: Finding) -> Iterator[Row]:
-    for labels in map(finding.labels, finding.members):
+def _mapping(found: LabelGroups) -> Iterator[_CsvRow]:
+    for labels in map(found.labels, found.members):
         name = " + ".join(labels if len(labels) <= 3 else [*labels[:2], f"{len(labels) - 2} more"])
         yield from ({"label": label, "group": name, "format": GROUPS_FORMAT} for label in labels)
 
 
-def _curve(finding: Finding) -> Iterator[Row]:
-    yield from (_point(finding, "found", worth) for worth in finding.curve.values())
-    yield _point(finding, "chosen", finding.chosen_worth)
-    if finding.rival_worth:
-        yield _point(finding, "given", finding.rival_worth)
+def _curve(found: LabelGroups) -> Iterator[_CsvRow]:
+    yield from (_point(found, "found", scores) for scores in found.curve.values())
+    yield _point(found, "chosen", found.chosen_scores)
+    if found.rival_scores:
+        yield _point(found, "given", found.rival_scores)
 
 
-def _point(finding: Finding, grouping: str, worth: Worth) -> Row:
+def _point(found: LabelGroups, grouping: str, scores: GroupingScores) -> _CsvRow:
     return {
         "grouping": grouping,
-        "groups": worth.groups,
-        **_with_interval("accuracy", worth.accuracy),
-        **_with_interval("bits", worth.bits),
-        "information_kept": finding.share_kept(worth),
-        "majority": worth.majority,
-        "row": finding.test.id,
+        "groups": scores.groups,
+        **_with_interval("accuracy", scores.accuracy),
+        **_with_interval("bits", scores.bits),
+        "information_kept": found.share_kept(scores),
+        "majority": scores.majority,
+        "row": found.test.id,
         "format": CURVE_FORMAT,
     }
 
 
-def _with_interval(name: str, score: Score) -> Row:
+def _with_interval(name: str, score: Score) -> _CsvRow:
     return {name: score.value, f"{name}_low": score.interval[0], f"{name}_high": score.interval[1]}
 
 
-def _write(path: Path, rows: list[Row]) -> None:
+def _write(path: Path, rows: list[_CsvRow]) -> None:
     with storage.replacing(path) as stream:
         spreadsheet.write_rows(stream, list(rows[0]), rows)
 
 
-def _save_map(finding: Finding, path: Path) -> None:
-    largest = set(np.argsort(-finding.predictions.support, kind="stable")[:_MOST_CLASSES].tolist())
-    groups = [shown for members in finding.members if (shown := [each for each in members if each in largest])]
+def _save_map(found: LabelGroups, path: Path) -> None:
+    largest = set(np.argsort(-found.predictions.support, kind="stable")[:_MOST_CLASSES].tolist())
+    groups = [shown for members in found.members if (shown := [each for each in members if each in largest])]
     order, sizes = [member for members in groups for member in members], list(map(len, groups))
-    correlation, names = _correlation(finding.predictions.confusion()[order]), finding.labels(order)
+    correlation, names = _correlation(found.predictions.confusion()[order]), found.labels(order)
     drawing = charts.correlations(names, correlation.tolist(), sizes)
     drawing.caption("Blue: taken for the same classes. Orange: the opposite. Boxes are groups.")
     vectors, lengths, _ = np.linalg.svd(correlation - correlation.mean(axis=0))
@@ -83,7 +83,7 @@ def _save_map(finding: Finding, path: Path) -> None:
     titles = f"first component ({shares[0]:.0%})", f"second component ({shares[1]:.0%})"
     drawing.append(charts.clusters([[next(points) for _ in range(size)] for size in sizes], *titles))
     drawing.caption("Principal components of the correlations. Lines join a group.")
-    part = f"the {len(order)} largest classes, " if len(order) < len(finding.predictions.classes) else ""
+    part = f"the {len(order)} largest classes, " if len(order) < len(found.predictions.classes) else ""
     chart = charts.Chart("classes", "What the classes are taken for", f"{part}on validation rows", drawing)
     with storage.replacing(path) as stream:
         stream.write(as_svg(chart, path.stem, chart.setting))

@@ -94,7 +94,7 @@ class UnknownHeadline(BenchboxError, LookupError):
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Only arrays, so that it can be memory-mapped. Case and spacing never tell two headlines or texts apart."""
+    """The articles' headlines and texts, as arrays. Case and spacing never tell two of them apart."""
 
     titles: Strings
     """An article without a title goes by its text."""
@@ -135,14 +135,15 @@ class Catalogue:
         return matches.union(*map(self.by_text.beside, matches))
 
     def _closest(self, headline: str) -> list[str]:
-        """difflib is too slow for a whole corpus, so it sees only the titles with the rarest parts of these words."""
+        """Suggest the headlines most like this one.
+
+        difflib is too slow for a whole corpus, so it sees only the titles with the rarest parts of these words.
+        """
         import pyarrow.compute as pc
 
         wanted = folded(headline)[:_COMPARED]
-        titles, evidence = (
-            pc.utf8_lower(pc.utf8_slice_codeunits(self.titles.arrow(), 0, _COMPARED)),
-            np.zeros(len(self)),
-        )
+        titles = pc.utf8_lower(pc.utf8_slice_codeunits(self.titles.arrow(), 0, _COMPARED))
+        evidence = np.zeros(len(self))
         for part in sorted({part for word in wanted.split()[:12] for part in (word[:4], word[-4:])}):
             present = pc.match_substring(titles, part).to_numpy(zero_copy_only=False)
             evidence += present * math.log((1 + len(self)) / (1 + present.sum()))

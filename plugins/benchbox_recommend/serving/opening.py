@@ -65,6 +65,7 @@ def _build(table: Table, folder: Path, pipeline: Pipeline) -> None:
 
 
 def dump(value: object, folder: Path) -> None:
+    """Pickle a value to a folder, with its arrays in a file that `load` can map."""
     import cloudpickle
 
     buffers: list[pickle.PickleBuffer] = []
@@ -77,7 +78,7 @@ def dump(value: object, folder: Path) -> None:
 
 
 def load(folder: Path) -> Any:
-    """Copy-on-write rather than read-only, because compiled code often refuses read-only arrays."""
+    """Load what `dump` wrote. Arrays are mapped copy-on-write, because compiled code often refuses read-only ones."""
     skeleton, spans = pickle.loads((folder / "skeleton").read_bytes())
     with (folder / "arrays").open("rb") as stream:
         memory = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY))

@@ -12,27 +12,29 @@ from numpy.typing import NDArray
 from benchbox import BenchboxError
 from benchbox.features import by_row, is_sparse, row_count, take
 from benchbox.tasks import Pipeline, PluginError, Table
+from benchbox_recommend.ranking import DECIMALS, Ranking
 from benchbox_recommend.serving.catalogue import Catalogue
 from benchbox_recommend.serving.explaining import Explainer, explainer
 
-Ranking = tuple[list[int], list[float]]
-"""Rows and their scores, best first. From a model, row -1 is no row."""
 _SPARE = 3
 """Asked for beyond the need, so that a tie for the last place seldom takes a second search."""
-_DECIMALS = 6
-"""Scores that agree this far are tied: the rest is rounding error."""
 _BATCH = 256
 
 
 @dataclass(frozen=True)
-class Search:
+class NeighbourSearch:
+    """Asks a fitted model for neighbours, and makes its answers complete and repeatable."""
+
     model: Any
     features: Any
     """What the model was fitted on."""
     size: int
 
     def near_row(self, row: int, top_k: int, banned: set[int]) -> Ranking:
-        """A model's `row_neighbours` settles its own ties and zeros, so only the banned rows remain to be dropped."""
+        """Rank the rows nearest to one of the model's own.
+
+        A model's `row_neighbours` settles its own ties and zeros, so only the banned rows remain to be dropped.
+        """
         if not hasattr(self.model, "row_neighbours"):
             return self.near(take(self.features, [row]), top_k, banned)
         rows, scores = map(list, self.model.row_neighbours(row, min(top_k + len(banned), self.size)))
@@ -85,7 +87,7 @@ class Search:
         if getattr(self.model, "effective_metric_", "cosine") != "cosine":
             # Such distances have no upper limit, and none that means "nothing in common".
             scores, rows = 1 / (1 + distances), np.where(_overlap(queries, self.features, rows), rows, -1)
-        return list(zip(rows.tolist(), scores.round(_DECIMALS).tolist(), strict=True))
+        return list(zip(rows.tolist(), scores.round(DECIMALS).tolist(), strict=True))
 
 
 def _overlap(queries: Any, features: Any, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -115,7 +117,7 @@ class Recommender:
     """
 
     catalogue: Catalogue
-    search: Search
+    search: NeighbourSearch
     explainer: Explainer
     featurise: Callable[[str], Any]
 
@@ -125,7 +127,7 @@ class Recommender:
         catalogue = Catalogue.of(table.arrow)
         return cls(
             catalogue,
-            Search(pipeline.model, features, len(table)),
+            NeighbourSearch(pipeline.model, features, len(table)),
             explainer(pipeline.transformer.built, features, catalogue.texts),
             _QueryFeaturiser(replace(pipeline, model=None)),
         )

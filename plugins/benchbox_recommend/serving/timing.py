@@ -13,7 +13,7 @@ from benchbox.features import take
 from benchbox.tasks import Rows, Trial, critical_value
 from benchbox_recommend.serving.catalogue import Catalogue
 from benchbox_recommend.serving.explaining import explainer
-from benchbox_recommend.serving.recommender import Recommender, Search
+from benchbox_recommend.serving.recommender import NeighbourSearch, Recommender
 
 _PUBLISHED_QUERIES = 50
 _FEWEST_QUERIES, _MOST_QUERIES, _PATIENCE_MS = 200, 2000, 3000
@@ -84,7 +84,7 @@ def _part(recommender: Recommender, trial: Trial, rows: Rows) -> Recommender:
     return replace(
         recommender,
         catalogue=Catalogue.of(arrow),
-        search=Search(model, features, len(rows)),
+        search=NeighbourSearch(model, features, len(rows)),
         explainer=explainer(trial.featuriser(), features, arrow["text"]),
     )
 

@@ -44,13 +44,15 @@ class Line:
 
     @property
     def beaten(self) -> bool:
-        """The best comparable pipeline is significantly better. Every seed's row has the same test."""
+        """Whether the best comparable pipeline is significantly better. Every seed's row has the same test."""
         p_value = self.first["p_vs_best"]
         return p_value is not None and p_value < SIGNIFICANCE
 
 
 @dataclass(frozen=True)
-class Standing:
+class Ranking:
+    """The pipelines of one study that were scored on the same split of a dataset."""
+
     study: str
     dataset: str
     split: str
@@ -64,6 +66,7 @@ class Standing:
 
     @property
     def setting(self) -> str:
+        """The scored rows in words, such as `400 test rows`."""
         first = self.lines[0].first
         rows = {"cv": "cross-validated rows", "all": "rows"}.get(self.split, f"{self.split} rows")
         size = first["n_eval"] or first["n_train"]  # Clusters of unlabelled texts score none.
@@ -79,8 +82,10 @@ class Standing:
     @property
     def cautions(self) -> list[str]:
         """Why its scores, or the winner's, may not repeat."""
-        winner, found = self.lines[0], []
-        if (near := winner.first.get("near_overlap") or 0) > (winner.first.get("overlap") or 0):
+        winner = self.lines[0]
+        found = []
+        near = winner.first.get("near_overlap") or 0
+        if near > (winner.first.get("overlap") or 0):
             rows = f"{near:,} of {winner.first['n_eval']:,} {self.split} rows"
             found.append(f"{rows} have a copy or near-copy in training, which can flatter the scores.")
         if not self.metric or winner.first.get("picked_on"):
@@ -100,26 +105,29 @@ class Standing:
         return [f"Ties are judged against {self.rival}, the best so far on these rows.", *self.cautions]
 
     def mark(self, line: Line) -> str:
+        """Return `best`, `tie`, or nothing for a line that is beaten or has no rival."""
         if len(self.lines) == 1 or not self.metric:
             return ""
-        return "" if line.beaten else "best" if line is self.lines[0] else "tie"
+        if line.beaten:
+            return ""
+        return "best" if line is self.lines[0] else "tie"
 
 
-def standings(rows: list[Row]) -> list[Standing]:
-    """Of the rows that finished."""
+def rankings(rows: list[Row]) -> list[Ranking]:
+    """Arrange the rows that finished into rankings."""
     tables: dict[tuple[str, ...], dict[object, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         if row["status"] == "ok":
             table = tables[row["study"], row["dataset"], row["split"], row["protocol"], row["task"]]
             table[() if row.get("picked_on") else tuple(map(row.get, AXES))].append(row)
     return [
-        Standing(study, dataset, split, protocol, sorted(map(Line, table.values()), key=lambda line: -line.merit))
+        Ranking(study, dataset, split, protocol, sorted(map(Line, table.values()), key=lambda line: -line.merit))
         for (study, dataset, split, protocol, _), table in tables.items()
     ]
 
 
 def shortened(selectors: Iterable[str]) -> dict[str, str]:
-    """Each long selector with only the options that tell it from the others of its name."""
+    """Map each selector to a short form, with only the options that tell it from others of its name."""
     namesakes: dict[str, dict[str, Selector]] = defaultdict(dict)
     for text in set(selectors):
         selector = Selector.parse(text)
