@@ -54,8 +54,8 @@ def guardian(
     )
     if collection.expires:
         err.print(
-            f"The first of them expire at {datetime.fromtimestamp(collection.expires):%Y-%m-%d %H:%M}. In the two hours "
-            "before that, run this again to refresh them, or remove them with `benchbox data guardian --delete`."
+            f"The first of them expire at {datetime.fromtimestamp(collection.expires):%Y-%m-%d %H:%M}. In the two "
+            "hours before that, run this again to refresh them, or remove them with `benchbox data guardian --delete`."
         )
     if collection.paused:
         raise BenchboxError(f"{collection.paused} The collection is incomplete: run the same command to resume.")

@@ -107,3 +107,8 @@ def test_a_distribution_that_does_not_load_fails(project, monkeypatch):
 def test_checking_nothing_is_not_a_pass(names, message):
     with pytest.raises(benchbox.BenchboxError, match=message):
         check(*names)
+
+
+def test_a_model_whose_state_leaves_out_what_it_learnt_does_not_survive_export(monkeypatch):
+    monkeypatch.setattr("benchbox_baselines.guessing.Majority.get_state", lambda self: self.get_params())
+    assert {finding.check for finding in check("majority") if finding.status == "failed"} == {EXPORT}

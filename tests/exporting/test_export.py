@@ -221,3 +221,21 @@ def test_an_export_holds_no_path_of_this_machine(project):
     project("export", "model")
     assert about("model")["dataset"] == "data.csv"
     assert not [file for file in Path("model").rglob("*.*") if str(project.folder).encode() in file.read_bytes()]
+
+
+def test_the_list_of_datasets_to_choose_from_hides_credentials(project):
+    plugin = """
+        import benchbox
+        from sklearn.naive_bayes import MultinomialNB
+
+        @benchbox.hookimpl
+        def benchbox_models():
+            return [benchbox.Model("hosted", lambda api_key="": MultinomialNB())]
+    """
+    project.write("hosted.py", plugin)
+    for seed, name in enumerate(["first.csv", "second.csv"]):
+        data = project.write_csv(name, labelled_rows(seed=seed))
+        project("run", "-d", data, "--plugin", "hosted.py", "-m", "hosted[api_key=hunter22]", "--protocol", "holdout")
+    message = project("export", "model", status=2).stderr
+    assert "hosted[api_key=***]" in message
+    assert "hunter22" not in message
