@@ -50,7 +50,7 @@ class Observer:
             self.note(f"{stage.label}: {error}")
 
 
-class ReadyQueue:
+class _ReadyQueue:
     """The stages whose inputs are done, by the cost of the longest path that starts with them."""
 
     def __init__(self, pending: dict[str, Stage]) -> None:
@@ -95,11 +95,13 @@ class Outcome:
     bad_input: bool = False
 
 
-Endings = SimpleQueue[tuple[Stage, Outcome | BaseException]]
+_Endings = SimpleQueue[tuple[Stage, Outcome | BaseException]]
 
 
 @dataclass
 class Executor:
+    """Takes each stage from the cache or sends it to a pool, and remembers its outcome."""
+
     cache: Cache
     local: Callable[[], Pool]
     """Called only when there is work, so that a cached run starts no process."""
@@ -126,7 +128,7 @@ class Executor:
         return outcome.entry
 
     def _pending(self, targets: Iterable[Stage]) -> dict[str, Stage]:
-        """The stages that must run, each after its inputs. Nothing behind a cached stage is needed."""
+        """List the stages that must run, each after its inputs. Nothing behind a cached stage is needed."""
         pending: dict[str, Stage] = {}
 
         def visit(stage: Stage) -> None:
@@ -147,9 +149,9 @@ class Executor:
         return None if self.fresh else self.cache.find(stage.key, stage.plugins)
 
     def _schedule(self, pending: dict[str, Stage]) -> Iterator[Stage]:
-        queue = ReadyQueue(pending)
+        queue = _ReadyQueue(pending)
         running: set[Stage] = set()
-        ended: Endings = SimpleQueue()
+        ended: _Endings = SimpleQueue()
         while running or queue.peek():
             self._start_what_fits(queue, running, ended)
             try:
@@ -162,26 +164,28 @@ class Executor:
             self.observer.finished(stage, outcome.error if outcome.fresh and not outcome.bad_input else "")
             running.remove(stage)
             queue.release(stage)
-            if (upcoming := queue.peek()) and not upcoming.exclusive:
+            upcoming = queue.peek()
+            if upcoming and not upcoming.exclusive:
                 self._start_what_fits(queue, running, ended)  # So that workers are busy while the caller writes.
             yield stage
 
-    def _start_what_fits(self, queue: ReadyQueue, running: set[Stage], ended: Endings) -> None:
+    def _start_what_fits(self, queue: _ReadyQueue, running: set[Stage], ended: _Endings) -> None:
         while stage := queue.peek():
             pool = self.local() if stage.local or not self.cluster else self.cluster
-            if len(running) >= (1 if any(each.exclusive for each in (stage, *running)) else pool.slots()):
+            slots = 1 if any(each.exclusive for each in (stage, *running)) else pool.slots()
+            if len(running) >= slots:
                 return
             running.add(queue.pop())
             threading.Thread(target=self._work, args=(stage, pool, ended), daemon=True).start()
 
-    def _work(self, stage: Stage, pool: Pool, ended: Endings) -> None:
+    def _work(self, stage: Stage, pool: Pool, ended: _Endings) -> None:
         try:
             ended.put((stage, self._inherited(stage) or self._compute(stage, pool)))
         except BaseException as error:
             ended.put((stage, error))
 
     def _inherited(self, stage: Stage) -> Outcome | None:
-        """A stage whose input failed fails with it."""
+        """Give the stage the failure of any input that failed."""
         for source in stage.inputs.values():
             outcome = self.outcomes[source.key]
             if outcome.entry is None:
@@ -194,17 +198,34 @@ class Executor:
             if entry := self._cached(stage):  # Another run has just made it.
                 return Outcome(entry)
             self.observer.started(stage)
-            entries = self._entries(stage)
-            job = Job(stage.label, b"", entries, draft, self.limits, stage.expires, stage.scope, stage.module_state)
+            job = Job(
+                stage.label,
+                call=b"",
+                inputs=self._entries(stage),
+                folder=draft,
+                limits=self.limits,
+                expires=stage.expires,
+                scope=stage.scope,
+                module_state=stage.module_state,
+                resources=stage.resources,
+                stops_run=stage.stops_run,
+            )
             report = _attempt(stage, job, pool, self.observer)
             log = "" if report.status == "ok" else job.read_log()
             job.log.unlink(missing_ok=True)
             if report.status == "ok":
                 return Outcome(self._commit(stage, job, report), fresh=True)
-            return Outcome(None, True, report.status, report.error, f"{log}\n{report.error}\n", report.bad_input)
+            return Outcome(
+                None,
+                fresh=True,
+                status=report.status,
+                error=report.error,
+                log=f"{log}\n{report.error}\n",
+                bad_input=report.bad_input,
+            )
 
     def _commit(self, stage: Stage, job: Job, report: Report) -> Entry:
-        """An entry depends on all that its sources read too, so it can be checked when they have left the cache."""
+        """Cache the result with all that its sources read too, so that it can be checked when they have gone."""
         sources = {role: job.inputs[role] for role in stage.sources}
         observed = with_locations(report.observed, stage.scope)
         for source in sources.values():
@@ -236,7 +257,7 @@ def executing(
     cluster: Pool | None = None,
     observer: Observer | None = None,
 ) -> Iterator[Executor]:
-    """An executor that leaves no process behind."""
+    """Open an executor that leaves no process behind."""
     with ExitStack() as stack:
         store = Cache()
         stack.enter_context(store.in_use())

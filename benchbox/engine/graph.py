@@ -4,7 +4,7 @@ import contextlib
 import operator
 import platform
 import uuid
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 from pathlib import Path
@@ -14,7 +14,8 @@ from benchbox._utils.digests import digest, digest_files
 from benchbox._utils.errors import BenchboxError
 from benchbox.data.splitting import Procedure
 from benchbox.engine import data_stages, model_stages
-from benchbox.engine.stage import Entry, Facts, Stage
+from benchbox.engine.resources import Resources
+from benchbox.engine.stage import Entry, Facts, Stage, StageFunction
 from benchbox.pipeline.evaluator import Evaluator, SupervisedEvaluator
 from benchbox.pipeline.pipeline import Recipe
 from benchbox.registry import libraries
@@ -30,22 +31,28 @@ if TYPE_CHECKING:
 
 @cache
 def core_digest() -> str:
-    """The core's own part in every key: all its code, and what it runs on."""
+    """Digest the core's own part in every key: all its code, and what it runs on."""
     return digest(digest_files([Path(__file__).parents[1]]), libraries.versions(()), libraries.python())
 
 
 def load_stage(dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool = False) -> Stage:
-    """Only this key depends on where the data lies. Later ones depend on what was loaded."""
-    paths, seed = files_of(dataset, base), seed if dataset.takes_seed else 0
+    """Build the stage that loads a dataset. Only its key depends on where the data lies."""
+    paths = files_of(dataset, base)
+    seed = seed if dataset.takes_seed else 0
     if absent := [str(path) for path in paths or () if not path.exists()]:
         raise BenchboxError(f"The dataset {dataset.name} reads {absent[0]!r}, which is not there.")
     content = uuid.uuid4() if paths is None else digest_files(paths)
     groups = dataset.groups and digest_files([base / Path(dataset.groups).expanduser()])
-    key = digest("load", core_digest(), dataset.key, content, groups, seed, keep_blank)
-    arguments = {"dataset": dataset, "seed": seed, "base": base, "keep_blank": keep_blank}
-    expires = 0 if paths is None else None
-    stage = Stage(f"load {dataset.selector}", key, data_stages.load, arguments=arguments, expires=expires, local=True)
-    return _observed(stage)
+    stage = Stage(
+        f"load {dataset.selector}",
+        digest("load", core_digest(), dataset.key, content, groups, seed, keep_blank),
+        data_stages.load,
+        arguments={"dataset": dataset, "seed": seed, "base": base, "keep_blank": keep_blank},
+        expires=0 if paths is None else None,
+        local=True,
+        stops_run=True,
+    )
+    return _with_resources(_observed(stage))
 
 
 @dataclass(frozen=True)
@@ -94,9 +101,8 @@ class Data:
         protocol, task = evaluation.protocol, evaluation.labelling_task
         seeds = {"split_seed": evaluation.split_seed, "seed": seed if evaluation.procedure.follows_seed else 0}
         depends = [self.facts["content"], protocol.key, task and task.key, seeds]
-        return self._stage(
-            "split", data_stages.split, depends, {}, {"protocol": protocol, "task": task} | seeds, cost=0.1
-        )
+        arguments = {"protocol": protocol, "task": task} | seeds
+        return replace(self._stage("split", data_stages.split, depends, {}, arguments, cost=0.1), stops_run=True)
 
     def fit(self, recipe: Recipe, evaluation: Evaluation, fold: str, seed: int) -> Stage:
         inputs = {"texts": self.texts(recipe, seed), "split": self.split(evaluation, seed)}
@@ -115,28 +121,39 @@ class Data:
         if any(getattr(part.declaration, "uses_metric", False) for part in recipe.model.family()):
             depends += [evaluation.metric_name, evaluation.metric_code and evaluation.metric_code.digest]
             arguments["metric"] = evaluation.metric
-        return self._stage(f"fit {recipe}", model_stages.fit, depends, inputs, arguments, _cost(recipe.model))
+        return self._stage(
+            f"fit {recipe}", model_stages.fit, depends, inputs, arguments, _cost(recipe.model), runs=[recipe.model]
+        )
 
     def retest(self, fitted: Stage, fold: str) -> Stage:
-        return self._after(fitted, "test", model_stages.retest, fold=fold)
+        recipe = fitted.arguments["recipe"]
+        return self._after(fitted, "test", model_stages.retest, [recipe.featuriser, recipe.model], fold=fold)
 
     def latency(self, fitted: Stage) -> Stage:
-        stage = self._after(fitted, "time", model_stages.measure_latency)
+        stage = self._after(fitted, "time", model_stages.measure_latency, fitted.arguments["recipe"].parts())
         return replace(stage, key=digest(stage.key, _machine()), local=True, exclusive=True)
 
-    def _after(self, fitted: Stage, verb: str, function: Callable[..., Facts], **changes: Any) -> Stage:
-        inputs, arguments = {**fitted.inputs, "fitted": fitted}, {**fitted.arguments, **changes}
-        return self._stage(f"{verb} {arguments['recipe']}", function, [changes], inputs, arguments)
+    def _after(
+        self, fitted: Stage, verb: str, function: StageFunction, runs: Sequence[Component[Any]], **changes: str
+    ) -> Stage:
+        inputs = {**fitted.inputs, "fitted": fitted}
+        arguments = {**fitted.arguments, **changes}
+        return self._stage(f"{verb} {arguments['recipe']}", function, [changes], inputs, arguments, runs=runs)
 
     def shards(self, component: Component[Any], texts: Stage) -> dict[str, Stage]:
-        """The vectors of every featuriser within the component that learns nothing."""
+        """Build the stages that make the vectors of every featuriser within the component that learns nothing."""
         shards = {}
         for featuriser in (part for part in component.family() if part.learns_nothing):
             starts = range(0, self.facts["rows"], model_stages.SHARD_ROWS)
             for start in starts:
-                label, arguments = f"featurise {featuriser.name}", {"featuriser": featuriser, "start": start}
-                depends, cost = [featuriser.key, start], featuriser.declaration.cost / len(starts)
-                stage = self._stage(label, model_stages.precompute, depends, {"texts": texts}, arguments, cost)
+                stage = self._stage(
+                    f"featurise {featuriser.name}",
+                    model_stages.precompute,
+                    depends=[featuriser.key, start],
+                    inputs={"texts": texts},
+                    arguments={"featuriser": featuriser, "start": start},
+                    cost=featuriser.declaration.cost / len(starts),
+                )
                 shards[f"shard_{stage.key}"] = stage
         return shards
 
@@ -149,21 +166,41 @@ class Data:
     def _stage(
         self,
         label: str,
-        function: Callable[..., Facts],
-        depends: list[Any],
+        function: StageFunction,
+        depends: Sequence[object],
         inputs: dict[str, Stage],
         arguments: dict[str, Any],
         cost: float = 1,
+        runs: Sequence[Component[Any]] = (),
     ) -> Stage:
         upstream = sorted((name, stage.key) for name, stage in inputs.items() if name != "table")
         key = digest(function.__name__, core_digest(), depends, upstream)
-        inputs, cost = {"table": self.table, **inputs}, cost * self.facts["rows"]
-        return _observed(Stage(label, key, function, inputs, arguments, cost, self.facts["expires"]))
+        stage = Stage(
+            label,
+            key,
+            function,
+            inputs={"table": self.table, **inputs},
+            arguments=arguments,
+            cost=cost * self.facts["rows"],
+            expires=self.facts["expires"],
+        )
+        return _with_resources(_observed(stage), runs)
+
+
+def _components(stage: Stage) -> list[Component[Any]]:
+    return [each for each in stage.arguments.values() if isinstance(each, Component)]
+
+
+def _with_resources(stage: Stage, runs: Sequence[Component[Any]] = ()) -> Stage:
+    """Add what the components among its arguments declare, and those of its recipe that it `runs`."""
+    parts = (part for component in (*_components(stage), *runs) for part in component.family())
+    resources = Resources.declared_by(part.declaration for part in parts)
+    return replace(stage, key=digest(stage.key, resources.threads, resources.gpus), resources=resources)
 
 
 def _observed(stage: Stage) -> Stage:
-    """With what a worker must observe, and the module state that it must restore, for the stage's components."""
-    components = [each for each in stage.arguments.values() if isinstance(each, Component)]
+    """Add what a worker must observe, and the module state that it must restore, for the stage's components."""
+    components = _components(stage)
     scope = reduce(operator.or_, (each.scope for each in components), Scope())
     if recipe := stage.arguments.get("recipe"):
         # What the other parts' parameters name counts already, through the stages that built them.
@@ -177,12 +214,12 @@ def _observed(stage: Stage) -> Stage:
 
 
 def parts_of(fit: Stage) -> dict[str, Stage]:
-    """The stage that keeps each part of a fitted pipeline."""
+    """Give the stage that keeps each part of a fitted pipeline."""
     return {"preprocessor": fit.inputs["texts"], "transformer": fit.inputs["features"], "model": fit}
 
 
 def names_of_parts(fitted: Entry) -> dict[str, str]:
-    """The names of the cache entries that those stages left."""
+    """Name the cache entry that keeps each part of a fitted pipeline."""
     sources = fitted.facts["sources"]
     return {"preprocessor": sources["texts"], "transformer": sources["features"], "model": fitted.name}
 
@@ -193,7 +230,7 @@ def _cost(component: Component[Any]) -> float:
 
 @cache
 def _machine() -> tuple[object, ...]:
-    """Containers share names and cloned disks share ids, so the processor counts too."""
+    """Identify this machine. Containers share names and cloned disks share ids, so the processor counts too."""
     import psutil
 
     described = []

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchbox._utils.errors import BenchboxError, describe
+from benchbox.engine.resources import Resources
 from benchbox.registry.inputs import Inputs, Scope
 
 if TYPE_CHECKING:
     from benchbox.registry.pickling import State
 
 Facts = dict[str, Any]
+"""What a stage returned, as it is read back from JSON. Each kind of stage declares its keys in a `TypedDict`."""
+StageFunction = Callable[..., Mapping[str, object]]
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Stage:
 
     label: str
     key: str
-    function: Callable[..., Facts]
+    function: StageFunction
     inputs: Mapping[str, "Stage"] = field(default_factory=dict)
     arguments: Mapping[str, Any] = field(default_factory=dict)
     cost: float = 1
@@ -53,6 +56,9 @@ class Stage:
     """It reads this machine's files or measures this machine's speed, so it never goes to a cluster."""
     exclusive: bool = False
     """Nothing else may work while it does."""
+    stops_run: bool = False
+    """Bad input here stops the whole run, before there is any row."""
+    resources: Resources = field(default_factory=Resources)
     scope: Scope = field(default_factory=Scope)
     module_state: "State" = field(default_factory=dict)
 
@@ -77,7 +83,7 @@ def save(folder: Path, name: str, value: object) -> int:
 
 
 def keep_fitted(folder: Path, name: str, fitted: object) -> int | None:
-    """Like `save`, but what cannot be pickled can still be scored. Only a later use of it fails, saying why."""
+    """Store a fitted object, or why it cannot be pickled. Such a one is still scored: only a later use fails."""
     from benchbox.registry.pickling import with_changes
 
     try:

@@ -11,6 +11,7 @@ import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from types import CodeType
@@ -32,11 +33,56 @@ from benchbox.spec.redaction import Redactor
 Warned = dict[str, list[CodeType]]
 """The first line of each warning, with the code that was running."""
 _MOST_WARNINGS = 3
-_BEFORE_ANY_ROW = ("load", "split")
+
+
+def serve(connection: Connection) -> None:
+    """Run the jobs that arrive, and send back their progress and reports."""
+    faulthandler.enable()
+    sending = threading.Lock()  # A plugin may report from several threads.
+
+    def send(message: object) -> None:
+        with sending:
+            connection.send(message)
+
+    send(None)
+    with progress.listening(lambda message, done: send((str(message), None if done is None else float(done)))):
+        while True:
+            job = connection.recv()
+            modules_before = len(sys.modules)
+            peak_before = _peak_bytes()
+            report = replace(
+                _run(job),
+                peak_bytes=_peak_bytes() if _peak_bytes() > peak_before else 0,
+                modules_imported=len(sys.modules) - modules_before,
+                remembers_reads=bool(read_earlier),
+            )
+            send(report)
+
+
+def _run(job: Job) -> Report:
+    arguments: dict[str, Any] = {}
+    try:
+        with job.log.open("wb") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        # `chdir` undoes a plugin's own, which would move the next one's folder.
+        with _catching_warnings() as warned, chdir("."), observing(job.scope) as observation:
+            pickling.restore(job.module_state)
+            function, arguments = pickle.loads(job.call)
+            # For plugins that draw from the global generators, whatever ran here before them.
+            random.seed(arguments.get("seed", 0))
+            np.random.seed(arguments.get("seed", 0))
+            facts = function(job.folder, **job.inputs, **arguments)
+        observed = observation.finish()
+        return Report("ok", {**facts, **_warning_facts(warned, job, arguments)}, observed=observed)
+    except BaseException as error:
+        with suppress(OSError, ValueError):  # The disk may be full, or the stream closed.
+            traceback.print_exc()
+        return _failure_report(error, job, arguments)
 
 
 @contextmanager
-def catching_warnings() -> Iterator[Warned]:
+def _catching_warnings() -> Iterator[Warned]:
     """Collect the first few warnings that are meant for users."""
     warned: Warned = {}
 
@@ -50,18 +96,20 @@ def catching_warnings() -> Iterator[Warned]:
         yield warned
 
 
-def warning_facts(warned: Warned, job: Job, arguments: Mapping[str, Any]) -> Facts:
+def _warning_facts(warned: Warned, job: Job, arguments: Mapping[str, Any]) -> Facts:
     redactor = _redactor(job, arguments)
     redacted = (redactor.message(message, stack) for message, stack in warned.items())
     return {"warnings": list(dict.fromkeys(redacted)), "whole_warnings": list(warned)}
 
 
-def failure_report(error: BaseException, job: Job, arguments: Mapping[str, Any]) -> Report:
-    """Bad input that stops the run is told in full: it leaves no log and no row, and must name the user's columns."""
+def _failure_report(error: BaseException, job: Job, arguments: Mapping[str, Any]) -> Report:
+    """Report an error without users' texts.
+
+    Bad input that stops the run is told in full: it leaves no log and no row, and must name the user's columns.
+    """
     status: Status = "skipped" if isinstance(error, Unavailable) else "failed"
     bad_input = isinstance(error, BenchboxError)
-    stops_the_run = bad_input and job.label.split()[0] in _BEFORE_ANY_ROW
-    message = describe(error) if stops_the_run else _redactor(job, arguments).error(error)
+    message = describe(error) if bad_input and job.stops_run else _redactor(job, arguments).error(error)
     return Report(status, error=message, bad_input=bad_input)
 
 
@@ -72,49 +120,7 @@ def _redactor(job: Job, arguments: Mapping[str, Any]) -> Redactor:
     return Redactor([part.selector for part in parts], texts=partial(texts_in, tables))
 
 
-def serve(connection: Connection) -> None:
-    faulthandler.enable()
-    sending = threading.Lock()  # A plugin may report from several threads.
-
-    def send(message: object) -> None:
-        with sending:
-            connection.send(message)
-
-    send(None)
-    with progress.listening(lambda message, done: send((str(message), None if done is None else float(done)))):
-        while True:
-            job = connection.recv()
-            modules, high_water = len(sys.modules), _high_water()
-            report = _run(job)
-            report.facts["peak"] = _high_water() if _high_water() > high_water else 0
-            report.facts["imported"] = len(sys.modules) - modules
-            report.facts["remembers"] = bool(read_earlier)
-            send(report)
-
-
-def _run(job: Job) -> Report:
-    arguments: dict[str, Any] = {}
-    try:
-        with job.log.open("wb") as log:
-            os.dup2(log.fileno(), 1)
-            os.dup2(log.fileno(), 2)
-        # `chdir` undoes a plugin's own, which would move the next one's folder.
-        with catching_warnings() as warned, chdir("."), observing(job.scope) as observation:
-            pickling.restore(job.module_state)
-            function, arguments = pickle.loads(job.call)
-            # For plugins that draw from the global generators, whatever ran here before them.
-            random.seed(arguments.get("seed", 0))
-            np.random.seed(arguments.get("seed", 0))
-            facts = function(job.folder, **job.inputs, **arguments)
-        observed = observation.finish()
-        return Report("ok", facts | warning_facts(warned, job, arguments), observed=observed)
-    except BaseException as error:
-        with suppress(OSError, ValueError):  # The disk may be full, or the stream closed.
-            traceback.print_exc()
-        return failure_report(error, job, arguments)
-
-
-def _high_water() -> int:
+def _peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 

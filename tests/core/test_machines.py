@@ -11,7 +11,7 @@ import proclimits
 import pytest
 
 import benchbox
-from benchbox.engine.pool import memory_budget, usable_cores
+from benchbox.engine.resources import memory_budget, usable_cores
 
 MEGABYTE = 1 << 20
 OPT_OUTS = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ENABLE_RUNTIME_UPTIME_TELEMETRY": "0"}

@@ -157,12 +157,21 @@ def test_losing_the_client_or_the_scheduler_leaves_nothing_running(rig, cluster)
 
 def test_a_run_that_loses_every_worker_stops_with_its_finished_cells(rig, cluster):
     worker = cluster.add_worker()
-    script = "from benchbox import cli; from benchbox.execution import roster; roster.REPLACEMENT_WAIT = 1; cli.main()"
+    script = (
+        "from benchbox import cli; from benchbox.engine.dask import client; client.REPLACEMENT_WAIT = 1; cli.main()"
+    )
     run = rig.spawn([sys.executable, "-c", script, *rig.arguments(trick(), trick("hang"), flags=cluster.flags)])
     wait_for(lambda: "hang0" in rig.names("start"))
     worker.kill()
     assert "no usable worker" in rig.finish(run, status=2)
     assert [row["status"] for row in rig.project.leaderboard()] == ["ok"]
+
+
+def test_a_stage_gets_its_threads_on_the_worker_that_has_a_gpu(rig, cluster):
+    cluster.add_worker(CUDA_VISIBLE_DEVICES="")
+    equipped = cluster.add_worker(CUDA_VISIBLE_DEVICES="4,7")
+    rig.run("heavy[act=measure,number=[1,2,3]]", flags=cluster.flags)
+    assert [(event.name, event.parent) for event in rig.events("share")] == [("2:4", equipped.pid)] * 3
 
 
 def test_an_absent_scheduler_is_an_error(rig):

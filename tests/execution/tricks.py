@@ -66,6 +66,7 @@ ACTS = {
     "linger": lambda: time.sleep(1),
     "wander": lambda: os.chdir("/"),
     "look": lambda: note("folder", Path.cwd().name),
+    "measure": lambda: note("share", f"{os.environ['OMP_NUM_THREADS']}:{os.environ['CUDA_VISIBLE_DEVICES']}"),
     "flaky": lambda: (HERE / "gate").stat(),
 }
 
@@ -112,7 +113,10 @@ def relay(act: str = "behave"):
 
 @benchbox.hookimpl
 def benchbox_models():
-    return [benchbox.Model("trick", trick, accepts=("text",), requires=())]
+    return [
+        benchbox.Model("trick", trick, accepts=("text",), requires=()),
+        benchbox.Model("heavy", trick, accepts=("text",), requires=(), threads=2, gpus=1),
+    ]
 
 
 @benchbox.hookimpl

@@ -23,11 +23,12 @@ from benchbox._utils.errors import BenchboxError, describe
 from benchbox._utils.progress import Listener
 from benchbox.engine.dask import environment, remote
 from benchbox.engine.job import Job, Limits, Report
+from benchbox.engine.resources import Resources
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
 from benchbox.registry.fingerprints import pack_helpers
 
-FIRST_WAIT = 5
+_FIRST_WAIT = 5
 REPLACEMENT_WAIT = 60
 _ATTEMPTS = 3
 _CONNECT_SECONDS = 5
@@ -39,35 +40,41 @@ class Node:
 
     address: str
     threads: int
+    gpus: int = 0
     usable: bool = False
     gone: bool = False
-    busy: int = 0
+    busy_threads: int = 0
+    busy_gpus: int = 0
     holds: set[str] = field(default_factory=set)
-    shipping: threading.Lock = field(default_factory=threading.Lock)
+    uploading: threading.Lock = field(default_factory=threading.Lock)
 
 
-class Roster:
+class NodeTracker:
+    """Follows a cluster's workers as they join and leave, and shares them among jobs."""
+
     def __init__(
-        self, census: Callable[[], dict[str, int]], objection: Callable[[Node], str], note: Callable[[str], None]
+        self, list_workers: Callable[[], dict[str, int]], check: Callable[[Node], str], note: Callable[[str], None]
     ) -> None:
-        """`census` gives each worker's threads, and `objection` says why one must not be used, if it must not."""
-        self._census, self._objection, self._note = census, objection, note
+        """`list_workers` gives each worker's threads, and `check` says why one must not be used, if it must not."""
+        self._list_workers = list_workers
+        self._check = check
+        self._note = note
         self._nodes: dict[str, Node] = {}
         self._changed = threading.Condition()
         self._ended = ""
 
     def open(self) -> None:
         """Check the workers that are there now, and go on to check each that joins."""
-        deadline = time.monotonic() + FIRST_WAIT
+        deadline = time.monotonic() + _FIRST_WAIT
         while not (nodes := self._refresh()) and time.monotonic() < deadline:
             time.sleep(0.2)
         if not nodes:
             raise BenchboxError(self._ended or "The cluster has no workers. Start some with `dask worker ADDRESS`.")
         threading.Thread(target=self._watch, daemon=True).start()
         checks = ThreadPoolExecutor(32)
-        objections = checks.map(self._admit, nodes)
+        problems = checks.map(self._enable, nodes)
         checks.shutdown(wait=False)
-        if found := list(filter(None, objections)):
+        if found := list(filter(None, problems)):
             raise BenchboxError("\n".join([*found, "Install the same Python, libraries and plugins on every machine."]))
 
     def close(self, why: str = "The run has ended.") -> None:
@@ -82,20 +89,37 @@ class Roster:
             return [node for node in self._nodes.values() if node.usable and not node.gone]
 
     @contextmanager
-    def seat(self, sizes: dict[str, int]) -> Iterator[Node]:
-        """A free thread on the worker that already holds most of these entries."""
+    def reserve(self, resources: Resources, sizes: dict[str, int]) -> Iterator[Node]:
+        """Reserve a worker: one where the job can start at once, and then the one that holds most of its inputs.
+
+        One free thread is enough to be sent there. The worker's own pool holds the job until the rest are free.
+        """
+
+        def preference(node: Node) -> tuple[bool, bool, int]:
+            has_gpus = not resources.gpus or node.busy_gpus + resources.gpus <= node.gpus
+            has_threads = node.busy_threads + resources.threads <= node.threads
+            return has_gpus, has_threads, sum(size for name, size in sizes.items() if name in node.holds)
+
         with self._changed:
-            node = max(self._with_room(), key=lambda node: sum(sizes[name] for name in sizes if name in node.holds))
-            node.busy += 1
+            node = max(self._wait_for_room(resources), key=preference)
+            node.busy_threads += resources.threads
+            node.busy_gpus += resources.gpus
         try:
             yield node
         finally:
             with self._changed:
-                node.busy -= 1
+                node.busy_threads -= resources.threads
+                node.busy_gpus -= resources.gpus
                 self._changed.notify_all()
 
-    def _with_room(self) -> list[Node]:
-        while not (free := [node for node in self.usable() if node.busy < node.threads]):
+    def _equipped(self, resources: Resources) -> list[Node]:
+        """List the workers that have the GPUs that a job declares, or else as many as any has."""
+        nodes = self.usable()
+        gpus = min(resources.gpus, max((node.gpus for node in nodes), default=0))
+        return [node for node in nodes if node.gpus >= gpus]
+
+    def _wait_for_room(self, resources: Resources) -> list[Node]:
+        while not (free := [node for node in self._equipped(resources) if node.busy_threads < node.threads]):
             self._require_open()
             if self.usable():
                 self._changed.wait()
@@ -103,7 +127,7 @@ class Roster:
                 self.close(f"The cluster has had no usable worker for {REPLACEMENT_WAIT} s.")
         return free
 
-    def confirm(self) -> None:
+    def require_cluster(self) -> None:
         """Raise if the whole cluster has gone, which is no one job's failure."""
         self._present()
         self._require_open()
@@ -114,7 +138,7 @@ class Roster:
 
     def _present(self) -> dict[str, int]:
         try:
-            return self._census()
+            return self._list_workers()
         except Exception:  # Dask has many ways to say so.
             self.close("The connection to the scheduler was lost.")
             return {}
@@ -133,95 +157,105 @@ class Roster:
     def _watch(self) -> None:
         while not self._ended:
             for node in self._refresh():
-                threading.Thread(target=self._admit_late, args=(node,), daemon=True).start()
+                threading.Thread(target=self._enable_late, args=(node,), daemon=True).start()
             time.sleep(0.5)
 
-    def _admit(self, node: Node) -> str:
-        objection = self._objection(node)
+    def _enable(self, node: Node) -> str:
+        problem = self._check(node)
         with self._changed:
-            node.usable = not objection
+            node.usable = not problem
             self._changed.notify_all()
-        return objection
+        return problem
 
-    def _admit_late(self, node: Node) -> None:
-        if (objection := self._admit(node)) and not node.gone:
-            self._note(f"{objection} It will not be used.")
+    def _enable_late(self, node: Node) -> None:
+        problem = self._enable(node)
+        if problem and not node.gone:
+            self._note(f"{problem} It will not be used.")
 
 
 class ClusterPool:
+    """Runs each job on a Dask worker, sending its inputs there and fetching its files."""
+
     def __init__(
         self, address: str, parts: list[Component[Any]], registry: Registry, note: Callable[[str], None]
     ) -> None:
         """Connect, and make sure that every worker would run these parts just as this machine does."""
-        self._note, self._survey = note, environment.Survey.of(parts, registry)
-        self._answers = self._survey.answers(registry)
-        self._visitor = remote.Visitor(uuid.uuid4().hex, pack_helpers(part.code for part in parts))
+        self._note = note
+        self._dependencies = environment.Dependencies.of(parts, registry)
+        self._versions = self._dependencies.versions(registry)
+        self._needs_gpus = any(part.declaration.gpus for part in parts)
+        self._run_info = remote.RunInfo(uuid.uuid4().hex, pack_helpers(part.code for part in parts))
         self._names: dict[tuple[Path, float | None], str] = {}
         self._listeners: dict[str, Listener] = {}
         self._client = _connect(address)
-        self._roster = Roster(self._client.nthreads, self._objection, note)
+        self._nodes = NodeTracker(self._client.nthreads, self._check, note)
         try:
             self._client.subscribe_topic(remote.PROGRESS_TOPIC, lambda event: self._progressed(*event[1]))
-            self._roster.open()
+            self._nodes.open()
         except BaseException:
             self.close()
             raise
 
     def slots(self) -> int:
-        """At least one, so that a job is there to wait for a replacement when every worker has gone."""
-        return max(sum(node.threads for node in self._roster.usable()), 1)
+        """Count the workers' threads. It is at least one, so that a job is there to wait for a replacement."""
+        return max(sum(node.threads for node in self._nodes.usable()), 1)
 
     def run(self, job: Job, listener: Listener) -> Report:
-        """A job's own failure is a report. Only trouble with the worker or the network earns another attempt."""
+        """Run a job. Only trouble with the worker or the network earns another attempt, not its own failure."""
         names = {role: self._name(entry.folder, job.expires) for role, entry in job.inputs.items()}
+        sizes = {names[role]: entry.size for role, entry in job.inputs.items()}
         for _ in range(_ATTEMPTS):
-            with self._roster.seat({names[role]: entry.size for role, entry in job.inputs.items()}) as node:
+            with self._nodes.reserve(job.resources, sizes) as node:
                 try:
                     return self._run_on(node, job, names, listener)
                 except Exception as error:
-                    self._roster.confirm()
-                    self._note(trouble := f"Trouble with the worker {node.address}. {describe(error)}")
+                    self._nodes.require_cluster()
+                    trouble = f"Trouble with the worker {node.address}. {describe(error)}"
+                    self._note(trouble)
         return Report("failed", error=f"Gave up after {_ATTEMPTS} attempts. {trouble}")
 
     def close(self) -> None:
-        self._roster.close()
+        self._nodes.close()
         with suppress(Exception):  # A worker that misses this notices for itself.
-            self._client.run(remote.leave, self._visitor.id, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
+            self._client.run(
+                remote.end_session, self._run_info.id, on_error="ignore", callback_timeout=_CONNECT_SECONDS
+            )
         self._client.close()
 
     def _run_on(self, node: Node, job: Job, names: dict[str, str], listener: Listener) -> Report:
-        self._supply(node, {names[role]: entry.folder for role, entry in job.inputs.items()}, job.expires)
-        self._listeners[ticket := uuid.uuid4().hex] = listener
+        self._upload(node, {names[role]: entry.folder for role, entry in job.inputs.items()}, job.expires)
+        request_id = uuid.uuid4().hex
+        self._listeners[request_id] = listener
         try:
-            receipt: remote.Receipt = self._ask(node, "work", ticket, job, names)
+            result: remote.JobResult = self._call(node, "run_job", request_id, job, names)
         finally:
-            del self._listeners[ticket]
-        job.log.write_text(receipt.log, encoding="utf-8")
-        if receipt.entry:
-            self._collect(node, receipt, job.folder)
-        return receipt.report
+            del self._listeners[request_id]
+        job.log.write_text(result.log, encoding="utf-8")
+        if result.entry:
+            self._download(node, result, job.folder)
+        return result.report
 
-    def _supply(self, node: Node, folders: dict[str, Path], expires: float | None) -> None:
+    def _upload(self, node: Node, folders: dict[str, Path], expires: float | None) -> None:
         """Send the entries that the worker lacks, once however many jobs want them."""
-        with node.shipping:
-            for name in self._ask(node, "lacks", list(folders)):
-                ticket = uuid.uuid4().hex
-                for number in range(remote.count(folders[name])):
-                    self._ask(node, "receive", ticket, remote.pack(folders[name], number))
-                if self._ask(node, "keep", ticket, expires) != name:
+        with node.uploading:
+            for name in self._call(node, "missing", list(folders)):
+                request_id = uuid.uuid4().hex
+                for number in range(remote.count_chunks(folders[name])):
+                    self._call(node, "receive", request_id, remote.pack(folders[name], number))
+                if self._call(node, "keep", request_id, expires) != name:
                     raise OSError("An input changed on its way to the worker.")
             node.holds.update(folders)
 
-    def _collect(self, node: Node, receipt: remote.Receipt, folder: Path) -> None:
+    def _download(self, node: Node, result: remote.JobResult, folder: Path) -> None:
         shutil.rmtree(folder)  # An earlier attempt may have left part of its files.
         folder.mkdir()
-        for number in range(receipt.parcels):
-            remote.unpack(folder, self._ask(node, "send", receipt.entry, number))
-        node.holds.add(receipt.entry)
+        for number in range(result.chunks):
+            remote.unpack(folder, self._call(node, "send", result.entry, number))
+        node.holds.add(result.entry)
 
-    def _ask(self, node: Node, method: str, *arguments: object) -> Any:
-        """Call a method of the worker's `Station`. Dask would wait for ever for a worker that has gone."""
-        task = partial(remote.attend, self._visitor, methodcaller(method, *arguments))
+    def _call(self, node: Node, method: str, *arguments: object) -> Any:
+        """Call a method of the worker's `Session`. Dask would wait for ever for a worker that has gone."""
+        task = partial(remote.handle, self._run_info, methodcaller(method, *arguments))
         future = self._client.submit(task, key=f"benchbox-{method}-{uuid.uuid4().hex}", workers=[node.address])
         try:
             while not node.gone:
@@ -233,15 +267,18 @@ class ClusterPool:
         finally:
             future.release()
 
-    def _objection(self, node: Node) -> str:
-        job = Job("survey", pickle.dumps((environment.answer, {"survey": self._survey})), {}, Path(), Limits())
+    def _check(self, node: Node) -> str:
+        """Count the worker's GPUs if any part declares some, and say why it must not be used, if it must not."""
+        call = pickle.dumps((environment.find_versions, {"dependencies": self._dependencies}))
+        job = Job("find versions", call, inputs={}, folder=Path(), limits=Limits())
         try:
-            report = self._ask(node, "work", uuid.uuid4().hex, job, {}).report
+            node.gpus = self._call(node, "count_gpus") if self._needs_gpus else 0
+            report = self._call(node, "run_job", uuid.uuid4().hex, job, {}).report
         except Exception as error:
             report = Report("failed", error=describe(error))
         if report.status != "ok":
             return f"The worker {node.address} cannot run Benchbox. {report.error}"
-        found = environment.differences(self._answers, report.facts["answers"])
+        found = environment.differences(self._versions, report.facts["versions"])
         return found and f"The worker {node.address} differs from this machine: {found}."
 
     def _name(self, folder: Path, expires: float | None) -> str:
@@ -249,8 +286,8 @@ class ClusterPool:
             self._names[folder, expires] = remote.content_key(folder, expires)
         return self._names[folder, expires]
 
-    def _progressed(self, ticket: str, message: str, done: float | None) -> None:
-        if listener := self._listeners.get(ticket):
+    def _progressed(self, request_id: str, message: str, done: float | None) -> None:
+        if listener := self._listeners.get(request_id):
             listener(message, done)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from benchbox._utils.errors import BenchboxError
 from benchbox.engine.graph import core_digest
-from benchbox.engine.stage import Facts
 from benchbox.registry import libraries
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
@@ -18,15 +17,15 @@ _SHOWN = 8
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Questions to put to a machine."""
+class Dependencies:
+    """The libraries and plugins whose versions must be the same on every machine."""
 
     requirements: frozenset[tuple[str, ...] | None]
     installed_plugins: frozenset[tuple[type[Buildable], str]]
     """The others travel with each job."""
 
     @classmethod
-    def of(cls, parts: Iterable[Component[Any]], registry: Registry) -> "Survey":
+    def of(cls, parts: Iterable[Component[Any]], registry: Registry) -> "Dependencies":
         offers = [registry.offers[part.declaration.kind, part.name] for part in parts]
         requires = (offer.declaration.requires for offer in offers)
         installed: list[Any] = [
@@ -37,7 +36,8 @@ class Survey:
             frozenset((type(declaration), declaration.name) for declaration in installed),
         )
 
-    def answers(self, registry: Registry) -> dict[str, str]:
+    def versions(self, registry: Registry) -> dict[str, str]:
+        """Find their versions on this machine."""
         found = {"Python": libraries.python()}
         for requires in self.requirements:
             found |= libraries.versions(requires)
@@ -47,12 +47,13 @@ class Survey:
         return found
 
 
-def answer(folder: Path, survey: Survey) -> Facts:
-    """A job, so that it sees just what later jobs will."""
-    return {"answers": survey.answers(Registry.discover())}
+def find_versions(folder: Path, dependencies: Dependencies) -> dict[str, dict[str, str]]:
+    """Find the versions on a worker. It runs as a job, so that it sees just what later jobs will."""
+    return {"versions": dependencies.versions(Registry.discover())}
 
 
 def differences(ours: dict[str, str], theirs: dict[str, str]) -> str:
+    """Describe the versions that differ, if any do."""
     found = [
         f"{name} is {theirs.get(name, 'missing')} there and {ours.get(name, 'missing')} here"
         for name in ours | theirs

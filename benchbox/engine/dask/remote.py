@@ -20,108 +20,120 @@ from benchbox._utils.digests import digest, digest_files
 from benchbox._utils.progress import Listener
 from benchbox.engine.cache import Cache
 from benchbox.engine.job import Job, Report
-from benchbox.engine.pool import LocalPool, memory_budget
+from benchbox.engine.pool import LocalPool
+from benchbox.engine.resources import memory_budget
 from benchbox.engine.stage import Entry, Facts
 
-Parcel = dict[str, bytes]
-_SIZE = 8 << 20
 PROGRESS_TOPIC = "benchbox-progress"
+Chunk = dict[str, bytes]
+"""A stretch of a folder's files, by their names."""
+_CHUNK_BYTES = 8 << 20
 _IDLE_SECONDS = 60
-_stations: dict[str, "Station"] = {}
-_opening = threading.RLock()
+_sessions: dict[str, "Session"] = {}
+_sessions_lock = threading.RLock()
 
 
-def count(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.iterdir()) // _SIZE + 1
+def count_chunks(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.iterdir()) // _CHUNK_BYTES + 1
 
 
-def pack(folder: Path, number: int) -> Parcel:
-    """One stretch of the files, laid end to end."""
-    parcel, start = {}, number * _SIZE
+def pack(folder: Path, number: int) -> Chunk:
+    """Read one chunk of the files, laid end to end."""
+    chunk = {}
+    start = number * _CHUNK_BYTES
     for file in sorted(folder.iterdir()):
         size = file.stat().st_size
-        if -_SIZE < start <= size:
+        if -_CHUNK_BYTES < start <= size:
             with file.open("rb") as stream:
                 stream.seek(max(start, 0))
-                parcel[file.name] = stream.read(_SIZE + min(start, 0))
+                chunk[file.name] = stream.read(_CHUNK_BYTES + min(start, 0))
         start -= size
-    return parcel
+    return chunk
 
 
-def unpack(folder: Path, parcel: Parcel) -> None:
-    """Parcels must arrive in order."""
-    for name, content in parcel.items():
+def unpack(folder: Path, chunk: Chunk) -> None:
+    """Append a chunk to the files. Chunks must arrive in order."""
+    for name, content in chunk.items():
         with (folder / name).open("ab") as stream:
             stream.write(content)
 
 
 @dataclass(frozen=True)
-class Visitor:
-    """Enough about a run to set up its station, at first or after a long pause."""
+class RunInfo:
+    """Enough about a run to set up its session, at first or after a long pause."""
 
     id: str
     helpers: bytes
 
 
 @dataclass(frozen=True)
-class Receipt:
+class JobResult:
     """How a job ended, and which entry holds its files."""
 
     report: Report
     log: str
     entry: str = ""
-    parcels: int = 0
+    chunks: int = 0
 
 
 def content_key(folder: Path, expires: float | None) -> str:
     return digest(digest_files([folder]), expires)
 
 
-def attend(visitor: Visitor, request: Callable[["Station"], Any]) -> Any:
-    """The one task that Dask runs."""
+def handle(run: RunInfo, request: Callable[["Session"], Any]) -> Any:
+    """Apply a request to the run's session on this worker. It is the one task that Dask runs."""
     worker = distributed.get_worker()
-    with _opening:
-        station = _stations[visitor.id] = _stations.get(visitor.id) or Station(visitor, worker)
-        station.tasks.add(task := worker.get_current_task())
+    with _sessions_lock:
+        session = _sessions[run.id] = _sessions.get(run.id) or Session(run, worker)
+        task = worker.get_current_task()
+        session.tasks.add(task)
     try:
-        return request(station)
+        return request(session)
     finally:
-        with _opening:
-            station.last_used = time.monotonic()
-            station.tasks.remove(task)
+        with _sessions_lock:
+            session.last_used = time.monotonic()
+            session.tasks.remove(task)
 
 
-def leave(visitor_id: str) -> None:
-    if station := _stations.get(visitor_id):
-        station.left.set()
+def end_session(run_id: str) -> None:
+    if session := _sessions.get(run_id):
+        session.ended.set()
 
 
-class Station:
-    def __init__(self, visitor: Visitor, worker: Any) -> None:
+class Session:
+    """What a Dask worker keeps for one run: a pool of processes, and the entries that it has."""
+
+    def __init__(self, run: RunInfo, worker: Any) -> None:
         self.tasks: set[str] = set()
-        self.last_used, self.left = time.monotonic(), threading.Event()
-        self._worker, self._cache = worker, Cache()
+        self.last_used = time.monotonic()
+        self.ended = threading.Event()
+        self._worker = worker
+        self._cache = Cache()
         self._entries: dict[str, Entry] = {}
         with ExitStack() as stack:
             stack.enter_context(self._cache.in_use())
             self._scratch = stack.enter_context(self._cache.drafting(uuid.uuid4().hex))
             budget = min(memory_budget(), worker.memory_manager.memory_limit or sys.maxsize)
-            self._pool = LocalPool(worker.state.nthreads, budget, self._import_path(visitor.helpers))
+            self._pool = LocalPool(worker.state.nthreads, budget, self._import_path(run.helpers))
             stack.callback(self._pool.close)
-            threading.Thread(target=self._close_when_left, args=(visitor.id, stack.pop_all()), daemon=True).start()
+            threading.Thread(target=self._close_when_ended, args=(run.id, stack.pop_all()), daemon=True).start()
 
-    def lacks(self, names: list[str]) -> list[str]:
+    def count_gpus(self) -> int:
+        return len(self._pool.gpus)
+
+    def missing(self, names: list[str]) -> list[str]:
+        """List those of the entries that this machine lacks."""
         for name in names:
             if name not in self._entries and (entry := self._cache.find(name)):
                 self._entries[name] = entry
         return [name for name in names if name not in self._entries]
 
-    def receive(self, ticket: str, parcel: Parcel) -> None:
-        unpack(self._folder(ticket), parcel)
+    def receive(self, request_id: str, chunk: Chunk) -> None:
+        unpack(self._folder(request_id), chunk)
 
-    def keep(self, ticket: str, expires: float | None) -> str:
+    def keep(self, request_id: str, expires: float | None) -> str:
         """Move what was received or made into this machine's cache, and return its name."""
-        folder = self._folder(ticket)
+        folder = self._folder(request_id)
 
         def move(draft: Path) -> Facts:
             folder.replace(draft)
@@ -132,49 +144,51 @@ class Station:
         shutil.rmtree(folder.parent)
         return name
 
-    def work(self, ticket: str, job: Job, names: dict[str, str]) -> Receipt:
+    def run_job(self, request_id: str, job: Job, names: dict[str, str]) -> JobResult:
         inputs = {role: replace(job.inputs[role], folder=self._entries[name].folder) for role, name in names.items()}
-        job = replace(job, inputs=inputs, folder=self._folder(ticket))
-        report = self._pool.run(job, self._relay(ticket))
+        job = replace(job, inputs=inputs, folder=self._folder(request_id))
+        report = self._pool.run(job, self._relay(request_id))
         if report.status != "ok":
-            return Receipt(report, job.read_log())
-        name = self.keep(ticket, job.expires)
-        return Receipt(report, "", name, count(self._entries[name].folder))
+            return JobResult(report, job.read_log())
+        name = self.keep(request_id, job.expires)
+        return JobResult(report, "", name, count_chunks(self._entries[name].folder))
 
-    def send(self, name: str, number: int) -> Parcel:
+    def send(self, name: str, number: int) -> Chunk:
         return pack(self._entries[name].folder, number)
 
-    def _folder(self, ticket: str) -> Path:
-        (folder := self._scratch / ticket / "files").mkdir(parents=True, exist_ok=True)
+    def _folder(self, request_id: str) -> Path:
+        folder = self._scratch / request_id / "files"
+        folder.mkdir(parents=True, exist_ok=True)
         return folder
 
     def _import_path(self, helpers: bytes) -> list[str]:
-        """Without the working folder, where an old copy of a helper might lie."""
-        (archive := self._scratch / "helpers.zip").write_bytes(helpers)
+        """Give the workers' import path, without the working folder, where an old copy of a helper might lie."""
+        archive = self._scratch / "helpers.zip"
+        archive.write_bytes(helpers)
         return [*(folder for folder in sys.path if Path(folder).resolve() != Path.cwd()), str(archive)]
 
-    def _relay(self, ticket: str) -> Listener:
-        """Passes progress on to the client, at most once a second."""
+    def _relay(self, request_id: str) -> Listener:
+        """Make a listener that passes progress on to the client, at most once a second."""
         due = 0.0
 
         def listener(message: str, done: float | None) -> None:
             nonlocal due
             if time.monotonic() >= due:
                 due = time.monotonic() + 1
-                self._worker.log_event(PROGRESS_TOPIC, [ticket, message, done])
+                self._worker.log_event(PROGRESS_TOPIC, [request_id, message, done])
 
         return listener
 
-    def _close_when_left(self, visitor_id: str, resources: ExitStack) -> None:
+    def _close_when_ended(self, run_id: str, resources: ExitStack) -> None:
         with resources:
             while True:
-                self.left.wait(0.5)
-                with _opening:
-                    if self.left.is_set() or self._abandoned():
-                        del _stations[visitor_id]
+                self.ended.wait(0.5)
+                with _sessions_lock:
+                    if self.ended.is_set() or self._abandoned():
+                        del _sessions[run_id]
                         return
 
     def _abandoned(self) -> bool:
-        """A client that is killed cannot say goodbye, but Dask cancels its tasks."""
+        """Tell whether the client has gone. One that is killed cannot end its session, but Dask cancels its tasks."""
         states = [getattr(self._worker.state.tasks.get(task), "state", None) for task in self.tasks]
         return "cancelled" in states or (not states and time.monotonic() - self.last_used > _IDLE_SECONDS)
