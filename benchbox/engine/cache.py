@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypedDict, cast
 
 from benchbox._utils.digests import digest
 from benchbox._utils.environment import cache_folder
@@ -36,7 +37,16 @@ class Usage:
     size: int
     last_used: float
     spent: bool
-    """Expired, or never finished."""
+    """It has expired, or was never finished."""
+
+
+class _Manifest(TypedDict):
+    facts: Facts
+    files: dict[str, list[int]]
+    """Each file's size and checksum."""
+    size: int
+    expires: float | None
+    observed: Inputs
 
 
 def entry_name(key: str, observed: Inputs) -> str:
@@ -45,12 +55,14 @@ def entry_name(key: str, observed: Inputs) -> str:
 
 @dataclass(frozen=True)
 class Cache:
+    """Finds, stores and prunes entries, in a folder that several runs may share."""
+
     root: Path = field(default_factory=lambda: cache_folder() / "stages")
     limit: int = field(default_factory=lambda: parse_size(os.environ.get("BENCHBOX_CACHE_LIMIT") or DEFAULT_LIMIT))
     _checker: InputChecker = field(default_factory=InputChecker)
 
     def find(self, key: str, plugins: frozenset[str] = frozenset()) -> Entry | None:
-        """The key's entry whose inputs are as they are now, for plugins that lie at these paths."""
+        """Find the key's entry whose inputs are as they are now, for plugins that lie at these paths."""
         for file in sorted(self.root.glob(f"{key}/*/manifest")):
             with suppress(OSError, ValueError):
                 manifest = _read_manifest(file.parent)
@@ -60,13 +72,13 @@ class Cache:
         return None
 
     def get(self, name: str) -> Entry | None:
-        """The entry of that name, whatever its inputs are now."""
+        """Get the entry of that name, whatever its inputs are now."""
         with suppress(OSError, ValueError):
             return self._checked(self.root / name, _read_manifest(self.root / name))
         return None
 
-    def _checked(self, folder: Path, manifest: Facts) -> Entry | None:
-        """The entry, unless it is damaged or expired."""
+    def _checked(self, folder: Path, manifest: _Manifest) -> Entry | None:
+        """Give the entry, unless it is damaged or expired."""
         if _expired(manifest) or _checksums(folder / "files") != manifest["files"]:
             return None
         with suppress(OSError):
@@ -76,7 +88,7 @@ class Cache:
     def remember(
         self, key: str, make: Callable[[Path], Facts], expires: float | None = None, scope: Scope | None = None
     ) -> Entry:
-        """The entry, made in this process if it is not there."""
+        """Find the entry, or make it in this process."""
         scope = scope or Scope()
         with self.drafting(key) as draft:
             if entry := self.find(key, scope.plugins):
@@ -87,7 +99,7 @@ class Cache:
 
     @contextmanager
     def drafting(self, key: str) -> Iterator[Path]:
-        """An empty folder for the key's files. Another run that wants the same key waits here."""
+        """Open an empty folder for the key's files. Another run that wants the same key waits here."""
         draft = self.root / key / "draft"
         draft.parent.mkdir(parents=True, exist_ok=True)
         with locked(draft.parent / "lock"):
@@ -99,16 +111,17 @@ class Cache:
                 shutil.rmtree(draft, ignore_errors=True)
 
     def commit(self, draft: Path, facts: Facts, expires: float | None, observed: Inputs) -> Entry:
-        """Files move in one by one, so that a run which is reading the old ones never finds one missing."""
+        """Turn a draft into an entry. Files move one by one, so that a run reading the old ones never misses one."""
         folder = self.root / entry_name(draft.parent.name, observed)
-        files, checksums = folder / "files", _checksums(draft)
+        files = folder / "files"
+        checksums = _checksums(draft)
         files.mkdir(parents=True, exist_ok=True)
         for name in checksums:
             (files / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(files / name)
         for stray in {file.name for file in files.iterdir() if file.is_file()} - set(checksums):
             (files / stray).unlink()
-        manifest = {
+        manifest: _Manifest = {
             "facts": facts,
             "files": checksums,
             "size": sum(size for size, _ in checksums.values()),
@@ -138,7 +151,7 @@ class Cache:
         return [_usage(folder) for key in self._key_folders() for folder in key.glob("*/")]
 
     def _key_folders(self) -> list[Path]:
-        """Those that Benchbox made. Anything else here is someone else's, and is left alone."""
+        """List the folders that Benchbox made. Anything else here is someone else's, and is left alone."""
         locks = self.root.glob("*/lock")
         return [lock.parent for lock in locks if _KEY.fullmatch(lock.parent.name) and not lock.parent.is_symlink()]
 
@@ -149,7 +162,8 @@ class Cache:
         try:
             with locked(self.root / "lock", wait=False):
                 entries = sorted(self.usage(), key=lambda entry: (not entry.spent, entry.last_used))
-                total, removed = sum(entry.size for entry in entries), []
+                total = sum(entry.size for entry in entries)
+                removed = []
                 for entry in entries:
                     if entry.spent or total > limit or not limit:
                         shutil.rmtree(entry.folder, ignore_errors=True)
@@ -163,7 +177,7 @@ class Cache:
             raise BenchboxError("A run is using the cache. Try again when it has ended.") from None
 
 
-def _entry(folder: Path, manifest: Facts) -> Entry:
+def _entry(folder: Path, manifest: _Manifest) -> Entry:
     name = f"{folder.parent.name}/{folder.name}"
     return Entry(folder / "files", manifest["facts"], manifest["size"], name, manifest["observed"])
 
@@ -179,26 +193,26 @@ def _usage(folder: Path) -> Usage:
     return Usage(folder, size, 0, spent=True)
 
 
-def _write_manifest(folder: Path, manifest: Facts) -> Facts:
-    """Returns it as it will be read back."""
+def _write_manifest(folder: Path, manifest: _Manifest) -> _Manifest:
+    """Write a manifest, and return it as it will be read back."""
     body = to_json(manifest).encode()
     with replacing(folder / "manifest", "wb") as stream:
-        stream.write(_seal(body) + b"\n" + body)
-    return dict(json.loads(body))
+        stream.write(_header(body) + b"\n" + body)
+    return cast(_Manifest, json.loads(body))
 
 
-def _read_manifest(folder: Path) -> Facts:
-    seal, _, body = (folder / "manifest").read_bytes().partition(b"\n")
-    if seal != _seal(body):
+def _read_manifest(folder: Path) -> _Manifest:
+    header, _, body = (folder / "manifest").read_bytes().partition(b"\n")
+    if header != _header(body):
         raise ValueError("damaged, or of another format")
-    return dict(json.loads(body))
+    return cast(_Manifest, json.loads(body))
 
 
-def _seal(body: bytes) -> bytes:
+def _header(body: bytes) -> bytes:
     return b"format %d, checksum %d" % (FORMAT, zlib.crc32(body))
 
 
-def _expired(manifest: Facts) -> bool:
+def _expired(manifest: _Manifest) -> bool:
     return manifest["expires"] is not None and manifest["expires"] < time.time()
 
 
@@ -210,5 +224,6 @@ def _checksum(file: Path) -> list[int]:
     size = checksum = 0
     with file.open("rb", buffering=0) as stream:
         while block := stream.read(1 << 18):
-            size, checksum = size + len(block), zlib.crc32(block, checksum)
+            size += len(block)
+            checksum = zlib.crc32(block, checksum)
     return [size, checksum]

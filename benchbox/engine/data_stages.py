@@ -5,7 +5,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,13 +24,38 @@ from benchbox.pipeline.evaluator import SupervisedEvaluator
 from benchbox.registry.component import Component
 from benchbox.spec.declarations import Dataset, Protocol, Task
 
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
 _REPLY = re.compile(r"\s*(?:(?:re|fwd?|aw|wg)\s*:\s*)+(?=\S)")
 _CACHED_BYTES = 1 << 18  # Work on this much text stays in a processor's cache.
 EVERYTHING = "everything"
 """The fold that trains on all the labelled rows, for a final export."""
 
 
-def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool) -> Facts:
+class TableFacts(TypedDict):
+    """What is known of a loaded table without opening it."""
+
+    rows: int
+    class_counts: dict[str, int]
+    texts: str
+    """A digest of the texts."""
+    content: str
+    """A digest of every column."""
+    fingerprint: str
+    """A short digest of the texts, labels and given splits, which records show."""
+    notes: list[str]
+    unspaced: bool
+    """Its script puts no spaces between words."""
+    text_columns: list[str]
+    no_label: str | None
+    """Why it has no labels, if a reader could tell."""
+    expires: float | None
+
+
+def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_blank: bool) -> TableFacts:
+    """Build the dataset, and write it as a table with its labels and copies numbered."""
     import pandas as pd
     import pyarrow as pa
 
@@ -65,18 +90,18 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
     }
 
 
-def _openings(column: Any) -> list[str]:
-    """The start of some hundreds of texts, from all over the column."""
+def _openings(column: "pa.ChunkedArray") -> list[str]:
+    """Take the start of some hundreds of texts, from all over the column."""
     return [column[row].as_py()[:200] for row in range(0, len(column), 1 + len(column) // 500)]
 
 
-def _index_labels(folder: Path, frame: Any) -> dict[str, int]:
+def _index_labels(folder: Path, frame: "pd.DataFrame") -> dict[str, int]:
     codes, classes = frame["label"].factorize(sort=True) if "label" in frame else (np.full(len(frame), UNLABELLED), ())
     np.save(folder / "labels.npy", codes.astype(np.int32))
     return dict(zip(classes, np.bincount(codes[codes != UNLABELLED]).tolist(), strict=True))
 
 
-def _index_texts(folder: Path, column: Any, labels: NDArray[np.int32]) -> str:
+def _index_texts(folder: Path, column: "pa.ChunkedArray", labels: NDArray[np.int32]) -> str:
     """Number the distinct texts, their copies and their near-copies, and return a digest of them all."""
     hashes = b"".join(_hashes(part) for part in slices(column))
     short_hashes = np.frombuffer(hashes, "<u8")[::4]
@@ -89,8 +114,8 @@ def _index_texts(folder: Path, column: Any, labels: NDArray[np.int32]) -> str:
     return hashlib.sha256(hashes).hexdigest()
 
 
-def _copy_ids(column: Any, same_words: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Copies differ only by case, spacing, or the mark of a reply or a forward. So they have the same words."""
+def _copy_ids(column: "pa.ChunkedArray", same_words: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Number the copies: texts with the same words that differ only by case, spacing, or a mark such as `Re:`."""
     is_repeated = np.bincount(same_words)[same_words] > 1
     rows = np.flatnonzero(is_repeated)
     texts = (folded(_without_reply(text)) for chunk in chunks(column.filter(is_repeated)) for text in chunk)
@@ -105,12 +130,12 @@ def _without_reply(text: str) -> str:
     return lowered[reply.end() :] if reply else lowered
 
 
-def _hashes(texts: Any) -> bytes:
+def _hashes(texts: "pa.ChunkedArray") -> bytes:
     return b"".join([hashlib.sha256(text).digest() for text in texts.cast("large_binary").to_pylist()])
 
 
-def _digest_column(column: Any) -> str:
-    """Of the values end to end, each followed by a byte 0, with a byte 1 for a missing one."""
+def _digest_column(column: "pa.ChunkedArray") -> str:
+    """Digest the values end to end, each followed by a byte 0, with a byte 1 for a missing one."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -138,7 +163,7 @@ class Fold:
     train_units: NDArray[np.int32]
     train_dates: NDArray[Any] | None
     by_group: bool
-    columns: Facts
+    columns: dict[str, object]
     """What the leaderboard says about these rows."""
 
 
@@ -146,12 +171,14 @@ def split(
     folder: Path, table: Entry, protocol: Component[Protocol], split_seed: int, seed: int, task: Component[Task] | None
 ) -> Facts:
     """Save every fold. `task` is None if it learns from no labels."""
-    data, procedure = Table(table), protocol.build(split_seed)
+    data = Table(table)
+    procedure = protocol.build(split_seed)
     evaluator: SupervisedEvaluator | None = task.build() if task else None
     target = evaluator.target(data.labelling) if evaluator else None
     strata = target.strata if target else np.zeros(len(data), np.int32)
     splitter = Splitter(data, strata, procedure.split, procedure.group, procedure.seed)
-    folds, columns = procedure.folds(splitter, seed), {}
+    folds = procedure.folds(splitter, seed)
+    columns = {}
     if evaluator and target:
         for name, sides in folds.items():
             _check(protocol.name, name, sides, strata)
@@ -163,8 +190,9 @@ def split(
     return {}
 
 
-def _fold(splitter: Splitter, sides: Sides, columns: Facts) -> Fold:
-    texts, train, scored = splitter.table.ids("texts"), sides.train, sides.scored
+def _fold(splitter: Splitter, sides: Sides, columns: dict[str, object]) -> Fold:
+    texts = splitter.table.ids("texts")
+    train, scored = sides.train, sides.scored
     return Fold(
         train,
         scored,
@@ -178,8 +206,8 @@ def _fold(splitter: Splitter, sides: Sides, columns: Facts) -> Fold:
     )
 
 
-def _columns(table: Table, sides: Sides, procedure: Procedure, folds: dict[str, Sides]) -> Facts:
-    """By the fingerprints, the gate tells a change of training rows from a change of scored rows."""
+def _columns(table: Table, sides: Sides, procedure: Procedure, folds: dict[str, Sides]) -> dict[str, object]:
+    """Give a fold's leaderboard columns. By the fingerprints, the gate tells which side's rows have changed."""
     near_copies = table.ids("near_copies")
     train, scored = sides.train, sides.scored
     near_overlap = int(np.isin(near_copies[scored], near_copies[train]).sum())
@@ -209,4 +237,5 @@ def _check(protocol: str, name: str, sides: Sides, strata: NDArray[np.int32]) ->
 
 
 def audit(folder: Path, table: Entry) -> Facts:
+    """Measure the table for the audit of its data."""
     return {"audit": measure(Table(table))}

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -18,10 +18,11 @@ from benchbox._utils.errors import PluginError, describe
 from benchbox._utils.progress import progress
 from benchbox.data.table import Table, chunks, write_table
 from benchbox.engine.data_stages import Fold
+from benchbox.engine.resources import Resources
 from benchbox.engine.seeding import uses_seed
 from benchbox.engine.stage import Entry, Facts, keep_fitted, save
 from benchbox.pipeline.context import Context
-from benchbox.pipeline.evaluator import Result, SupervisedEvaluator, Trial
+from benchbox.pipeline.evaluator import Details, Result, SupervisedEvaluator, Trial
 from benchbox.pipeline.pipeline import Cleaner, Recipe, Transformer, adapted
 from benchbox.registry.component import Component
 from benchbox.registry.fingerprints import pack_helpers
@@ -34,14 +35,40 @@ from benchbox.spec.shared_vectors import timed
 SHARD_ROWS = 16_384
 
 
+class FeatureFacts(TypedDict):
+    """What `featurise` returns."""
+
+    fit_s: float
+    transform_s: float
+    uses_seed: bool
+
+
+class ShardFacts(TypedDict):
+    """What `precompute` returns."""
+
+    featuriser: str
+    """The key of its component."""
+    start: int
+    seconds: float
+
+
+class ResultFacts(TypedDict):
+    """What `fit`, `retest` and `measure_latency` return: a `Result` without its arrays."""
+
+    columns: dict[str, Any]
+    details: Details
+
+
 def preprocess(folder: Path, table: Entry, preprocessor: Component[Preprocessor], seed: int) -> Facts:
+    """Clean every text of the table."""
     import pyarrow as pa
 
-    function, source = preprocessor.build(seed), Table(table)
+    function = preprocessor.build(seed)
+    source = Table(table)
     keep_fitted(folder, "preprocessor", function)
     schema = pa.schema({"text": pa.large_string()})
 
-    def parts() -> Iterator[Any]:
+    def parts() -> Iterator[pa.Table]:
         done = 0
         for chunk in chunks(source.arrow["text"]):
             yield pa.table({"text": Cleaner(preprocessor.name, function)(chunk)}, schema)
@@ -62,7 +89,8 @@ def featurise(
     seed: int,
     task: Component[Task] | None,
     **shards: Entry,
-) -> Facts:
+) -> FeatureFacts:
+    """Fit the featuriser on a fold's training rows, and save the features of both its sides."""
     rows: Fold = split.load(fold)
     labels = None
     if task:
@@ -75,7 +103,7 @@ def featurise(
 
 def _featurise(
     folder: Path, texts: Entry, featuriser: Component[Featuriser], rows: Fold, labels: Any, seed: int
-) -> Facts:
+) -> FeatureFacts:
     transformer = Transformer.of(featuriser, featuriser.build(seed))
     train = Table(texts).strings(rows=rows.train)
     features, fit_s = timed(transformer.fit_transform, train, labels)
@@ -88,7 +116,8 @@ def _featurise(
     return {"fit_s": fit_s, "transform_s": transform_s, "uses_seed": uses_seed(featuriser, transformer.built)}
 
 
-def precompute(folder: Path, table: Entry, texts: Entry, featuriser: Component[Featuriser], start: int) -> Facts:
+def precompute(folder: Path, table: Entry, texts: Entry, featuriser: Component[Featuriser], start: int) -> ShardFacts:
+    """Save the vectors of one shard of the texts, for a featuriser that learns nothing."""
     shard = Table(texts).arrow["text"].slice(start, SHARD_ROWS).to_pylist()
     transformer = featuriser.build()
     started = time.perf_counter()
@@ -101,28 +130,37 @@ def precompute(folder: Path, table: Entry, texts: Entry, featuriser: Component[F
 
 
 def providing(texts: Entry, shards: Mapping[str, Entry]) -> AbstractContextManager[None]:
+    """Let featurisers look up the shards' vectors until the block ends."""
     strings = Table(texts).strings() if shards else []
     lookups = {}
     for key in {shard.facts["featuriser"] for shard in shards.values()}:
         own = [shard for shard in shards.values() if shard.facts["featuriser"] == key]
         rows: dict[str, Any] = {}
         for shard in own:
-            vectors, start = np.asarray(np.load(shard.folder / "vectors.npy", mmap_mode="r")), shard.facts["start"]
+            vectors = np.asarray(np.load(shard.folder / "vectors.npy", mmap_mode="r"))
+            start = shard.facts["start"]
             rows.update(zip(strings[start : start + len(vectors)], vectors, strict=True))
         lookups[key] = shared_vectors.Lookup(rows, sum(shard.facts["seconds"] for shard in own) / len(strings))
     return shared_vectors.providing(lookups)
 
 
 def fit(
-    folder: Path, task: Component[Task], recipe: Recipe, fold: str, seed: int, metric: Any, **entries: Entry
-) -> Facts:
+    folder: Path,
+    task: Component[Task],
+    recipe: Recipe,
+    fold: str,
+    seed: int,
+    metric: str | Metric | None,
+    **entries: Entry,
+) -> ResultFacts:
     """Fit and score. Times count the featuriser too, so that models which tokenise for themselves compare fairly."""
     from benchbox.registry.pickling import with_changes
 
-    work, featurised = _Work(task, recipe, fold, seed, metric, entries), entries["features"].facts
+    arguments = _Arguments(task, recipe, fold, seed, metric, entries)
+    featurised = entries["features"].facts
     with providing(entries["texts"], {name: entry for name, entry in entries.items() if name.startswith("shard")}):
         model = recipe.model.build(seed)
-        result = work.evaluator.evaluate(model, work.trial)
+        result = arguments.evaluator.evaluate(model, arguments.trial)
     size = keep_fitted(folder, "model", model)
     if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):
         (folder / "helpers.zip").write_bytes(helpers)
@@ -138,31 +176,47 @@ def fit(
     seeded_features = uses_seed(recipe.preprocessor) or featurised["uses_seed"]
     draws_folds = asks_for_context(model) and not any(recipe.model.nested())  # A wrapper may only pass it on.
     result.details["uses_seed"] = seeded_features or draws_folds or uses_seed(recipe.model, model)
-    return _store(folder, work.with_fold(result))
+    return _store(folder, arguments.with_fold(result))
 
 
 def retest(
-    folder: Path, task: Component[Task], recipe: Recipe, fold: str, seed: int, metric: Any, **entries: Entry
-) -> Facts:
+    folder: Path,
+    task: Component[Task],
+    recipe: Recipe,
+    fold: str,
+    seed: int,
+    metric: str | Metric | None,
+    **entries: Entry,
+) -> ResultFacts:
     """Score a model that is already fitted, on rows that neither it nor its featuriser has seen."""
-    work, fitted = _Work(task, recipe, fold, seed, metric, entries), entries["fitted"]
-    transformer = Transformer.of(recipe.featuriser, work.trial.featuriser())
-    features, transform_s = timed(transformer.transform, work.trial.texts.strings(rows=work.fold.scored))
-    result = work.with_fold(work.evaluator.test(fitted.load("model"), adapted(features, recipe.averages), work.trial))
+    arguments = _Arguments(task, recipe, fold, seed, metric, entries)
+    fitted = entries["fitted"]
+    transformer = Transformer.of(recipe.featuriser, arguments.trial.featuriser())
+    features, transform_s = timed(transformer.transform, arguments.trial.texts.strings(rows=arguments.fold.scored))
+    result = arguments.with_fold(
+        arguments.evaluator.test(fitted.load("model"), adapted(features, recipe.averages), arguments.trial)
+    )
     result.columns = fitted.facts["columns"] | result.columns | {"predict_s": transform_s + result.columns["predict_s"]}
     result.details = fitted.facts["details"] | result.details
     return _store(folder, result)
 
 
 def measure_latency(
-    folder: Path, task: Component[Task], recipe: Recipe, fold: str, seed: int, metric: Any, **entries: Entry
-) -> Facts:
-    work = _Work(task, recipe, fold, seed, metric, entries)
-    return _store(folder, work.evaluator.measure_latency(entries["fitted"].load("model"), work.trial))
+    folder: Path,
+    task: Component[Task],
+    recipe: Recipe,
+    fold: str,
+    seed: int,
+    metric: str | Metric | None,
+    **entries: Entry,
+) -> ResultFacts:
+    """Time a model that is already fitted."""
+    arguments = _Arguments(task, recipe, fold, seed, metric, entries)
+    return _store(folder, arguments.evaluator.measure_latency(entries["fitted"].load("model"), arguments.trial))
 
 
 @dataclass(frozen=True)
-class _Work:
+class _Arguments:
     """A stage's arguments, as a task takes them."""
 
     task: Component[Task]
@@ -183,7 +237,8 @@ class _Work:
 
     @cached_property
     def trial(self) -> Trial:
-        table, features = Table(self.entries["table"]), self.entries["features"]
+        table = Table(self.entries["table"])
+        features = self.entries["features"]
         return Trial(
             self.recipe,
             self.seed,
@@ -198,8 +253,8 @@ class _Work:
         )
 
     def _context(self, table: Table) -> Context:
-        declarations = [part.declaration for part in self.recipe.model.family()]
-        has_gpu = any(each.gpus for each in declarations) and os.environ.get("CUDA_VISIBLE_DEVICES")
+        resources = Resources.declared_by(part.declaration for part in self.recipe.model.family())
+        has_gpu = resources.gpus and os.environ.get("CUDA_VISIBLE_DEVICES")
         return Context(
             self.evaluator,
             self.evaluator.target(table.labelling).subset(self.fold.train),
@@ -207,7 +262,7 @@ class _Work:
             dates=self.fold.train_dates,
             by_group=self.fold.by_group,
             seed=self.seed,
-            threads=max(each.threads for each in declarations),
+            threads=resources.threads,
             device="cuda" if has_gpu else "cpu",
             metric=self.metric,
         )
@@ -220,7 +275,7 @@ class _Work:
         return result
 
 
-def _store(folder: Path, result: Result) -> Facts:
+def _store(folder: Path, result: Result) -> ResultFacts:
     save(folder, "arrays", result.arrays)
     return {"columns": result.columns, "details": result.details}
 
@@ -236,7 +291,7 @@ def _history(model: Any) -> Mapping[str, Any]:
     return history if isinstance(history, Mapping) else {}
 
 
-def _measures(model: Any) -> Facts:
+def _measures(model: Any) -> dict[str, float]:
     try:
         return {str(name): float(value) for name, value in getattr(model, "measures_", {}).items()}
     except (TypeError, ValueError) as error:

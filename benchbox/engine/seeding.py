@@ -11,7 +11,7 @@ _CONVEX = ("sklearn.linear_model.", "sklearn.svm.")
 
 
 def uses_seed(component: Component[Any], built: object = None) -> bool:
-    """Whether the seed reaches something that draws on it. `built` is what the component made for this run.
+    """Tell whether the seed reaches something that draws on it. `built` is what the component made for this run.
 
     A plain plugin that asks for the seed is taken at its word. A wrapper may only pass it on, and an estimator may
     have its own, so those are built again with a marked seed to see where it ends up.
@@ -25,7 +25,7 @@ def uses_seed(component: Component[Any], built: object = None) -> bool:
 
 
 def _holders(thing: object, depth: int) -> Iterator[object]:
-    """The objects within a thing that keep the marked seed."""
+    """Find the objects within a thing that keep the marked seed."""
     parts = thing if isinstance(thing, list | tuple) else getattr(thing, "__dict__", {}).values()
     for part in parts:
         if isinstance(part, int) and part == _MARKED_SEED:
@@ -35,5 +35,5 @@ def _holders(thing: object, depth: int) -> Iterator[object]:
 
 
 def _has_one_optimum(estimator: object) -> bool:
-    """scikit-learn solves its linear models and SVMs to convergence, except those that shuffle for a descent."""
+    """Tell whether it is solved to convergence, as scikit-learn's linear models and SVMs are unless they shuffle."""
     return type(estimator).__module__.startswith(_CONVEX) and not getattr(estimator, "shuffle", False)

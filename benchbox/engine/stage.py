@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from benchbox.registry.pickling import State
 
 Facts = dict[str, Any]
-"""What a stage returned, as it is read back from JSON. Each kind of stage declares its keys in a `TypedDict`."""
+"""What a stage returned, as it is read back from JSON. Its function's return type gives the keys."""
 StageFunction = Callable[..., Mapping[str, object]]
 
 

@@ -35,24 +35,24 @@ class Context:
 
     @classmethod
     def of(cls, features: Any, labels: Any, seed: int = 0) -> Self:
-        """A context for a classifier that is fitted outside a run. Rows with equal features stay together."""
+        """Make a context for a classifier that is fitted outside a run. Rows with equal features stay together."""
         evaluator = default_evaluator()
         return cls(evaluator, evaluator.target(Labels.of(labels)), copy_numbers(features), seed=seed)
 
     def subset(self, rows: Rows) -> Self:
-        """The context for a model that is fitted on only these rows."""
+        """Give the context for a model that is fitted on only these rows."""
         dates = None if self.dates is None else self.dates[rows]
         return replace(self, target=self.target.subset(rows), units=self.units[rows], dates=dates)
 
     def hold_out(self, share: float, seed: int | None = None) -> tuple[Rows, Rows]:
-        """Rows to train on, and a share of others to score, which may be none. They are set aside as the run's are."""
+        """Split the rows as the run does, into those to train on and a share to score, which may be none."""
         if self.dates is not None:
             return self._with_every_stratum(*folds.cut_by_date(self.units, self.dates, share))
         held = folds.hold_out(self.units, self._strata, share, self.seed if seed is None else seed)
         return self._with_every_stratum(~held, held)
 
     def folds(self, count: int = 5, seed: int | None = None) -> list[tuple[Rows, Rows]]:
-        """Up to `count` pairs of rows to train on and rows to score. No row is scored twice.
+        """Give up to `count` pairs of rows to train on and rows to score. No row is scored twice.
 
         In a split by date each pair scores a period and trains on those before it, the latest period first.
         """
@@ -60,7 +60,8 @@ class Context:
             numbers = folds.fold_numbers(self.units, self._strata, count, self.seed if seed is None else seed)
             sides = [(numbers != number, numbers == number) for number in range(count)]
         else:
-            sides, remaining = [], np.ones(len(self.units), bool)
+            sides = []
+            remaining = np.ones(len(self.units), bool)
             for periods in range(count + 1, 1, -1):
                 early, late = np.zeros((2, len(self.units)), bool)
                 cut = folds.cut_by_date(self.units[remaining], self.dates[remaining], 1 / periods)
@@ -71,7 +72,7 @@ class Context:
         return [(train, scored) for train, scored in pairs if len(scored)]
 
     def score(self, prediction: Prediction, rows: Rows, metric: str | None = None) -> float:
-        """How good a prediction for these rows is, by the run's metric unless one is named. More is better."""
+        """Score a prediction for these rows, by the run's metric unless one is named. More is better."""
         result = self.evaluator.answers("being tuned", prediction, len(rows), self.target.details)
         result.arrays |= {"true": self.target.encoded[rows], "units": self.units[rows], "copies": self.units[rows]}
         chosen = metric or self.metric

@@ -37,13 +37,13 @@ class Result:
     """For a supervised task, each has a line for every scored row."""
 
     def mean(self, values: NDArray[Any]) -> Score:
-        """The mean of a value for each scored row. Rows that are not independent, such as copies, err together."""
+        """Average a value over the scored rows. Rows that are not independent, such as copies, err together."""
         units = np.unique(self.arrays["units"], return_inverse=True)[1]
         score = Score.of_mean(values).by_unit(units, texts=len(np.unique(self.arrays["copies"])))
         return replace(score, fraction=bool(((values >= 0) & (values <= 1)).all()))
 
     def subset(self, rows: NDArray[Any]) -> Self:
-        """The same for only some of a supervised task's scored rows."""
+        """Keep only some of a supervised task's scored rows."""
         return replace(self, arrays={name: array[rows] for name, array in self.arrays.items()})
 
 
@@ -133,11 +133,11 @@ class Evaluator:
         raise NotImplementedError
 
     def scores(self, result: Result) -> dict[str, Score]:
-        """Those of the task's metrics that the data allows."""
+        """Compute those of the task's metrics that the data allows."""
         raise NotImplementedError
 
     def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
-        """Scores that have no column, such as each class's, for claims and for models that tune themselves."""
+        """Offer scores that have no column, such as each class's, for claims and for models that tune themselves."""
         return {}
 
     def measure_latency(self, model: Any, trial: Trial) -> Result:
@@ -145,19 +145,19 @@ class Evaluator:
         raise NotImplementedError
 
     def details(self, result: Result, with_text: bool) -> Sequence[TextTable | Confusion]:
-        """What the report shows for one row. Only `with_text` may it hold words of the corpus."""
+        """Give what the report shows for one row. Only `with_text` may it hold words of the corpus."""
         return ()
 
     def mistakes(self, result: Result, most: int) -> tuple[str, Sequence[Mistake]] | None:
-        """A title, and the worst mistakes, for `report --examples`."""
+        """Give a title and the worst mistakes, for `report --examples`."""
         return None
 
     def compare(self, first: Result, second: Result) -> TextTable | None:
-        """Where the difference between two rows comes from."""
+        """Show where the difference between two rows comes from."""
         return None
 
     def charts(self, out: Path, rows: Mapping[str, Mapping[str, Any]], note: Callable[[str], None]) -> list[RowChart]:
-        """Further charts for the report of a folder, given this task's leaderboard rows by id."""
+        """Draw further charts for the report of a folder, given this task's leaderboard rows by id."""
         return []
 
     def check_fit(self, pipeline: Pipeline, texts: list[str], classes: NDArray[np.str_]) -> Any:
@@ -180,7 +180,7 @@ class SupervisedEvaluator(Evaluator):
         raise NotImplementedError
 
     def decode(self, encoded: NDArray[Any], details: Details) -> NDArray[Any]:
-        """True or predicted values, as models and metric plugins get them."""
+        """Give true or predicted values as models and metric plugins get them."""
         return encoded
 
     def check_fold(self, target: Target, name: str, train: Rows, scored: Rows) -> None:
@@ -194,11 +194,11 @@ class SupervisedEvaluator(Evaluator):
         raise NotImplementedError
 
     def labels(self, answers: Result) -> list[Any]:
-        """What an export's `predict` returns, from what `encode` did."""
+        """Give what an export's `predict` returns, from what `encode` did."""
         return list(self.decode(answers.arrays["predicted"], answers.details).tolist())
 
     def columns(self, answers: Result) -> dict[str, Sequence[Any]]:
-        """The columns of `benchbox predict`."""
+        """Give the columns of `benchbox predict`."""
         return {"label": self.labels(answers)}
 
     def answers(self, model_name: str, prediction: Prediction, rows: int, details: Details) -> Result:
@@ -211,7 +211,8 @@ class SupervisedEvaluator(Evaluator):
             measure = np.asarray(values, np.float64)
             if measure.shape != (rows,):
                 raise PluginError(f"The model {model_name} should give one {name} for each of the {rows:,} rows.")
-            result.arrays[f"measure_{name}"], result.columns[name] = measure, float(measure.mean())
+            result.arrays[f"measure_{name}"] = measure
+            result.columns[name] = float(measure.mean())
         return replace(result, details=details | result.details)
 
     def evaluate(self, model: Any, trial: Trial) -> Result:
@@ -224,7 +225,8 @@ class SupervisedEvaluator(Evaluator):
 
     def test(self, model: Any, scored_features: Any, trial: Trial) -> Result:
         """Run a fitted model on the scored rows."""
-        target, prediction = self.target(trial.table.labelling), features.predict(model, scored_features)
+        target = self.target(trial.table.labelling)
+        prediction = features.predict(model, scored_features)
         result = self.answers(trial.recipe.model.name, prediction, len(trial.scored), target.details)
         result.columns |= {"n_eval": len(trial.scored), "predict_s": prediction.seconds}
         result.arrays |= {"rows": trial.scored.astype(np.int32), "true": target.encoded[trial.scored]}
@@ -242,7 +244,7 @@ class SupervisedEvaluator(Evaluator):
 
 
 def evaluator_of(task: str, registry: Registry | None = None) -> Evaluator | None:
-    """A task's evaluator, or None if its plugin is gone. Without a registry, only installed plugins count."""
+    """Build a task's evaluator, or None if its plugin is gone. Without a registry, only installed plugins count."""
     for declaration in (registry or _installed()).usable(Task):
         if declaration.name == task:
             evaluator: Evaluator = Component(declaration, task).build()

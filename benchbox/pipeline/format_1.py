@@ -32,6 +32,11 @@ def read_steps(folder: Path, registry: Registry) -> dict[str, Any]:
     return steps
 
 
+def with_target(about: dict[str, Any]) -> dict[str, Any]:
+    """Add `target` to a description. Format 1 recorded only the names of the classes."""
+    return about | {"target": about.get("target") or {"class_counts": dict.fromkeys(about["classes"])}}
+
+
 class _Attributes:
     """Holds the attributes of an old object."""
 

@@ -13,17 +13,16 @@ from benchbox._utils.errors import BenchboxError
 from benchbox._utils.wording import listed
 from benchbox.pipeline.evaluator import Details, Result, SupervisedEvaluator, evaluator_of
 from benchbox.pipeline.metrics import CLASS_SCORES
-from benchbox.pipeline.pipeline import Cleaner, Pipeline, Transformer
-from benchbox.pipeline.saved import load_steps
-from benchbox.spec.selectors import name_of
+from benchbox.pipeline.pipeline import Pipeline
+from benchbox.pipeline.saved import load_pipeline
 
-Inputs = Iterable[str] | Iterable[Mapping[str, Any]]
+Texts = Iterable[str] | Iterable[Mapping[str, Any]]
 """Texts, or records with the columns that training read. A DataFrame's rows are records."""
 
 
 @dataclass(frozen=True)
 class Export:
-    """Raw texts in, labels out."""
+    """A loaded pipeline, which predicts labels from raw texts."""
 
     about: dict[str, Any]
     """Its selectors, classes, scores and library versions."""
@@ -41,11 +40,11 @@ class Export:
         """What `predict_with_scores` gives for each class: `probability`, `margin`, or None."""
         return self.about["score_kind"] or None
 
-    def predict(self, texts: Inputs) -> list[Any]:
+    def predict(self, texts: Texts) -> list[Any]:
         return self.predict_with_scores(texts)[0]
 
-    def predict_with_scores(self, texts: Inputs) -> tuple[list[Any], NDArray[np.float32] | None]:
-        """The labels, and a score for each text and each of `classes`."""
+    def predict_with_scores(self, texts: Texts) -> tuple[list[Any], NDArray[np.float32] | None]:
+        """Predict the labels, and a score for each text and each of `classes`."""
         texts = texts_of(texts, self.about["text_columns"])
         if not texts:
             return [], np.empty((0, len(self.classes)), np.float32) if self.score_kind else None
@@ -53,7 +52,7 @@ class Export:
         return self.evaluator.labels(answers), answers.arrays.get(CLASS_SCORES)
 
     def columns(self, texts: list[str]) -> dict[str, Sequence[Any]]:
-        """The columns of `benchbox predict`, for at least one text."""
+        """Give the columns of `benchbox predict`, for at least one text."""
         return self.evaluator.columns(self._answers(texts))
 
     def _answers(self, texts: list[str]) -> Result:
@@ -66,18 +65,11 @@ def load(path: str | Path, check: bool = True) -> Export:
 
     An export may hold pickles, which can run code: open only what you trust.
     """
-    about, steps = load_steps(Path(path).expanduser(), check)
+    about, pipeline = load_pipeline(Path(path).expanduser(), check)
     evaluator = evaluator_of(about["task"])
     if not isinstance(evaluator, SupervisedEvaluator):
         raise BenchboxError(f"The pipeline in {path} needs the task {about['task']}. Install the package that has it.")
-    pipeline = Pipeline(
-        Cleaner(name_of(about["preprocessor"]), steps["preprocessor"]),
-        Transformer(name_of(about["featuriser"]), steps["featuriser"]),
-        steps["model"],
-        about["averages"],
-    )
-    # Format 1 recorded only the names of the classes.
-    return Export(about, pipeline, evaluator, about.get("target") or {"class_counts": dict.fromkeys(about["classes"])})
+    return Export(about, pipeline, evaluator, about["target"])
 
 
 def texts_of(inputs: Any, columns: Sequence[str]) -> list[str]:

@@ -29,7 +29,7 @@ class PluginMetric:
         return float(self.metric.function(*self._arguments(result)))
 
     def score(self, result: Result) -> Score:
-        """Its value, with an interval. Raises `Unavailable` if it needs class scores, and the model gave none."""
+        """Compute its value and interval. Raises `Unavailable` if it needs class scores, and the model gave none."""
         true, given = self._arguments(result)
         units = np.unique(result.arrays["units"], return_inverse=True)[1]
         score = Score.of_function(self.metric.function, true, given, units=units)
@@ -73,10 +73,11 @@ class PluginMetric:
 
 
 def on_subsets(result: Result, whole: float, score: Callable[[Result], float]) -> dict[str, Any]:
-    """Columns for the ranking score on the rows that training never saw, and for its spread over folds."""
+    """Give the columns for the ranking score on the rows that training never saw, and for its spread over folds."""
     if "overlap" not in result.arrays:
         return {}
-    unseen, folds = ~result.arrays["overlap"], result.arrays.get("fold")
+    unseen = ~result.arrays["overlap"]
+    folds = result.arrays.get("fold")
     columns: dict[str, Any] = {"overlap": int((~unseen).sum())}
     if unseen.any():
         columns["score_without_overlap"] = whole if unseen.all() else score(result.subset(unseen))
@@ -86,12 +87,13 @@ def on_subsets(result: Result, whole: float, score: Callable[[Result], float]) -
 
 
 def task_scores(evaluator: Evaluator, result: Result, metric: str) -> tuple[dict[str, Score], dict[str, Any]]:
-    """A task's own scores; and if `metric` is one of them, the columns of `on_subsets`."""
+    """Compute a task's own scores; and if `metric` is one of them, the columns of `on_subsets`."""
     scores = evaluator.scores(result)
     if metric not in scores:
         return scores, {}
 
     def value(part: Result) -> float:
-        return score.value if (score := evaluator.scores(part).get(metric)) else math.nan
+        score = evaluator.scores(part).get(metric)
+        return score.value if score else math.nan
 
     return scores, on_subsets(result, scores[metric].value, value)

@@ -31,7 +31,7 @@ class Recipe:
         return pipeline_name([self.preprocessor.name, self.featuriser.name, self.model.name])
 
     def parts(self) -> list[Component[Any]]:
-        """Its components, nested ones included."""
+        """List its components, nested ones included."""
         return [*self.preprocessor.family(), *self.featuriser.family(), *self.model.family()]
 
     @property
@@ -39,7 +39,7 @@ class Recipe:
         return self.preprocessor.scope | self.featuriser.scope | self.model.scope
 
     def versions(self) -> dict[str, str]:
-        """The libraries that it uses."""
+        """Give the versions of the libraries that it uses."""
         each = (libraries.versions(part.declaration.requires) for part in self.parts())
         return {name: version for versions in each for name, version in versions.items()}
 
@@ -53,13 +53,13 @@ class Recipe:
 
 
 def averages(featuriser: Component[Featuriser], model: Component[Model]) -> bool:
-    """Whether the model gets each text's mean vector, as one does that takes dense features but not sequences."""
+    """Tell whether the model gets each text's mean vector, because it takes dense features but not sequences."""
     accepted = accepts(model)
     return featuriser.declaration.produces == "sequence" and "sequence" not in accepted and "dense" in accepted
 
 
 def mismatch(featuriser: Component[Featuriser], model: Component[Model]) -> str | None:
-    """Why the model cannot use the features, if it cannot."""
+    """Say why the model cannot use the features, if it cannot."""
     produced, accepted = featuriser.declaration.produces, accepts(model)
     is_usable_matrix = produced == "matrix" and {"sparse", "dense"} & set(accepted)
     if produced in accepted or averages(featuriser, model) or is_usable_matrix:
@@ -69,7 +69,7 @@ def mismatch(featuriser: Component[Featuriser], model: Component[Model]) -> str 
 
 
 def accepts(model: Component[Model]) -> list[FeatureKind]:
-    """A model that wraps others takes only what they all take, unless it makes their features itself."""
+    """List the kinds of features that it takes. A wrapper takes what all its models do, unless it featurises."""
     inner = list(model.nested())
     if any(isinstance(each.declaration, Featuriser) for each in inner):
         inner = []
@@ -85,7 +85,8 @@ class Cleaner:
     function: Callable[[list[str]], Any]
 
     def __call__(self, texts: list[str]) -> list[str]:
-        expected, title = len(texts), f"The preprocessor {self.name}"
+        expected = len(texts)
+        title = f"The preprocessor {self.name}"
         try:
             output = self.function(texts)
         except AttributeError as error:
@@ -141,7 +142,7 @@ class Pipeline:
 
     @classmethod
     def build(cls, recipe: Recipe, seed: int) -> Self:
-        """A new one, not yet fitted."""
+        """Build a new one, not yet fitted."""
         return cls(
             Cleaner(recipe.preprocessor.name, recipe.preprocessor.build(seed)),
             Transformer.of(recipe.featuriser, recipe.featuriser.build(seed)),
@@ -154,7 +155,7 @@ class Pipeline:
         return adapted(self.transformer.fit_transform(self.clean(texts), labels), self.averages)
 
     def features(self, texts: list[str]) -> Any:
-        """What the model is given for these texts."""
+        """Make what the model is given for these texts."""
         return adapted(self.transformer.transform(self.clean(texts)), self.averages)
 
     def fit(self, texts: list[str], labels: Any, context: object = None) -> Self:
@@ -166,7 +167,7 @@ class Pipeline:
 
 
 def adapted(made: Any, averages: bool) -> Any:
-    """A featuriser's output as the model takes it."""
+    """Give a featuriser's output as the model takes it."""
     return made.mean_vectors() if averages else made
 
 

@@ -1,6 +1,6 @@
 """Invented texts, with what each step of a pipeline made of them when it was saved. They show a later change."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.pipeline.pipeline import adapted
+from benchbox.pipeline.pipeline import AXES, Pipeline, adapted
 from benchbox.spec.features import Sequences, is_sparse
 
 TOLERANCE = 1e-3
@@ -32,9 +32,9 @@ Outputs = dict[str, Any]
 _SCORING_METHODS = ("predict_proba", "decision_function")
 
 
-def expected_outputs(steps: Mapping[str, Any], averages: bool, tolerances: list[float]) -> list[Outputs]:
+def expected_outputs(pipeline: Pipeline, tolerances: list[float]) -> list[Outputs]:
     """Run as many steps as have a tolerance, stopping before any that fails on the texts or does not repeat itself."""
-    first, second = (_run(steps, list(TEXTS), averages) for _ in range(2))
+    first, second = (_outputs(pipeline, list(TEXTS)) for _ in range(2))
     repeated = []
     with suppress(Exception):  # A plugin may be made for one sort of text. It can still be exported.
         for tolerance, once, again in zip(tolerances, first, second, strict=False):
@@ -44,26 +44,26 @@ def expected_outputs(steps: Mapping[str, Any], averages: bool, tolerances: list[
     return repeated
 
 
-def first_changed(
-    steps: Mapping[str, Any], averages: bool, texts: list[str], expected: list[Outputs], tolerances: list[float]
-) -> str | None:
+def first_changed(pipeline: Pipeline, texts: list[str], expected: list[Outputs], tolerances: list[float]) -> str | None:
     """Name the first step that no longer gives what is expected of it."""
-    found = islice(_run(steps, texts, averages), len(expected))
-    compared = zip(steps, expected, found, tolerances, strict=False)
+    found = islice(_outputs(pipeline, texts), len(expected))
+    compared = zip(AXES, expected, found, tolerances, strict=False)
     return next((role for role, then, now, tolerance in compared if not _agree(then, now, tolerance)), None)
 
 
-def _run(steps: Mapping[str, Any], texts: list[str], averages: bool) -> Iterator[Outputs]:
-    cleaned = [str(text) for text in steps["preprocessor"](list(texts))]
-    yield {"texts": np.array(cleaned, object)}
+def _outputs(pipeline: Pipeline, texts: list[str]) -> Iterator[Outputs]:
+    """Yield what each step makes of the texts. A step runs only when its output is asked for."""
+    cleaned = pipeline.clean(list(texts))
+    yield {"texts": _as_array(np.array(cleaned, object))}
 
-    features = steps["featuriser"].transform(cleaned)
+    features = pipeline.transformer.transform(cleaned)
     if isinstance(features, Sequences):
         yield {"ids": features.ids.astype(str), "vectors": features.mean_vectors()}
     else:
         yield {"features": _as_array(features)}
 
-    model, features = steps["model"], adapted(features, averages)
+    model = pipeline.model
+    features = adapted(features, pipeline.averages)
     methods = (name for name in ("predict", *_SCORING_METHODS) if hasattr(model, name))
     yield {name: _as_array(getattr(model, name)(features)) for name in methods}
 

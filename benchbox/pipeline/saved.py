@@ -16,7 +16,8 @@ from typing import Any
 from benchbox._utils.errors import BenchboxError, PluginError, Unavailable, check_format, describe
 from benchbox._utils.wording import listed
 from benchbox.pipeline import probes
-from benchbox.pipeline.state import Reader, Stored, Writer, imports_in
+from benchbox.pipeline.pipeline import Cleaner, Pipeline, Transformer
+from benchbox.pipeline.state import SavedObject, StateReader, StateWriter, imports_in
 from benchbox.registry import libraries
 from benchbox.registry.discovery import Registry
 from benchbox.registry.libraries import OWN_DISTRIBUTION
@@ -24,7 +25,9 @@ from benchbox.spec.selectors import name_of
 
 FORMAT = 2
 ROLES = ("preprocessor", "featuriser", "model")
-DESCRIPTION, REQUIREMENTS, PROBES = "pipeline.json", "requirements.txt", "probes"
+DESCRIPTION = "pipeline.json"
+REQUIREMENTS = "requirements.txt"
+PROBES = "probes"
 HELPERS = "helpers.zip"
 """The modules that lay beside a plugin file or a script."""
 MODULE_CHANGES = "module-changes.pickle"
@@ -46,14 +49,14 @@ def write_steps(folder: Path, steps: Steps, selectors: Mapping[str, str], averag
     `HELPERS` and `MODULE_CHANGES` must be in the folder already, if there are any.
     """
     registry = Registry.discover()
-    writers = {role: Writer(registry, selectors[role]) for role in ROLES}
+    writers = {role: StateWriter(registry, selectors[role]) for role in ROLES}
     stored = {role: writers[role].write(folder / role, steps[role]) for role in ROLES}
 
     tolerances = _tolerances(list(writers.values()))
-    expected = probes.expected_outputs(steps, averages, tolerances)
+    expected = probes.expected_outputs(_assembled(steps, selectors, averages), tolerances)
     (folder / PROBES).mkdir()
     probe_state = {"texts": list(probes.TEXTS), "expected": expected, "tolerances": tolerances}
-    Writer(registry).write_state(folder / PROBES, probe_state)
+    StateWriter(registry).write_state(folder / PROBES, probe_state)
 
     pickles = [*(path for writer in writers.values() for path in writer.pickles), *folder.glob(MODULE_CHANGES)]
     if not pickles:
@@ -68,18 +71,19 @@ def write_steps(folder: Path, steps: Steps, selectors: Mapping[str, str], averag
         "pickled": sorted(path.relative_to(folder).as_posix() for path in pickles),
         "requirements": _requirements(folder, writers, registry),
     }
-    if role := _first_changed(folder, form, _read_steps(folder, form, registry), registry):
+    reloaded = _assembled(_read_steps(folder, form, registry), selectors, averages)
+    if role := _first_changed(folder, reloaded, registry):
         raise PluginError(f"Saved and loaded again, the {role} {name_of(selectors[role])} gives other results.")
     return form
 
 
-def _tolerances(writers: list[Writer]) -> list[float]:
+def _tolerances(writers: list[StateWriter]) -> list[float]:
     """Give each step's tolerance, up to the first that must not be probed. A step inherits those before it."""
     probed = takewhile(lambda writer: None not in writer.tolerances, writers)
     return list(accumulate((max([probes.TOLERANCE, *filter(None, each.tolerances)]) for each in probed), max))
 
 
-def _requirements(folder: Path, writers: Mapping[str, Writer], registry: Registry) -> dict[str, str]:
+def _requirements(folder: Path, writers: Mapping[str, StateWriter], registry: Registry) -> dict[str, str]:
     requires = {name for writer in writers.values() for name in writer.requires}
     modules = {name for writer in writers.values() for name in writer.modules}
     for role, writer in writers.items():
@@ -99,7 +103,7 @@ def _imports_in_source(file: zipfile.Path) -> list[str]:
         return []
 
 
-def load_steps(folder: Path, check: bool = True) -> tuple[Description, Steps]:
+def load_pipeline(folder: Path, check: bool = True) -> tuple[Description, Pipeline]:
     """Open a saved pipeline of any format. With `check`, refuse it if its probe texts give other results now."""
     about = read_description(folder)
     if damaged := damaged_files(folder, about):
@@ -109,8 +113,8 @@ def load_steps(folder: Path, check: bool = True) -> tuple[Description, Steps]:
     remedy = f"Install the versions that it was made with: {changed}." if changed else "Export it again."
     registry = Registry.discover()
     try:
-        steps = _read_steps(folder, about, registry)
-        role = _first_changed(folder, about, steps, registry) if check and about["format"] > 1 else None
+        pipeline = _assembled(_read_steps(folder, about, registry), about, about["averages"])
+        role = _first_changed(folder, pipeline, registry) if check and about["format"] > 1 else None
     except Unavailable:
         raise
     except Exception as error:
@@ -120,7 +124,20 @@ def load_steps(folder: Path, check: bool = True) -> tuple[Description, Steps]:
             f"The {role} {about[role]} has changed since {folder} was exported: "
             f"it gives other results for the probe texts. {remedy}"
         )
-    return about, steps
+    if about["format"] == 1:
+        from benchbox.pipeline import format_1
+
+        about = format_1.with_target(about)
+    return about, pipeline
+
+
+def _assembled(steps: Steps, selectors: Mapping[str, str], averages: bool) -> Pipeline:
+    return Pipeline(
+        Cleaner(name_of(selectors["preprocessor"]), steps["preprocessor"]),
+        Transformer(name_of(selectors["featuriser"]), steps["featuriser"]),
+        steps["model"],
+        averages,
+    )
 
 
 def _read_steps(folder: Path, about: Description, registry: Registry) -> Steps:
@@ -133,16 +150,16 @@ def _read_steps(folder: Path, about: Description, registry: Registry) -> Steps:
         add_helpers(folder)
     if MODULE_CHANGES in about["pickled"]:
         pickle.loads((folder / MODULE_CHANGES).read_bytes())
-    reader = Reader(registry, allow_pickle=bool(about["pickled"]))
+    reader = StateReader(registry, allow_pickle=bool(about["pickled"]))
     return {
-        step["folder"]: reader.read(folder, Stored(step["folder"], step["kind"], step["plugin"], step["version"]))
+        step["folder"]: reader.read(folder, SavedObject(step["folder"], step["kind"], step["plugin"], step["version"]))
         for step in about["steps"]
     }
 
 
-def _first_changed(folder: Path, about: Description, steps: Steps, registry: Registry) -> str | None:
-    stored = Reader(registry, allow_pickle=False).read_state(folder / PROBES)
-    return probes.first_changed(steps, about["averages"], stored["texts"], stored["expected"], stored["tolerances"])
+def _first_changed(folder: Path, pipeline: Pipeline, registry: Registry) -> str | None:
+    stored = StateReader(registry, allow_pickle=False).read_state(folder / PROBES)
+    return probes.first_changed(pipeline, stored["texts"], stored["expected"], stored["tolerances"])
 
 
 def add_helpers(folder: Path) -> None:

@@ -26,12 +26,13 @@ from benchbox.registry.libraries import OWN_DISTRIBUTION
 from benchbox.spec.declarations import Buildable, Saving
 from benchbox.spec.features import is_sparse
 
-STATE, PICKLE = "state.json", "state.pickle"
+_STATE = "state.json"
+_PICKLE = "state.pickle"
 _JSON_TYPES = {str, int, float, bool, type(None)}
 
 
 @dataclass(frozen=True)
-class Stored:
+class SavedObject:
     """Where an object was written, and which plugin reads it. Without a plugin it is pickled."""
 
     folder: str
@@ -41,7 +42,7 @@ class Stored:
 
 
 @dataclass
-class Writer:
+class StateWriter:
     """Writes one step of a pipeline, and notes what loading it will need."""
 
     registry: Registry
@@ -55,7 +56,7 @@ class Writer:
     """The `probe_tolerance` of each object that has one."""
     _savers: dict[type, tuple[Buildable, Saving] | None] = field(default_factory=dict)
 
-    def write(self, folder: Path, fitted: Any) -> Stored:
+    def write(self, folder: Path, fitted: Any) -> SavedObject:
         """Write an object to a new folder, as data if a plugin knows how."""
         folder.mkdir()
         if hasattr(fitted, "probe_tolerance"):
@@ -67,15 +68,15 @@ class Writer:
                 self.write_state(folder, saveable.get_state())
                 self.requires |= {*(declaration.requires or () if saving.requires is None else saving.requires)}
                 self.requires.add(self.registry.offers[declaration.kind, declaration.name].source)
-                return Stored(folder.name, declaration.kind, declaration.name, saveable.state_version)
+                return SavedObject(folder.name, declaration.kind, declaration.name, saveable.state_version)
         self._pickle(folder, fitted)
-        return Stored(folder.name)
+        return SavedObject(folder.name)
 
     def write_state(self, folder: Path, state: dict[str, Any]) -> None:
         if not isinstance(state, dict):
             raise PluginError(f"`get_state` should return a dict, not {type(state).__name__}.")
         encoded = {name: self._encode(folder, name, value) for name, value in state.items()}
-        (folder / STATE).write_text(json.dumps(encoded, separators=(",", ":")), encoding="ascii")
+        (folder / _STATE).write_text(json.dumps(encoded, separators=(",", ":")), encoding="ascii")
 
     def _encode(self, folder: Path, name: str, value: Any) -> Any:
         """Turn a value into JSON, in which every object has one key that says what it stands for."""
@@ -121,18 +122,20 @@ class Writer:
     def _pickle(self, folder: Path, fitted: Any) -> None:
         from benchbox.registry.pickling import PortablePickler
 
-        written: dict[int, tuple[Any, Stored]] = {}  # It keeps each object, so that no other can get the same id.
+        written: dict[int, tuple[Any, SavedObject]] = {}  # It keeps each object, so that no other can get the same id.
         reference = self._reference
 
         class Pickler(PortablePickler):
             def persistent_id(self, value: Any) -> Any:
                 return None if type(value) in _JSON_TYPES else reference(folder, value, written)
 
-        with (folder / PICKLE).open("wb") as stream:
+        with (folder / _PICKLE).open("wb") as stream:
             Pickler(stream, protocol=5).dump(fitted)
-        self.pickles.append(folder / PICKLE)
+        self.pickles.append(folder / _PICKLE)
 
-    def _reference(self, folder: Path, value: Any, written: dict[int, tuple[Any, Stored]]) -> tuple[Any, ...] | None:
+    def _reference(
+        self, folder: Path, value: Any, written: dict[int, tuple[Any, SavedObject]]
+    ) -> tuple[Any, ...] | None:
         """Give a pickle a lasting name for anything of Benchbox's, whose modules and classes may be renamed."""
         saver = self._saver(type(value))
         if saver and not saver[1].stand_in:  # Another library's estimator stays whole, for the wrapper that holds it.
@@ -158,13 +161,13 @@ class Writer:
 
 
 @dataclass
-class Reader:
-    """Reads what a `Writer` wrote."""
+class StateReader:
+    """Reads what a `StateWriter` wrote."""
 
     registry: Registry
     allow_pickle: bool
 
-    def read(self, parent: Path, stored: Stored) -> Any:
+    def read(self, parent: Path, stored: SavedObject) -> Any:
         folder = parent / stored.folder
         if stored.kind and stored.plugin and stored.version is not None:
             return restore(self.registry, stored.kind, stored.plugin, self.read_state(folder), stored.version)
@@ -173,7 +176,7 @@ class Reader:
         return self._unpickle(folder)
 
     def read_state(self, folder: Path) -> dict[str, Any]:
-        return {name: self._decode(folder, value) for name, value in json.loads((folder / STATE).read_bytes()).items()}
+        return {name: self._decode(folder, value) for name, value in json.loads((folder / _STATE).read_bytes()).items()}
 
     def _decode(self, folder: Path, value: Any) -> Any:
         match value:
@@ -196,7 +199,7 @@ class Reader:
 
                 return load_npz(folder / name)
             case {"object": stored}:
-                return self.read(folder, Stored(**stored))
+                return self.read(folder, SavedObject(**stored))
         return value
 
     def _unpickle(self, folder: Path) -> Any:
@@ -208,7 +211,7 @@ class Reader:
                 match reference:
                     case "object", stored:
                         if stored not in objects:
-                            objects[stored] = reader.read(folder, Stored(**json.loads(stored)))
+                            objects[stored] = reader.read(folder, SavedObject(**json.loads(stored)))
                         return objects[stored]
                     case "declaration", kind, name:
                         return reader.registry.offers[kind, name].declaration
@@ -216,7 +219,7 @@ class Reader:
                         return getattr(benchbox, name)
                 return Code()
 
-        with (folder / PICKLE).open("rb") as stream:
+        with (folder / _PICKLE).open("rb") as stream:
             return Unpickler(stream).load()
 
 

@@ -90,7 +90,7 @@ def kept(record: Record, folder: ResultsFolder) -> Fitted | None:
         if about["key"] == record.origin["keys"]["model"] and not saved.damaged_files(path, about):
             if "checksums" not in about:
                 with warnings.catch_warnings(action="ignore"):
-                    saved.load_steps(path)
+                    saved.load_pipeline(path)
             files = list(about.get("checksums") or _OWN_FILES.intersection(_files_in(path)) - _DESCRIPTIONS)
             form = {name: about[name] for name in saved.FORM_FIELDS if name in about}
             return Fitted(path, files, form, record.result.columns["n_train"])
