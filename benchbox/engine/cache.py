@@ -10,7 +10,7 @@ import re
 import shutil
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -86,7 +86,11 @@ class Cache:
         return _entry(folder, manifest)
 
     def remember(
-        self, key: str, make: Callable[[Path], Facts], expires: float | None = None, scope: Scope | None = None
+        self,
+        key: str,
+        make: Callable[[Path], Mapping[str, object]],
+        expires: float | None = None,
+        scope: Scope | None = None,
     ) -> Entry:
         """Find the entry, or make it in this process."""
         scope = scope or Scope()
@@ -94,7 +98,7 @@ class Cache:
             if entry := self.find(key, scope.plugins):
                 return entry
             with observing(scope) as observation:
-                facts = make(draft)
+                facts = dict(make(draft))
             return self.commit(draft, facts, expires, with_locations(observation.finish(), scope))
 
     @contextmanager
