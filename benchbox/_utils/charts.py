@@ -26,6 +26,8 @@ _TINY_WIDTH, _TINY_ROOM = 64, 16 * CHARACTER
 
 @dataclass(frozen=True)
 class Scale:
+    """Maps values to positions along one axis."""
+
     low: float
     high: float
     """Both are logarithms if the scale is logarithmic."""
@@ -45,7 +47,7 @@ class Scale:
         return round(self.start + share * (self.end - self.start), 1)
 
     def labels(self, whole: bool = False) -> dict[float, str]:
-        """By position. Evenly spaced ticks have equally many decimals."""
+        """Return each tick's label, by position. Evenly spaced ticks have equally many decimals."""
         ticks = self._ticks(whole)
         decimals = [len(f"{tick:.9f}".rstrip("0").partition(".")[2]) for tick in ticks]
         return {
@@ -56,7 +58,9 @@ class Scale:
     def _ticks(self, whole: bool) -> list[float]:
         if not self.logarithmic:
             return _round_values(self.low, self.high, whole)
-        low, high, powers = 10**self.low, 10**self.high, range(math.floor(self.low), math.ceil(self.high) + 1)
+        low = 10**self.low
+        high = 10**self.high
+        powers = range(math.floor(self.low), math.ceil(self.high) + 1)
         for digits in (1, 2, 5), (1, 3), (1,):
             ticks = [value for power in powers for digit in digits if low <= (value := digit * 10.0**power) <= high]
             if len(ticks) <= _MOST_TICKS:
@@ -72,7 +76,7 @@ def _round_values(low: float, high: float, whole: bool) -> list[float]:
 
 
 def _log(value: float) -> float:
-    """A clock may read zero."""
+    """Return the logarithm of a time, which may be zero."""
     return math.log10(max(value, 1e-4))
 
 
@@ -85,6 +89,8 @@ class Shape(NamedTuple):
 
 @dataclass
 class Drawing:
+    """Shapes in the order that they are drawn, and the height that they fill."""
+
     shapes: list[Shape] = field(default_factory=list)
     height: float = 0
 
@@ -116,7 +122,7 @@ class Drawing:
             self.text(left - 6, y + 4, label, "muted end")
 
     def caption(self, text: str, style: str = "muted", indent: float = 0) -> None:
-        """A line below all that has been drawn."""
+        """Add a line of text below all that has been drawn."""
         self.text(LEFT + indent, self.height + 12, text, style, RIGHT - LEFT - indent)
         self.height += 18
 
@@ -129,13 +135,13 @@ class Drawing:
         self.height += other.height
 
     def key(self, colour: str, label: str) -> None:
-        """A caption that names the line of that colour."""
+        """Add a caption that names the line of that colour."""
         self.line(f"bar {colour}", (LEFT, self.height + 8), (LEFT + 14, self.height + 8))
         self.caption(label, "", indent=22)
 
 
 def elided(text: str, most: int) -> str:
-    """The middle goes, since the settings of a sweep differ at their ends."""
+    """Shorten a text by its middle, since the settings of a sweep differ at their ends."""
     return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
 
 
@@ -162,8 +168,9 @@ class Point(NamedTuple):
 
 
 def ranges(items: list[Range], axis: str, logarithmic: bool = False) -> Drawing:
-    """A dot on a bar for each, below its label."""
-    drawing, ends = Drawing(), [end for item in items for end in (item.low, item.high)]
+    """Draw each item as a dot on a bar, below its label."""
+    drawing = Drawing()
+    ends = [end for item in items for end in (item.low, item.high)]
     x = Scale.over(ends, LEFT + 8, RIGHT - 8, logarithmic)
     for number in range(0, len(items), 2):
         drawing.add(
@@ -180,7 +187,7 @@ def ranges(items: list[Range], axis: str, logarithmic: bool = False) -> Drawing:
 
 
 def scatter(points: list[Point], frontier: list[Point], x_title: str, y_title: str) -> Drawing:
-    """The frontier runs from left to right. Its last points are numbered, and named below."""
+    """Draw points with their frontier, from left to right. Its last points are numbered, and named below."""
     drawing, x, y = _plot(points, x_title, y_title, logarithmic=True)
     for point in points:
         drawing.dot(x(point.x), y(point.y), "plain", f"{point.label}: {point.y:.4f}", radius=3.5)
@@ -199,7 +206,7 @@ def scatter(points: list[Point], frontier: list[Point], x_title: str, y_title: s
 def curves(
     series: dict[str, list[tuple[float, float]]], x_title: str, y_title: str, logarithmic: bool = False
 ) -> Drawing:
-    """Lines over whole numbers, each in its own colour."""
+    """Draw lines over whole numbers, each in its own colour."""
     points = [Point(label, x, y) for label, pairs in series.items() for x, y in pairs]
     drawing, x, y = _plot(points, x_title, y_title, logarithmic, whole=True)
     for number, (label, pairs) in enumerate(series.items()):
@@ -212,13 +219,14 @@ def curves(
 
 
 def trail(points: list[Point], marked: list[Point], floor: list[Point], x_title: str, y_title: str) -> Drawing:
-    """A line through points, labelled where there is room, above a floor. The marked ones are named below."""
+    """Draw a line through points, labelled where there is room, above a floor. The marked ones are named below."""
     drawing, x, y = _plot(points + marked + floor, x_title, y_title, logarithmic=False)
     for style, line in ("strong", points), ("plain", floor):
         drawing.line(f"curve {style}", *((x(point.x), y(point.y)) for point in line))
     labelled = (-math.inf, -math.inf)
     for point in points:
-        drawing.dot(*(at := (x(point.x), y(point.y))), "strong", f"{point.label}: {point.y:.4f}", radius=2.5)
+        at = x(point.x), y(point.y)
+        drawing.dot(*at, "strong", f"{point.label}: {point.y:.4f}", radius=2.5)
         if math.dist(at, labelled) > _LABEL_ROOM:
             drawing.text(at[0] + 4, at[1] - 5, point.label, "muted")
             labelled = at
@@ -231,9 +239,11 @@ def trail(points: list[Point], marked: list[Point], floor: list[Point], x_title:
 
 
 def heat_map(rows: list[str], columns: list[str], values: dict[tuple[str, str], float], sign: int) -> Drawing:
-    """The larger `sign` times a value, the stronger its cell."""
-    drawing, width = Drawing(), min(_CELL_WIDTH, max(260 / len(columns), 42))
-    left, longest = RIGHT - width * len(columns), min(max(map(len, columns)), 20) * CHARACTER
+    """Draw a table of shaded values. The larger `sign` times a value, the stronger its cell."""
+    drawing = Drawing()
+    width = min(_CELL_WIDTH, max(260 / len(columns), 42))
+    left = RIGHT - width * len(columns)
+    longest = min(max(map(len, columns)), 20) * CHARACTER
     top = 24 if longest <= width else 20 + math.ceil(longest * 0.65)
     strength = Scale.over([sign * value for value in values.values()], 5, 75)
     for across, column in enumerate(columns):
@@ -253,10 +263,12 @@ def heat_map(rows: list[str], columns: list[str], values: dict[tuple[str, str], 
 
 
 def correlations(names: list[str], values: list[list[float]], block_sizes: list[int]) -> Drawing:
-    """A square matrix of values from -1 to 1, with a box round each block on its diagonal."""
-    drawing, side = Drawing(), min((RIGHT - _MATRIX_EDGE) / len(names), _CELL_HEIGHT)
+    """Draw a square matrix of values from -1 to 1, with a box round each block on its diagonal."""
+    drawing = Drawing()
+    side = min((RIGHT - _MATRIX_EDGE) / len(names), _CELL_HEIGHT)
     for at, (name, line) in enumerate(zip(names, values, strict=True)):
-        middle, edge = _MATRIX_EDGE + (at + 0.5) * side, _MATRIX_EDGE - 4
+        middle = _MATRIX_EDGE + (at + 0.5) * side
+        edge = _MATRIX_EDGE - 4
         drawing.text(edge, middle + 2, name, "tiny end", _TINY_ROOM)
         drawing.text(middle - 2, edge, name, "tiny end", _TINY_ROOM, transform=f"rotate(90 {middle - 2:.1f} {edge})")
         for across, value in enumerate(line):
@@ -270,7 +282,7 @@ def correlations(names: list[str], values: list[list[float]], block_sizes: list[
 
 
 def clusters(groups: list[list[Point]], x_title: str, y_title: str) -> Drawing:
-    """Named points, each joined to the first of its group. A name moves up until it is clear of the others."""
+    """Draw named points, each joined to the first of its group. A name moves up until it is clear of others."""
     points = [point for group in groups for point in group]
     drawing, x, y = _plot(points, x_title, y_title, logarithmic=False, bottom=RIGHT)
     for number, group in enumerate(groups):

@@ -19,13 +19,13 @@ class PluginError(Exception):
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> BenchboxError:
-    """The error for a wrong name, with the nearest right one and all the others."""
+    """Return the error for a wrong name, with the nearest right one and all the others."""
     choices = sorted(choices)
     return BenchboxError(f"Unknown {what} {name!r}.{nearest(name, choices)} Choices: {', '.join(choices) or 'none'}.")
 
 
 def nearest(name: str, choices: Iterable[str]) -> str:
-    """A sentence to append, if any choice is near."""
+    """Return a sentence that suggests the nearest choice, or nothing if none is near."""
     by_folded = {choice.casefold(): choice for choice in sorted(choices)}
     found = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[found[0]]!r}?" if found else ""
@@ -40,18 +40,18 @@ def check_format(source: object, found: float, known: int) -> None:
 
 
 def describe(error: BaseException) -> str:
-    """An exception on one line."""
+    """Describe an exception on one line."""
     message = " ".join(str(error).split())
     return message if isinstance(error, BenchboxError | PluginError) else f"{type(error).__name__}: {message}"
 
 
 def located(error: BaseException) -> str:
-    """As `describe`, with the line of a plugin that raised it, for errors that leave no log."""
+    """Describe an exception with the line of a plugin that raised it, for errors that leave no log."""
     return describe(error) + location(error)
 
 
 def location(error: BaseException) -> str:
-    """The line of a plugin that raised it, to append to its description."""
+    """Name the line of a plugin that raised an exception, to append to its description."""
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not frame.filename.startswith((f"{Path(__file__).parents[1]}/", "<"))]
     own = [frame for frame in theirs if "site-packages" not in frame.filename] or theirs

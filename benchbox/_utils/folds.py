@@ -26,7 +26,8 @@ def fold_numbers(units: NDArray[Any], strata: NDArray[Any] | None, count: int, s
     # Groups can be of any size, so each goes to the emptiest fold, the largest first.
     _, unit_of_row, sizes = np.unique(units, return_inverse=True, return_counts=True)
     ties = np.random.default_rng(seed).random(len(sizes))
-    folds, filled = np.zeros(len(sizes), np.int64), np.zeros(count, np.int64)
+    folds = np.zeros(len(sizes), np.int64)
+    filled = np.zeros(count, np.int64)
     for unit in np.lexsort((ties, -sizes)):
         folds[unit] = filled.argmin()
         filled[folds[unit]] += sizes[unit]
@@ -49,7 +50,8 @@ def _shuffle(units: NDArray[Any], strata: NDArray[Any] | None, seed: int) -> tup
     classes = np.zeros(len(first), dtype=np.int32) if strata is None else strata[first]
     generator = np.random.default_rng(seed)
     order = np.lexsort((generator.random(len(first)), classes))
-    classes, sizes = classes[order], sizes[order]
+    classes = classes[order]
+    sizes = sizes[order]
     totals = np.bincount(classes, sizes)
     ends = np.cumsum(sizes) - (np.cumsum(totals) - totals)[classes]
     # A random offset for each class rounds its share up as often as down.

@@ -7,6 +7,7 @@ _on_release = ExitStack()
 
 
 def hold() -> None:
+    """Remember Ctrl-C instead of acting on it, until `release`."""
     pressed: list[int] = []
     usual = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
 

@@ -40,11 +40,13 @@ def is_replaceable(path: Path, is_ours: Test) -> bool:
 
 
 def check_replaceable(path: Path, is_ours: Test, what: str, option: str = "--out") -> None:
+    """Refuse to go on if writing to the path would replace a user's file."""
     if not is_replaceable(path, is_ours):
         raise BenchboxError(f"{path} is not {what} that Benchbox wrote. Move it, or choose another {option}.")
 
 
 def check_folders(paths: Iterable[Path]) -> None:
+    """Refuse to go on if a file stands where a folder is needed."""
     for path in paths:
         if os.path.lexists(path) and not path.is_dir():
             raise BenchboxError(f"{path} is in the way of a folder of results. Move it, or choose another --out.")

@@ -15,6 +15,7 @@ def progress(message: str, done: float | None = None) -> None:
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Pass all progress to the listener until the block ends."""
     _listeners.append(listener)
     try:
         yield

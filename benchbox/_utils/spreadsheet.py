@@ -30,7 +30,7 @@ def write_rows(stream: IO[str], columns: Sequence[str], rows: Iterable[Mapping[s
 
 
 def read_rows(path: str | Path) -> list[dict[str, str]]:
-    """What `write_rows` wrote, even after a spreadsheet has saved it again."""
+    """Read what `write_rows` wrote, even after a spreadsheet has saved it again."""
     text = _contents(Path(path))
     separator = _separator(text.lstrip().partition("\n")[0])
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
@@ -52,7 +52,7 @@ def read_header(path: Path) -> list[str]:
 
 
 def number(cell: str) -> float | None:
-    """None unless the cell holds a finite number."""
+    """Return the cell's number, or None unless it holds a finite one."""
     try:
         return value if math.isfinite(value := float(cell)) else None
     except ValueError:

@@ -27,7 +27,7 @@ class Score:
     """It lies between 0 and 1."""
     lower_is_better: bool = False
     evidence: float | None = None
-    """How many rows it is worth, if fewer than were scored. It sets the interval when no row moves the score."""
+    """How many rows it rests on, if fewer than were scored. It sets the interval when no row moves the score."""
 
     step: float = 0
     """What one text can change a mean by."""
@@ -44,21 +44,22 @@ class Score:
 
     @classmethod
     def of_jackknife(cls, value: float, left_out: NDArray[np.float64]) -> "Score":
-        """From what the score becomes, or how it changes, as each row is left out in turn."""
+        """Make a score from what it becomes, or how it changes, as each row is left out in turn."""
         return cls(float(value), (left_out.mean() - left_out) * (1 - 1 / len(left_out)), step=1 / len(left_out))
 
     @classmethod
     def of_function(cls, function: Callable[..., float], *columns: NDArray[Any], units: NDArray[np.int64]) -> "Score":
-        """Any function of the rows. Their units are left out in interleaved blocks, to bound the calls."""
+        """Score the rows by any function. Their units are left out in interleaved blocks, to bound the calls."""
         blocks = units % _BLOCKS
         if not blocks.any():  # One unit says nothing about the error, so the whole value is in doubt.
-            return cls(value := float(function(*columns)), np.array([max(abs(value), 1.0)]), fraction=False)
+            value = float(function(*columns))
+            return cls(value, np.array([max(abs(value), 1.0)]), fraction=False)
         kept = (blocks != block for block in range(blocks.max() + 1))
         left_out = np.array([float(function(*(column[rows] for column in columns))) for rows in kept])
         return replace(cls.of_jackknife(function(*columns), left_out), fraction=False)
 
     def by_unit(self, units: NDArray[np.int64], texts: int) -> "Score":
-        """For rows that are not independent: those with one unit number err together. `texts` are the distinct ones."""
+        """Pool the errors of rows that share a unit number, and so err together. `texts` counts distinct texts."""
         return replace(self, influence=np.bincount(units, self.influence).astype(np.float64), step=1 / texts)
 
     @property
@@ -80,7 +81,7 @@ class Score:
 
     @property
     def variance(self) -> float:
-        """From the choice of rows, and for a mean over seeds from their choice too."""
+        """The variance from the choice of rows, and for a mean over seeds from their choice too."""
         return self._row_variance + self._seed_variance
 
     @property
@@ -98,16 +99,19 @@ class Score:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """95%. Between two bounds it is Wilson's, at the number of rows that would give a proportion this variance."""
+        """The 95% interval. Between two bounds it is Wilson's, for a proportion with this variance."""
         least, most = self.bounds
-        width, errors = most - least, critical_value(self.freedom)
+        width = most - least
+        errors = critical_value(self.freedom)
         if math.isinf(width):
             return self._around(errors * math.sqrt(self.variance))
-        share, share_variance = (self.value - least) / width, self.variance / width**2
+        share = (self.value - least) / width
+        share_variance = self.variance / width**2
         spread = max(share * (1 - share), 0)
         rows = min(len(self.influence), self.evidence or math.inf)
         pull = errors**2 * (share_variance / spread if min(spread, share_variance) > 1e-15 else 1 / rows)
-        centre, margin = share + pull / 2, math.sqrt(pull * spread + pull**2 / 4)
+        centre = share + pull / 2
+        margin = math.sqrt(pull * spread + pull**2 / 4)
         low, high = max((centre - margin) / (1 + pull), 0), min((centre + margin) / (1 + pull), 1)
         return least + low * width, least + high * width
 
@@ -150,7 +154,7 @@ class Difference(Score):
 
     @property
     def p_value(self) -> float:
-        """Two-sided."""
+        """The two-sided p-value of the test."""
         return 2 * _tail(self.z())
 
     @property
@@ -222,7 +226,8 @@ class Rivals:
 
     def _leads(self, score: Score, count: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Which of the best `count` are not the score itself, and the correlations between their leads over it."""
-        own, among = _errors(score), self._covariances[:count, :count]
+        own = _errors(score)
+        among = self._covariances[:count, :count]
         with_own = self._errors[:count] @ own
         covariances = among - with_own[:, None] - with_own + own @ own
         others = np.flatnonzero(covariances.diagonal() > 1e-10 * among.diagonal())

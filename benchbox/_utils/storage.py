@@ -36,7 +36,7 @@ def to_json(value: object, indent: int | None = None) -> str:
 
 @contextmanager
 def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
-    """Without `wait`, raises BlockingIOError if another holds the lock."""
+    """Hold a lock on a file. Without `wait`, raise BlockingIOError if another process holds it."""
     if sys.platform == "win32":
         raise BenchboxError("Benchbox needs Linux or macOS to run. On Windows, use WSL.")
     import fcntl

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from benchbox._utils.errors import BenchboxError
+
+if TYPE_CHECKING:
+    from benchbox._utils.statistics import Score
 
 _TITLES = {
     "macro_f1": "macro-F1",
@@ -31,6 +34,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def title(column: str) -> str:
+    """Return the heading for a leaderboard column."""
     return _TITLES.get(column, column)
 
 
@@ -54,11 +58,12 @@ def interval(low: float | None, high: float | None) -> str:
 
 
 def clipped(text: str, most: int) -> str:
+    """Cut a text to `most` characters, ending in an ellipsis."""
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
 def printable(text: str) -> str:
-    """On one line, without the control characters that would drive a terminal and that XML cannot hold."""
+    """Put a text on one line, without the control characters that drive a terminal and that XML cannot hold."""
     return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
 
 
@@ -74,7 +79,8 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 
 def findings(audit: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """A dataset's audit, as headings with their figures."""
-    rows, splits = audit["rows"], audit["split_counts"]
+    rows = audit["rows"]
+    splits = audit["split_counts"]
     by_split = ", ".join(f"{size:,} {split}" for split, size in splits.items())
     yield "Rows", f"{rows:,} ({by_split})" if splits else f"{rows:,}"
     spread = f"median {audit['median_words']:,.1f}, mean {audit['mean_words']:,.1f}"
@@ -100,7 +106,7 @@ def _share(part: int, whole: int) -> str:
     return f"{part:,} ({part / whole:.1%})"
 
 
-def difference_cells(first: Any, second: Any) -> list[str]:
+def difference_cells(first: "Score", second: "Score") -> list[str]:
     """Two scores, their paired difference, its interval and its p-value."""
     difference = first.minus(second)
     low, high = difference.interval
@@ -109,7 +115,7 @@ def difference_cells(first: Any, second: Any) -> list[str]:
 
 
 def parse_size(text: str | int) -> int:
-    """Bytes, from `512MB`, `1.5G` or `2GiB`. Units are powers of 1,024."""
+    """Read a number of bytes from `512MB`, `1.5G` or `2GiB`. Units are powers of 1,024."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([KMGT])I?)?B?", str(text).strip().upper())
     if not match:
         raise BenchboxError(f"{text!r} is not a size. Write it like 500MB or 4GB.")

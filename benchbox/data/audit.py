@@ -10,7 +10,10 @@ _PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~‘’“”«»…–—"
 
 
 def measure(table: Table) -> dict[str, Any]:
-    """Copies of a text count as the same text. Empty texts are copies of nothing."""
+    """Count a dataset's rows, classes, words and copies.
+
+    Copies of a text count as the same text. Empty texts are copies of nothing.
+    """
     import pyarrow.compute as pc
 
     words, stop_word_share = _words(table.arrow["text"])
@@ -53,7 +56,10 @@ def _words(texts: Any) -> tuple[Any, float]:
 
     from benchbox.data.readers.strings import STRING, count
 
-    stop_words, lengths, stopped, total = pa.array(list(ENGLISH_STOP_WORDS), STRING), [], 0, 0
+    stop_words = pa.array(list(ENGLISH_STOP_WORDS), STRING)
+    lengths = []
+    stopped = 0
+    total = 0
     for part in slices(texts):
         lowered = pc.utf8_lower(pc.utf8_trim_whitespace(part))
         split = pc.utf8_split_whitespace(lowered)

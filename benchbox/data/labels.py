@@ -33,6 +33,7 @@ GROUPS_FORMAT = 1
 
 
 def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.ChunkedArray:
+    """Give each class one spelling, and add to `notes` what a user should know about the classes."""
     if problem := why_not_classes(labels):
         raise BenchboxError(problem)
     tally = labels.drop_null().value_counts()
@@ -48,7 +49,8 @@ def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.Ch
 
 def why_not_classes(labels: pa.ChunkedArray) -> str | None:
     """Why a column cannot be the label, if it cannot."""
-    distinct, rows = labels.unique().drop_null(), len(labels) - labels.null_count
+    distinct = labels.unique().drop_null()
+    rows = len(labels) - labels.null_count
     if len(distinct) > _MAX_CLASSES:
         return f"There are {len(distinct):,} classes, over the limit of {_MAX_CLASSES:,}. {_REMEDY}"
     if rows >= 20 and len(distinct) > 0.9 * rows:
@@ -145,7 +147,7 @@ def _remarks(sizes: Counter[str], missing: int) -> list[str]:
 
 
 def regrouped(labels: Any, path: Path) -> Any:
-    """A pandas column of labels, as their groups."""
+    """Replace a pandas column of labels with their groups, from the file at `path`."""
     groups = _read_groups(path)
     found = {label: groups.get(folded(label)) for label in labels.dropna().unique()}
     if ungrouped := sorted(label for label, group in found.items() if not group):

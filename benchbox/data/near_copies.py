@@ -94,7 +94,8 @@ class Words:
         """Equal for texts with the same words in the same order."""
         fingerprints = np.empty(len(self.lengths), np.uint64)
         for batch in _batches(self.lengths):
-            start, lengths = self.starts[batch.start], self.lengths[batch]
+            start = self.starts[batch.start]
+            lengths = self.lengths[batch]
             part = Words(self.hashes[start : start + lengths.sum()], lengths)
             pairs = part.phrases(2)
             fingerprints[batch] = part.sums((pairs ^ pairs >> 29) + part.hashes)
@@ -115,7 +116,10 @@ def _run_starts(ordered: Integers) -> Integers:
 
 
 def read_words(chunks: Iterable[list[str]], text_count: int) -> Words:
-    """An id is a word with a digit that only one text has. In a huge corpus, the middle of a long text is sampled."""
+    """Hash the texts' words, less numbers and ids.
+
+    An id is a word with a digit that only one text has. In a huge corpus, the middle of a long text is sampled.
+    """
     character_bytes = np.full(sys.maxunicode + 1, _UNKNOWN, np.uint8)
     at_each_end = max(_FEWEST_AT_AN_END, _MOST_WORDS // (2 * text_count))
     parts = [_sampled(_cut(chunk, character_bytes), at_each_end) for chunk in chunks]
@@ -131,7 +135,7 @@ def read_words(chunks: Iterable[list[str]], text_count: int) -> Words:
 
 
 def _cut(texts: list[str], character_bytes: NDArray[np.uint8]) -> Words:
-    """Numbers are left out. The lowest bit of a hash says whether the word has a digit."""
+    """Cut texts into hashed words. Numbers are left out. The lowest bit of a hash says whether the word has a digit."""
     points = np.frombuffer(" ".join(["", *texts, " " * 8]).encode("utf-32-le"), "<u4")
     codes = character_bytes.take(points)
     if len(new := np.unique(points[codes == _UNKNOWN])):
@@ -156,8 +160,12 @@ def _cut(texts: list[str], character_bytes: NDArray[np.uint8]) -> Words:
 
 
 def _byte_of(character: str) -> int:
-    """Where a script has no spaces, some of its characters start a word: so copies are cut at the same places."""
-    category, point = unicodedata.category(character), ord(character)
+    """Return the byte for a character.
+
+    Where a script has no spaces, some of its characters start a word: so copies are cut at the same places.
+    """
+    category = unicodedata.category(character)
+    point = ord(character)
     if category == "Nd":
         return _DIGIT + int(character)
     if category in ("So", "Cn"):  # An emoji is a word, even one too new for this Python to know.
@@ -216,12 +224,17 @@ class _Index:
 
     @classmethod
     def of(cls, words: Words, examples: Integers) -> "_Index":
-        """A phrase votes to pair each of its wordings with its first."""
-        bits, lengths = len(examples).bit_length(), words.lengths[examples]
-        phrases, sizes, votes, unshared = [], [], [], lengths - 2
+        """Index the phrases and find candidates. A phrase votes to pair each of its wordings with its first."""
+        bits = len(examples).bit_length()
+        lengths = words.lengths[examples]
+        phrases = []
+        sizes = []
+        votes = []
+        unshared = lengths - 2
         for keys in _sorted_keys(words, examples, bits):
             shared = _with_shared_phrase(keys, bits)
-            starts, wordings = _run_starts(shared >> bits), (shared % 2**bits).astype(np.int64)
+            starts = _run_starts(shared >> bits)
+            wordings = (shared % 2**bits).astype(np.int64)
             size = np.diff(starts, append=len(shared))
             firsts = np.repeat(wordings[starts], size)
             weights = np.repeat(np.minimum(size, 2**_SIZE_BITS - 1), size)
@@ -243,7 +256,8 @@ class _Index:
 
 def _sorted_keys(words: Words, examples: Integers, wording_bits: int) -> list[NDArray[np.uint64]]:
     """Every phrase with its wording in its lowest bits, in batches that each have all the keys of their phrases."""
-    keys, filled = np.empty(len(words.hashes), np.uint64), 0
+    keys = np.empty(len(words.hashes), np.uint64)
+    filled = 0
     for batch in _batches(words.lengths[examples]):
         part = words.take(examples[batch])
         phrases = part.phrases(3)
@@ -274,7 +288,8 @@ def _candidates(votes: Integers, wording_bits: int, lengths: Integers, unshared:
     pairs = np.array(np.divmod(packed, 2**wording_bits))
     is_likely = 3 * counts >= unshared[pairs].max(axis=0)
     is_likely &= lengths[pairs].max(axis=0) <= 2 * lengths[pairs].min(axis=0) + _LONGEST_SIGNATURE
-    pairs, strengths = pairs[:, is_likely], ((counts << _SIZE_BITS) // rarest)[is_likely]
+    pairs = pairs[:, is_likely]
+    strengths = ((counts << _SIZE_BITS) // rarest)[is_likely]
     pairs = pairs[:, np.lexsort((-strengths, pairs[0]))]
     places = np.arange(pairs.shape[1]) - pairs[0].searchsorted(pairs[0])
     return pairs[:, places < _CANDIDATES]
@@ -315,7 +330,8 @@ def _compare_pairs(words: Words, spread: Integers, is_rare: Flags) -> tuple[Flag
         """Whether each pair is alike, how many words it shares, and which differ. Boilerplate counts as neither."""
         is_shared = is_matched & _covered(~is_boilerplate & (spread > 0), 3)
         is_changed = ~is_matched & ~_covered(is_boilerplate, 3)
-        shared, rare = by_pair(is_shared).min(axis=1), by_pair(is_shared & is_rare).min(axis=1)
+        shared = by_pair(is_shared).min(axis=1)
+        rare = by_pair(is_shared & is_rare).min(axis=1)
         return by_pair(is_changed).max(axis=1) <= _allowed_changes(shared, rare), shared, is_changed
 
     is_close, _, _ = compare(spread > _FEW_TEXTS)

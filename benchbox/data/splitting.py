@@ -107,7 +107,10 @@ class Splitter:
         return folds.fold_numbers(self._units_among(rows), self._strata_of(rows), count, self.seed)
 
     def for_validation(self) -> "Splitter":
-        """A publication's method fixes its test rows. Validation rows are ours, so they keep near-copies together."""
+        """Return the splitter for validation rows.
+
+        A publication's method fixes its test rows. Validation rows are ours, so they keep near-copies together.
+        """
         return replace(self, method="stratified") if self.method in _PUBLISHED_METHODS else self
 
     def regrouped(self, rows: Rows) -> Rows:

@@ -93,7 +93,7 @@ class Table:
 
 
 def folded(text: str) -> str:
-    """Without differences of case and spacing."""
+    """Return a text without differences of case and spacing."""
     return " ".join(text.casefold().split())
 
 

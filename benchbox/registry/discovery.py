@@ -35,6 +35,7 @@ class Offer:
 
 
 def file_offers(file: Path) -> list[Offer]:
+    """Load a plugin file and return what it offers."""
     if not file.is_file():
         raise BenchboxError(f"There is no plugin file {str(file)!r}.")
     try:
@@ -53,7 +54,8 @@ def offers_of(load: Callable[[], ModuleType], source: str, location: str) -> lis
     observed = contextlib.nullcontext() if source == OWN_DISTRIBUTION else loading(source, location)
     try:
         with contextlib.redirect_stdout(sys.stderr), observed:
-            manager.register(module := load())
+            module = load()
+            manager.register(module)
             for hook in vars(manager.hook).values():
                 if not hook.has_spec() and not all(each.optionalhook for each in hook.get_hookimpls()):
                     raise unknown("hook", hook.name, hooks.HOOKS)
@@ -119,7 +121,7 @@ class Registry:
         return {name: text for task in self.declarations(Task) for name, text in task.metrics.items()}
 
     def named(self, name: str) -> list[Offer]:
-        """Whatever has the name, of any kind."""
+        """Return whatever has the name, of any kind."""
         if offers := [offer for (_, each), offer in self.offers.items() if each == name]:
             return offers
         clashes = [clash for (_, each), clash in self._clashes.items() if each == name]
@@ -136,7 +138,7 @@ class Registry:
         return [declaration.name for declaration in self.declarations(kind)]
 
     def find(self, kind: type[D], name: str) -> D:
-        """The declaration, if it can be used."""
+        """Return the declaration, or say why it cannot be used."""
         offer = self.offers.get((kind.kind, name))
         if offer is None:
             wrong_name = str(unknown(kind.kind, shown_name(name), self.names(kind)))
@@ -228,7 +230,7 @@ def _location(point: EntryPoint) -> str:
 
 
 def _needing_its_source(offer: Offer) -> Offer:
-    """Its own distribution's version belongs in cache keys and exports, as much as its libraries' do."""
+    """Add an offer's own distribution to its `requires`, since cache keys and exports need its version too."""
     requires = offer.declaration.requires
     if requires is None or offer.source == OWN_DISTRIBUTION:
         return offer

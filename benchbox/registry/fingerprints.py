@@ -29,6 +29,8 @@ _READ_WHILE_LOADING: dict[str, Inputs] = {}
 
 @dataclass(frozen=True)
 class Code:
+    """The code behind a declaration."""
+
     digest: str = ""
     """Of the plugin's source, its libraries' versions, and what it read while it was loaded."""
     helpers: Mapping[str, bytes] = field(default_factory=dict, repr=False)
@@ -61,7 +63,10 @@ class CodeReader:
         self._home = Path.cwd()  # Where workers will look for a file, whichever folder a study is planned in.
 
     def of(self, declaration: Declaration, hook_module: str | None, source: str | None) -> Code:
-        """`source` is the distribution or file that offered the declaration, or None for a built-in."""
+        """Fingerprint a declaration's code.
+
+        `source` is the distribution or file that offered the declaration, or None for a built-in.
+        """
         function = getattr(declaration, "factory", None) or getattr(declaration, "function", None)
         home = getattr(function.func if isinstance(function, partial) else function, "__module__", None) or ""
         names = {name.partition(".")[0] for name in (home, hook_module) if name} - {"__main__", "benchbox"}
@@ -77,7 +82,7 @@ class CodeReader:
         )
 
     def given(self, code: Code, declaration: Buildable, params: Mapping[str, Any]) -> Code:
-        """With the files and folders that its parameters name, and those that it declares."""
+        """Add to the code the files and folders that its parameters name, and those that it declares."""
         if isinstance(declaration, Dataset):  # Its `files` are in the key of the stage that loads it.
             return code
         declared = self._declared(declaration, params)
@@ -113,7 +118,7 @@ class CodeReader:
         return self._modules[name]
 
     def _loading_digest(self, source: str) -> str:
-        """Of what the plugin read while it was loaded, as it was then and as it is now. Paths play no part."""
+        """Digest what the plugin read while it was loaded, as it was then and as it is now. Paths play no part."""
         if source not in self._loaded:
             inputs = _READ_WHILE_LOADING.get(source, {})
             self._loaded[source] = digest([(then, state_of(name)) for name, then in inputs.items()])
@@ -121,10 +126,11 @@ class CodeReader:
 
 
 def pack_helpers(codes: Iterable[Code]) -> bytes:
-    """A zip file to put on `sys.path`, or nothing if there are no helpers."""
+    """Pack the helper modules as a zip file to put on `sys.path`, or as nothing if there are none."""
     import zipfile
 
-    helpers, buffer = {name: source for code in codes for name, source in code.helpers.items()}, io.BytesIO()
+    helpers = {name: source for code in codes for name, source in code.helpers.items()}
+    buffer = io.BytesIO()
     if helpers:
         with zipfile.ZipFile(buffer, "w") as archive:
             for folder in sorted({str(parent) for name in helpers for parent in Path(name).parents} - {"."}):
@@ -135,7 +141,7 @@ def pack_helpers(codes: Iterable[Code]) -> bytes:
 
 
 def _read_module(name: str) -> Code:
-    """A package's whole folder, or a lone module; and the neighbours of either that it may import."""
+    """Fingerprint a package's whole folder, or a lone module; and the neighbours that either may import."""
     module = sys.modules.get(name)
     places = list(getattr(module, "__path__", ())) or [getattr(module, "__file__", None)]
     paths = [Path(place) for place in places if place and Path(place).exists()]
@@ -154,7 +160,7 @@ def _read_module(name: str) -> Code:
 
 
 def _live(name: str, function: object) -> Code:
-    """What no plugin module declared is defined by its state: a closure, an estimator, a notebook's cell."""
+    """Fingerprint by its state what no plugin module declared: a closure, an estimator, a notebook's cell."""
     import cloudpickle
 
     from benchbox.registry.pickling import state_behind

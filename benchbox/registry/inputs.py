@@ -134,7 +134,7 @@ class Observation:
         return self._library_variables | read_earlier | self._named_inputs()
 
     def _named_inputs(self) -> Inputs:
-        """A parameter may name an output, such as a log, or a folder that holds outputs beside inputs."""
+        """Digest what parameters name, less any outputs that the work wrote there, such as a log."""
         inputs: Inputs = {}
         for path, state in self._named.items():
             if any(f"{output}/".startswith(f"{path}/") for output in self._written):
@@ -184,13 +184,13 @@ class Observation:
             self._library_variables.setdefault(name, state_of(name))
 
     def on_all_variables(self, frame: FrameType) -> None:
-        """Libraries copy the whole environment for child processes, which says nothing about a result."""
+        """Record that a plugin listed the environment. Libraries do so only to copy it for child processes."""
         self._lister_of_variables = caller = self._caller(frame)
         if caller and self._is_plugin(caller):
             self.lasting.setdefault("variables:", state_of("variables:"))
 
     def on_command(self, frame: FrameType, arguments: Any) -> None:
-        """Another program's reads cannot be seen, but the files that its command names can."""
+        """Record the files that a command names, since another program's reads cannot be seen."""
         words = list(map(os.fsdecode, arguments if isinstance(arguments, list | tuple) else [arguments]))
         if words[1:2] == ["-c"]:  # A shell's command line.
             with suppress(ValueError, IndexError):
@@ -199,7 +199,7 @@ class Observation:
             self.on_read(frame, "file", word)
 
     def on_database(self, frame: FrameType, address: Any) -> None:
-        """SQLite takes a path or a URI, and may hold the latest changes in a log beside the file."""
+        """Record an SQLite database, given by path or URI, and the log beside it that holds its latest changes."""
         path = os.fsdecode(address)
         if path.startswith("file:"):
             path = unquote(urlsplit(path).path)
@@ -237,7 +237,7 @@ def _module_of(frame: FrameType) -> str:
 
 
 def _absolute(path: Any) -> str:
-    """Links are left as they are, so that one which is pointed elsewhere counts as a change."""
+    """Make a path absolute. Links stay, so that one which is pointed elsewhere counts as a change."""
     return str(Path(os.fsdecode(path)).absolute())
 
 
@@ -285,7 +285,7 @@ def observing(scope: Scope) -> Iterator[Observation]:
 
 @cache
 def _add_audit_hook() -> None:
-    """Python cannot remove an audit hook, so there is one for all observations."""
+    """Add one audit hook for all observations, since Python cannot remove one."""
     sys.addaudithook(_audit)
 
 

@@ -50,7 +50,7 @@ def missing(requires: Iterable[str]) -> list[str]:
 
 
 def same(name: str, other: str) -> bool:
-    """As distributions' names are: whatever their case, and whether joined by dots, dashes or underscores."""
+    """Compare distributions' names, ignoring case and whether dots, dashes or underscores join them."""
     return _normalised(name) == _normalised(other)
 
 
@@ -80,7 +80,7 @@ def _normalised(name: str) -> str:
 
 @lru_cache(maxsize=1)
 def _scan(stamps: tuple[tuple[str, int], ...]) -> dict[str, str]:
-    """Folder names carry the versions: reading them takes a hundredth of the time that parsing the metadata does."""
+    """Read versions from folder names, which is far quicker than parsing the metadata."""
     found = {}
     for folder, _ in reversed(stamps):
         with contextlib.suppress(OSError):
@@ -97,7 +97,7 @@ def is_installed(path: str) -> bool:
 
 @cache
 def _installed_folders() -> tuple[str, ...]:
-    """Benchbox's own packages are looked up, since an editable install leaves them outside site-packages."""
+    """List the folders of Python and of Benchbox, which an editable install leaves outside site-packages."""
     from importlib.metadata import distribution
 
     packages = {point.module.partition(".")[0] for point in distribution(OWN_DISTRIBUTION).entry_points}

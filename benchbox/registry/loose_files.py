@@ -31,6 +31,7 @@ def neighbours_of(folder: Path, source: bytes, seen: set[Path]) -> dict[str, byt
 
 
 def python_files(path: Path) -> dict[str, bytes]:
+    """Read the source of a module or a package, by relative path."""
     is_package = path.is_dir() and any(path.glob("*.py"))
     files = sorted(path.rglob("*.py")) if is_package else [path] if path.suffix == ".py" else []
     return {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in files}
@@ -52,7 +53,7 @@ def import_file(file: Path) -> ModuleType:
 
 
 def check_helpers(files: list[Path]) -> None:
-    """Python has room for one module of each name, so the second plugin would run with the first one's."""
+    """Refuse plugin files whose helpers share a name but differ. Python has room for one module of each name."""
     if len(files) < 2:
         return
     owners: dict[str, tuple[Path, bytes]] = {}
@@ -70,7 +71,9 @@ def _helpers(file: Path, source: bytes) -> dict[str, bytes]:
 def _imported(file: Path) -> dict[str, bytes]:
     """The helpers that an import statement names, in the file or in another of them."""
     source = file.read_bytes()
-    helpers, words, found = _helpers(file, source), _import_words(source), dict[str, bytes]()
+    helpers = _helpers(file, source)
+    words = _import_words(source)
+    found = dict[str, bytes]()
     while more := {name for name in helpers.keys() - found.keys() if re.split("[/.]", name)[0] in words}:
         found |= {name: helpers[name] for name in sorted(more)}
         words |= _import_words(b"\n".join(found.values()))
@@ -83,7 +86,7 @@ def _import_words(source: bytes) -> set[str]:
 
 
 def _put_first(folder: Path) -> None:
-    """On the import path: after all that is installed, and before the folders of earlier plugin files."""
+    """Put a folder on the import path: after all that is installed, and before those of earlier plugin files."""
     others = [each for each in _folders if each != folder]
     sys.path[:] = [each for each in sys.path if Path(each) not in others]
     if str(folder) not in sys.path:

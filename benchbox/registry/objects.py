@@ -16,7 +16,10 @@ from benchbox.spec.declarations import Dataset, Declaration, FeatureKind, Featur
 
 
 def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks: Sequence[Task] = ()) -> Declaration:
-    """An object with the kind's methods is used as it is. Any other callable is taken for a factory."""
+    """Make a declaration of this kind from an object.
+
+    An object with the kind's methods is used as it is. Any other callable is taken for a factory.
+    """
     if isinstance(thing, kind):
         return replace(thing, name=name) if name else thing
     name = name or _default_name(thing)
@@ -48,14 +51,15 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks:
 
 
 def _default_name(thing: Any) -> str:
-    """An estimator's settings are part of its name, so that two of one class get two rows."""
+    """Name an object. An estimator's settings are part of its name, so that two of one class get two rows."""
     if hasattr(thing, "columns"):
         return "dataframe"
     if isinstance(thing, partial):
         return f"{_default_name(thing.func)}-{digest(repr(thing.args), repr(thing.keywords))[:6]}"
     if hasattr(thing, "__name__"):
         return str(thing.__name__).strip("<>")
-    plain, shown = type(thing).__name__, repr(thing)
+    plain = type(thing).__name__
+    shown = repr(thing)
     if shown == f"{plain}()" or " at 0x" in shown:
         return plain
     return shown if re.fullmatch(r"[^\[\]/\n]{,80}", shown) else f"{plain}-{digest(shown)[:6]}"
@@ -69,7 +73,7 @@ def _takes_an_argument(function: Any) -> bool:
 
 
 def _copy(thing: Any) -> Any:
-    """An estimator is copied unfitted: what it learnt elsewhere may include the rows that will score it."""
+    """Copy an estimator unfitted: what it learnt elsewhere may include the rows that will score it."""
     if hasattr(thing, "get_params"):
         from sklearn.base import clone
 
@@ -85,8 +89,9 @@ def _with_roles(frame: Any) -> Any:
 
 
 def _for_lists(function: Any) -> Any:
-    """People write cleaners of one text as often as of many. Only the first kind turns a string into a string."""
-    one, many = _attempt(function, "A sample text."), _attempt(function, ["A sample text."])
+    """Make a cleaner take a list of texts, if trying it shows that it takes one text."""
+    one = _attempt(function, "A sample text.")
+    many = _attempt(function, ["A sample text."])
     takes_only_one = isinstance(many, Exception) and not isinstance(one, Exception)
     return partial(map, function) if isinstance(one, str) or takes_only_one else function
 
@@ -142,7 +147,10 @@ def task_of(estimator: Any, tasks: Sequence[Task]) -> str:
 
 
 def accepted_by(estimator: Any) -> tuple[FeatureKind, ...]:
-    """Text if it holds a vectoriser anywhere. Other tags are trusted only in scikit-learn, as few others set them."""
+    """Say which kinds of features an estimator takes.
+
+    Text if it holds a vectoriser anywhere. Other tags are trusted only in scikit-learn, as few others set them.
+    """
     parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     if any(tags.input_tags.string and not tags.input_tags.two_d_array for tags in map(_tags, parts) if tags):
         return ("text",)

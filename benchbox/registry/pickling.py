@@ -33,7 +33,9 @@ class _WorkerPickler(cloudpickle.Pickler):
 
 
 def dumps(value: object) -> bytes:
-    _WorkerPickler(buffer := io.BytesIO()).dump(value)
+    """Pickle a value for a worker, with its code's file names."""
+    buffer = io.BytesIO()
+    _WorkerPickler(buffer).dump(value)
     return buffer.getvalue()
 
 
@@ -60,7 +62,9 @@ _changes: State = {}
 
 def state_behind(pickled: bytes) -> State:
     """The attributes of the user's own modules that a pickle names, and of those that their source names."""
-    candidates, state, text = _own_modules(), {}, pickled
+    candidates = _own_modules()
+    state = {}
+    text = pickled
     while named := [name for name in candidates if _mentions(text, name.partition(".")[0])]:
         modules = {name: candidates.pop(name) for name in named}
         text = b"\n".join(Path(module.__file__ or "").read_bytes() for module in modules.values())
@@ -106,7 +110,8 @@ class _SteadyPickler(cloudpickle.Pickler):
 
 
 def _fingerprint(value: object) -> str:
-    _SteadyPickler(buffer := io.BytesIO()).dump(value)
+    buffer = io.BytesIO()
+    _SteadyPickler(buffer).dump(value)
     return hashlib.sha256(buffer.getbuffer()).hexdigest()
 
 

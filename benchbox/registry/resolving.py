@@ -66,7 +66,7 @@ def _sweep(registry: Registry, kind: type[B], text: str, base: Path) -> list[Com
 
 
 def _with_groups(registry: Registry, kind: type[B], selector: Selector, base: Path) -> list[Component[B]]:
-    """The core applies this option, so a dataset's factory need not know of it."""
+    """Resolve a dataset with `groups=`. The core applies this option, so a factory need not know of it."""
     options = dict(selector.options)
     paths = [str(read_value(typed)) for typed in alternatives(options.pop("groups"))]
     if absent := [path for path in paths if not (base / Path(path).expanduser()).is_file()]:
@@ -79,6 +79,7 @@ def _with_groups(registry: Registry, kind: type[B], selector: Selector, base: Pa
 
 
 def resolve_one(registry: Registry, kind: type[B], text: str, base: Path = Path()) -> Component[B]:
+    """Return the component that a selector names, and refuse a sweep."""
     first, *others = resolve(registry, kind, text, base=base)
     if others:
         raise BenchboxError(f"{without_secrets(text)!r} is a sweep, but one {kind.kind} is needed here.")
@@ -173,7 +174,7 @@ class Parameters:
 
 
 def _expected(problems: list[Any]) -> str:
-    """A limit that was broken says more than the other types that would have done."""
+    """Say what a value should be. A limit that was broken says more than the other types that would have done."""
     limits = [each for each in problems if each["type"].startswith(("greater", "less", "too"))]
     rules = (re.sub(r"^\w+ should | after validation.*", "", each["msg"]) for each in limits or problems)
     return " or ".join(dict.fromkeys(rules)).replace(" or be ", " or ")

@@ -71,7 +71,9 @@ class Buildable(Declaration):
 
 @dataclass(frozen=True)
 class Dataset(Buildable):
-    """The factory returns a DataFrame with `text`, and optionally `label`, `split`, `title` and `date`.
+    """A source of texts.
+
+    The factory returns a DataFrame with `text`, and optionally `label`, `split`, `title` and `date`.
 
     Lines in the frame's `attrs["notes"]` are shown to the user. `attrs["expires"]`, a Unix time, is when
     everything cached from these texts must go.
@@ -87,14 +89,17 @@ class Dataset(Buildable):
 
 @dataclass(frozen=True)
 class Preprocessor(Buildable):
-    """The factory returns a function from a list of strings to as many strings. It learns nothing."""
+    """A cleaner of texts.
+
+    The factory returns a function from a list of strings to as many strings. It learns nothing.
+    """
 
     kind = "preprocessor"
 
 
 @dataclass(frozen=True)
 class Featuriser(Buildable):
-    """The factory returns a scikit-learn-style transformer of strings."""
+    """A way to turn texts into features. The factory returns a scikit-learn-style transformer of strings."""
 
     kind = "featuriser"
     produces: FeatureKind | Literal["matrix"] = "sparse"
@@ -106,7 +111,10 @@ class Featuriser(Buildable):
 
 @dataclass(frozen=True)
 class Model(Buildable):
-    """The factory returns a scikit-learn-style estimator: `fit` with `predict` or `kneighbors`, or `fit_predict`."""
+    """A learner.
+
+    The factory returns a scikit-learn-style estimator: `fit` with `predict` or `kneighbors`, or `fit_predict`.
+    """
 
     kind = "model"
     accepts: tuple[FeatureKind, ...] = ("sparse", "dense")
@@ -141,7 +149,10 @@ class Task(Buildable):
 
 @dataclass(frozen=True)
 class Protocol(Buildable):
-    """The factory returns a `benchbox.protocols.Procedure`, which says which rows train and which score."""
+    """A way to evaluate.
+
+    The factory returns a `benchbox.protocols.Procedure`, which says which rows train and which score.
+    """
 
     kind = "protocol"
 
@@ -211,8 +222,9 @@ class Study(Declaration):
 
 
 def problem_with(declaration: Declaration) -> str | None:
-    """What is wrong with it, as the end of a sentence."""
-    name, requires = declaration.name, declaration.requires
+    """Say what is wrong with a declaration, as the end of a sentence."""
+    name = declaration.name
+    requires = declaration.requires
     if not isinstance(name, str) or not re.fullmatch(r"[^\s\[\]]([^\[\]]*[^\s\[\]])?", name):
         return "needs a name without square brackets or surrounding spaces"
     if not isinstance(requires, tuple | list | None) or not all(isinstance(each, str) for each in requires or ()):
@@ -247,7 +259,7 @@ def _is_at_least(least: int, number: object) -> bool:
 
 
 def problem_given_tasks(declaration: Declaration, tasks: Sequence[Task]) -> str | None:
-    """What is wrong with it, given all the tasks that there are."""
+    """Say what is wrong with a declaration, given all the tasks that there are."""
     names = tuple(task.name for task in tasks)
     if isinstance(declaration, Model | Metric) and declaration.task not in names:
         return f"has task={declaration.task!r}, which should be one of {names}"

@@ -35,7 +35,8 @@ class Sequences:
         return np.diff(self.offsets)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Sequences":
-        starts, lengths = self.offsets[:-1][rows], self.offsets[1:][rows] - self.offsets[:-1][rows]
+        starts = self.offsets[:-1][rows]
+        lengths = self.offsets[1:][rows] - self.offsets[:-1][rows]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return Sequences(self.ids[positions], offsets, self.embeddings)
@@ -105,7 +106,7 @@ def _with_scores(prediction: Prediction, estimator: Any, features: Any) -> Predi
 
 
 def fit_transform(featuriser: Any, texts: list[str], labels: Any = None) -> Any:
-    """A featuriser need not have this method itself."""
+    """Fit a featuriser and return the texts' features, whether or not it has this method itself."""
     if hasattr(featuriser, "fit_transform"):
         return featuriser.fit_transform(texts, labels)
     featuriser.fit(texts, labels)
@@ -117,7 +118,7 @@ def is_sparse(features: Any) -> bool:
 
 
 def by_row(features: Any) -> Any:
-    """In a layout whose rows are quick to reach."""
+    """Return the features in a layout whose rows are quick to reach."""
     return features.tocsr() if is_sparse(features) else features
 
 
@@ -126,6 +127,7 @@ def row_count(features: Any) -> int:
 
 
 def take(features: Any, rows: Sequence[int] | NDArray[np.integer[Any]]) -> Any:
+    """Select rows from features of any kind."""
     if isinstance(features, list | tuple):
         return [features[row] for row in rows]
     if hasattr(features, "iloc"):
@@ -134,7 +136,7 @@ def take(features: Any, rows: Sequence[int] | NDArray[np.integer[Any]]) -> Any:
 
 
 def copy_numbers(features: Any) -> NDArray[np.intp]:
-    """Equal for equal rows, counting from 0 in order of appearance. A fair fold keeps such rows together."""
+    """Number the distinct rows from 0, in order of appearance. A fair fold keeps equal rows together."""
     numbers: dict[bytes, int] = {}
     digests = (blake2b(row, digest_size=16).digest() for row in _row_bytes(features))
     return np.array([numbers.setdefault(digest, len(numbers)) for digest in digests], np.intp)
@@ -172,7 +174,9 @@ def _count(
 ) -> Any:
     from scipy.sparse import csr_matrix
 
-    columns, values, starts = array("i"), array("i"), [0]
+    columns = array("i")
+    values = array("i")
+    starts = [0]
     for terms in documents:
         found = Counter(map(column_of, terms))
         found.pop(None, None)

@@ -63,7 +63,8 @@ def shareable_message(text: str) -> str:
 
 def local_path(path: Path) -> str:
     """The path from the working folder if it lies within that, else its name alone."""
-    path, here = path.expanduser().absolute(), Path.cwd()
+    path = path.expanduser().absolute()
+    here = Path.cwd()
     within = path.is_relative_to(here) and here != here.parent and ".." not in path.parts
     return str(path.relative_to(here)) if within else path.name
 
@@ -71,7 +72,8 @@ def local_path(path: Path) -> str:
 @lru_cache(maxsize=4096)  # A leaderboard repeats a few selectors in every row.
 def without_secrets(text: str) -> str:
     """The text with `***` for the value of each option such as `api_key=`, and for the credentials in a URL."""
-    kept, position = [], 0
+    kept = []
+    position = 0
     for start, end in sorted(_secret_spans(text)):
         if start >= position:
             kept += [text[position:start], HIDDEN]
@@ -142,6 +144,8 @@ class _Origin(IntEnum):
 
 @dataclass(frozen=True)
 class Redactor:
+    """Rewrites a plugin's messages without users' texts or credentials."""
+
     selectors: Sequence[str] = ()
     texts: Callable[[], Iterable[str]] = tuple
     """Reads the texts that the code was given."""
@@ -153,7 +157,10 @@ class Redactor:
         return message if isinstance(error, BenchboxError | PluginError) else f"{type(error).__name__}: {message}"
 
     def message(self, message: str, stack: Sequence[CodeType], native: bool = False) -> str:
-        """`stack` is the code that was running. A `native` message puts quotation marks round the values in it."""
+        """Return a message with only what came from code.
+
+        `stack` is the code that was running. A `native` message puts quotation marks round the values in it.
+        """
         files = {code.co_filename: Path(code.co_filename).name for code in stack if code.co_filename.endswith(".py")}
         for path, name in files.items():
             message = message.replace(path, name)
@@ -184,7 +191,10 @@ class Redactor:
 
 
 def without_long_quotations(message: str) -> str:
-    """For what no `Redactor` saw: a dataset's notes, and the errors that release 0.1.0 recorded."""
+    """Replace all but short quotations with an ellipsis.
+
+    For what no `Redactor` saw: a dataset's notes, and the errors that release 0.1.0 recorded.
+    """
     return _QUOTATION.sub(lambda found: found[0] if _NAME_IN_QUOTES.fullmatch(found[0]) else "'…'", message)
 
 
@@ -195,7 +205,8 @@ def _mark(origins: list[_Origin], spans: Iterable[tuple[int, int]], origin: _Ori
 
 def _occurrences(part: str, whole: str) -> Iterator[tuple[int, int]]:
     """Where `part` is in `whole`, other than within a longer word."""
-    before, after = (rf"(?{look}![A-Za-z0-9])" * end.isalnum() for look, end in (("<", part[0]), ("", part[-1])))
+    before = "(?<![A-Za-z0-9])" if part[0].isalnum() else ""
+    after = "(?![A-Za-z0-9])" if part[-1].isalnum() else ""
     return (found.span() for found in re.finditer(before + re.escape(part) + after, whole))
 
 

@@ -59,7 +59,7 @@ class Selector:
 
 
 def name_of(selector: str) -> str:
-    """Without its options. A file's own brackets, as in `tickets [old].csv`, stay."""
+    """Return a selector without its options. A file's own brackets, as in `tickets [old].csv`, stay."""
     return _OPTIONS.split(selector, maxsplit=1)[0].strip()
 
 
@@ -111,7 +111,7 @@ def alternatives(typed: str, brackets: tuple[str, ...] = ("[]",)) -> list[str]:
 
 
 def read_value(typed: str) -> Any:
-    """A Python literal, or else the bare words themselves."""
+    """Read a typed value as a Python literal, or else as the bare words themselves."""
     if typed.lower() in _WORDS:
         return _WORDS[typed.lower()]
     try:
@@ -122,7 +122,7 @@ def read_value(typed: str) -> Any:
 
 
 def write_value(value: Any) -> str:
-    """The inverse of `read_value`."""
+    """Spell a value so that `read_value` gives it back."""
     if isinstance(value, tuple):
         return f"({','.join(map(write_value, value))}{',' * (len(value) == 1)})"
     if isinstance(value, str) and _PLAIN.fullmatch(value) and read_value(value) == value:

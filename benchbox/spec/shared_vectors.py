@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 @dataclass
 class Lookup:
+    """One featuriser's vectors by text, and what each cost to make."""
+
     rows: Mapping[str, NDArray[Any]]
     seconds_per_text: float
     used: Counter[str] = field(default_factory=Counter)
@@ -26,7 +28,7 @@ _lookups: dict[str, Lookup] = {}
 
 @contextmanager
 def providing(lookups: Mapping[str, Lookup]) -> Iterator[None]:
-    """By the key of the featuriser's component."""
+    """Offer these vectors, each set under the key of its featuriser's component, until the block ends."""
     _lookups.update(lookups)
     try:
         yield
@@ -48,6 +50,7 @@ def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
 
 
 def looking_up(key: str, transformer: Any) -> Any:
+    """Wrap a transformer to use the vectors provided under its key, if there are any."""
     return _LookingUp(transformer, _lookups[key]) if key in _lookups else transformer
 
 

@@ -15,6 +15,8 @@ Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance
 
 
 class _StrictModel(BaseModel):
+    """A table of a study file, which refuses unknown fields."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -96,7 +98,7 @@ class Claim(_StrictModel):
 
 
 def chosen_settings(chosen: str) -> dict[str, Any]:
-    """From text such as `alpha=0.1,C=1`."""
+    """Read settings from text such as `alpha=0.1,C=1`."""
     options = Selector.parse(f"chosen[{chosen}]").options if "=" in chosen else {"": chosen}
     return {name: read_value(value) for name, value in options.items() if value}
 
@@ -124,6 +126,7 @@ def _misplaced(name: str, section: type[_StrictModel]) -> str | None:
 
 
 def read_study(path: Path) -> StudyFile:
+    """Read and check a study file, reporting all its mistakes at once."""
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if isinstance(found := content.get("format"), int):

@@ -16,7 +16,8 @@ STAMP = re.compile(rb'\s*\{\s*"benchbox_format":\s*(\d+)(?:,\s*"expires":\s*(\d+
 
 def load(path: str | None = None) -> Frame:
     """Your own export of Guardian articles, labelled by section. `path` names a file or a folder."""
-    found, omissions = files(path), Omissions()
+    found = files(path)
+    omissions = Omissions()
     frame = table("guardian", ("text", "label", "title", "date"), _rows(found, omissions), omissions)
     for column in ("title", "date"):
         if (frame[column] == "").all():
@@ -101,7 +102,8 @@ def _why_left_out(article: dict[str, Any], seen: set[str]) -> str | None:
 
 
 def _row(article: dict[str, Any]) -> Row:
-    section, title = _first(article, "section", "sectionName"), _first(article, "webTitle", "title")
+    section = _first(article, "section", "sectionName")
+    title = _first(article, "webTitle", "title")
     return article["bodyText"], section, title, _first(article, "webPublicationDate", "date")[:10]
 
 

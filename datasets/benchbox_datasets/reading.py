@@ -45,7 +45,8 @@ def table(corpus: str, columns: tuple[str, ...], rows: Iterable[Row], omissions:
     """The rows as Arrow-backed strings. Only one chunk at a time is held as Python objects."""
     import pyarrow as pa
 
-    remaining, batches = iter(rows), []
+    remaining = iter(rows)
+    batches = []
     while chunk := list(islice(remaining, CHUNK_ROWS)):
         batches.append(pa.record_batch([_strings(column) for column in zip(*chunk, strict=True)], names=columns))
         benchbox.progress(f"read {(len(batches) - 1) * CHUNK_ROWS + len(chunk):,} rows")

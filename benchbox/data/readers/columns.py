@@ -23,9 +23,8 @@ _EXTRAS = {
     "title": ("title", "headline"),
 }
 _SAMPLE_ROWS = 1_000
-_WORD = re.compile(
-    r"(?<!\S)[^\W\d_][^\s\d]|[\u0e00-\u0eff\u3040-\u9fff]{2}"
-)  # Thai, Japanese and Chinese have no spaces.
+# Thai, Japanese and Chinese have no spaces.
+_WORD = re.compile(r"(?<!\S)[^\W\d_][^\s\d]|[\u0e00-\u0eff\u3040-\u9fff]{2}")
 _IDENTIFIER = re.compile(r"(.* )?(id|index|key|uuid|url|file|row)|unnamed: \d+|index level \d+")
 
 
@@ -34,6 +33,8 @@ Columns = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Roles:
+    """The columns that hold the text, the label and the rest."""
+
     text: Columns
     label: Columns = ()
     """One column of classes, or a column for each class."""
@@ -115,6 +116,7 @@ def choose_roles(table: pa.Table, path: Path | None, options: Options) -> Roles:
 
 
 def text_columns(table: pa.Table, path: Path, options: Options) -> Columns:
+    """Choose the text's columns alone, as predicting needs."""
     doubts = _ColumnProblems(table, path, options)
     text = _text(doubts, options, taken=())
     if doubts.problems:
@@ -240,10 +242,12 @@ def _words_per_cell(column: pa.ChunkedArray) -> float:
 
 
 def _is_prose(column: pa.ChunkedArray) -> bool:
-    words, cells = _words_per_cell(column), present(column)
+    words = _words_per_cell(column)
+    cells = present(column)
     return len(cells) > len(column) / 10 and (words >= 5 or (words > 2.5 and len(cells.unique()) > len(cells) / 2))
 
 
 def is_categorical(column: pa.ChunkedArray) -> bool:
+    """Whether a column repeats a few values, as labels do."""
     cells = present(column)
     return 1 < len(cells.unique()) <= len(cells) * 0.7 and len(cells) > len(column) / 10 and not _says_splits(cells)

@@ -26,6 +26,7 @@ _REMEDY = "Set date_order=dmy, date_order=mdy or date_order=ymd, or write dates 
 
 
 def to_times(strings: Iterable[str | None], order: str | None) -> NDArray[np.datetime64]:
+    """Parse dates as UTC times, with NaT for blanks."""
     import pandas as pd
 
     codes, distinct = pd.factorize(pd.Series(strings, dtype="str").str.strip().replace("", None))
@@ -41,6 +42,7 @@ def to_times(strings: Iterable[str | None], order: str | None) -> NDArray[np.dat
 
 
 def in_iso(strings: pd.Series, order: str) -> pd.Series:
+    """Rewrite dates with the year first."""
     import pandas as pd
 
     return pd.Series(to_times(strings, order)).astype("str")

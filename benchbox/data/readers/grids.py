@@ -55,6 +55,7 @@ def read_grid(rows: Iterable[tuple[int, Row]], source: str, options: Options, un
 
 
 def find_heading(sample: list[Row], source: str, options: Options) -> Heading:
+    """Find a table's header, and the row where its data starts."""
     start = first_row(sample, options)
     check_shape(source, rows=1, columns=len(sample[start]), values=1, remedy="Delete those that you do not need.")
     has_header = _is_header(sample[start:], source, options)
@@ -66,7 +67,8 @@ def find_heading(sample: list[Row], source: str, options: Options) -> Heading:
         options.notes.append(f"Skipped {counted(titles, 'row')} above the table in {source}.")
     if not has_header:
         return Heading([""] * len(sample[start]), data_start=start)
-    header, below = sample[start], sample[start + 1 :]
+    header = sample[start]
+    below = sample[start + 1 :]
     described = count_type_rows(below)
     options.dropped["describing the columns"] += described
     names = unique_names(header)
@@ -97,6 +99,7 @@ def cleaned(tables: Iterable[pa.Table], heading: Heading, source: str, options: 
 
 
 def filled(row: Row) -> int:
+    """Count the cells that are not blank."""
     return len(list(filter(str.strip, row)))
 
 
@@ -132,7 +135,8 @@ def _follows_gap(sample: list[Row], index: int) -> bool:
 
 def _starts_a_table(sample: list[Row], index: int) -> bool:
     """Whether a row of names follows a gap, and nothing down to it recurs in the longer table below."""
-    row, below = sample[index], sample[index + 1 :]
+    row = sample[index]
+    below = sample[index + 1 :]
     are_names = filled(row) == len(row) > 1 and not any(map(str.isdigit, "".join(row)))
     is_placed = _follows_gap(sample, index) and len(below) > index
     return are_names and is_placed and not any(_recurring(above, below) for above in sample[: index + 1])
@@ -201,7 +205,7 @@ def _bare(cells: Row) -> Row:
 
 
 def _without_headers(table: pa.Table, header: Row, source: str, options: Options) -> pa.Table:
-    """Joining files leaves the header of each among the rows."""
+    """Drop repeats of the header, which joining files leaves among the rows."""
     if not filled(header):
         return table
     names = _bare(header)
@@ -228,7 +232,7 @@ def _without_headers(table: pa.Table, header: Row, source: str, options: Options
 
 
 def _without_totals(table: pa.Table, options: Options) -> pa.Table:
-    """The last row may be a spreadsheet's: the word, and then amounts under only some of the columns."""
+    """Drop a last row of totals: the word, and then amounts under only some of the columns."""
     last = next((index for index in reversed(range(len(table))[-SAMPLE_ROWS:]) if filled(_row(table, index))), None)
     if last is None:
         return table

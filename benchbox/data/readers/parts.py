@@ -27,6 +27,7 @@ def existing(path: str | Path, beside: str | Path = "") -> Path:
 
 
 def parts_of(entry: Entry, options: Options) -> list[Part]:
+    """List the tables or folders of texts that make up a dataset."""
     if not entry.is_dir():
         return [Part(entry)]
     if published := hugging_face.parts_of(entry, options):
@@ -43,6 +44,7 @@ def parts_of(entry: Entry, options: Options) -> list[Part]:
 
 
 def with_test(train: list[Part], test: list[Part]) -> list[Part]:
+    """Join a dataset's parts with those of its `test=` file."""
     if len({part.split for part in test}) > 1 or any(part.split == "test" for part in train):
         raise BenchboxError("test= cannot be combined with a folder that holds its own train and test files.")
     return [replace(part, split=part.split or "train") for part in train] + _in_split(test, "test")

@@ -47,6 +47,7 @@ _ROLES = ("text", "label", "split", "title", "date")
 
 
 def read_frame(source: str | Path | pd.DataFrame, options: Options) -> pd.DataFrame:
+    """Read a file, folder or DataFrame as a dataset's frame."""
     import pandas as pd
 
     from benchbox.data.readers.dates import in_iso  # It needs dateutil, which a slim install lacks.
@@ -62,6 +63,7 @@ def read_frame(source: str | Path | pd.DataFrame, options: Options) -> pd.DataFr
 def read_texts(
     path: str | Path, options: Options, usual: Sequence[str], keep: Sequence[str], note: Callable[[str], object]
 ) -> Iterator[list[list[str]]]:
+    """Yield batches of a file's texts, each with the columns to `keep`."""
     with opened(existing(path)) as source:
         for part in parts_of(source, options):
             names: tuple[str, ...] = ()
@@ -179,6 +181,7 @@ def _from_frame(given: pd.DataFrame, options: Options) -> pd.DataFrame:
 
 
 def _usual(table: pa.Table, usual: Sequence[str], options: Options) -> tuple[str, ...]:
+    """Find the columns that a model was trained on, unless the user named others."""
     present = {fold(name): name for name in table.column_names}
     found = () if options.text else tuple(present[fold(name)] for name in usual if fold(name) in present)
     if 0 < len(found) < len(usual):
@@ -194,7 +197,7 @@ def _usual(table: pa.Table, usual: Sequence[str], options: Options) -> tuple[str
 
 
 def _refuse_cut_lines(table: pa.Table, used: list[str], source: str, options: Options) -> None:
-    """Without a header, words in another column may be the rest of each line's text, after a comma."""
+    """Refuse a file with no header if words in another column may be the rest of each line's text."""
     if not _is_numbered(table) or options.text or options.separator:
         return
     for name in table.column_names:

@@ -57,6 +57,7 @@ _UNDECODABLE = "\udfff"  # Half a surrogate pair, which no valid text holds.
 
 @contextmanager
 def explaining(name: str, *also: type[Exception]) -> Iterator[None]:
+    """Turn the errors of a damaged file into one that names it."""
     failures: tuple[type[Exception], ...] = (*_DAMAGE, *also)
     try:
         yield
@@ -68,6 +69,7 @@ def explaining(name: str, *also: type[Exception]) -> Iterator[None]:
 
 
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
+    """Refuse a file that unpacks to far more than its own size."""
     if unpacked > max(_ALWAYS_UNPACKED_BYTES, _MAX_COMPRESSION * packed):
         raise BenchboxError(
             f"{name} unpacks to more than the limit: {_ALWAYS_UNPACKED_BYTES // 10**6} MB, or {_MAX_COMPRESSION} times "

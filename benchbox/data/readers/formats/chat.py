@@ -40,7 +40,10 @@ def convert(records: list[Record], options: Options) -> list[Record]:
 def _turns(record: Record) -> list[Turn]:
     """The turns of the user and the assistant, without those of the system and its tools."""
     if all(isinstance(record.get(key), str) for key in _ALPACA):
-        return [Turn(False, record["input"] or record["instruction"]), Turn(True, record["output"])]
+        return [
+            Turn(is_answer=False, text=record["input"] or record["instruction"]),
+            Turn(is_answer=True, text=record["output"]),
+        ]
     turns = []
     for message in (each for key in _TURN_LISTS for each in records_in(record.get(key))):
         role = str(message.get("role") or message.get("from") or message.get("author")).lower()

@@ -71,7 +71,7 @@ def _cells(book: Any, name: str, merges: bool) -> list[Row]:
 
 
 def _likeness_to_data(rows: list[Row], options: Options) -> tuple[bool, int]:
-    """The data is on the longest sheet with known column names, rather than a cover or a summary."""
+    """Rank a sheet. The data is on the longest one with known column names, not a cover or a summary."""
     return any(options.count_known(row) > 1 for row in rows[:SAMPLE_ROWS]), sum(filled(row) > 0 for row in rows)
 
 
@@ -102,7 +102,10 @@ def _oversized_sheets(stream: IO[bytes], source: str) -> dict[str, BenchboxError
 
 
 def _check_extent(xml: IO[bytes], sheet: str) -> None:
-    values, last_row, letters, unfinished = 0, 0, {b"A"}, b""
+    values = 0
+    last_row = 0
+    letters = {b"A"}
+    unfinished = b""
     while block := xml.read(_BLOCK_BYTES):
         finished, _, rest = (unfinished + block).rpartition(b"<")
         unfinished = b"<" + rest[:1_000]
