@@ -100,7 +100,7 @@ def test_two_workers_give_the_local_scores_even_when_one_is_killed(rig, cluster,
     assert {event.parent for event in rig.events("end") if "gate" in event.name} == {survivor.pid}
     assert relays <= 2
     assert rig.names("start").count("relay") == 3  # One for each preprocessor, and one for the winner's test.
-    assert list(survivor.home.glob("cache/stages/*/files/table.arrow"))
+    assert list(survivor.home.glob("cache/stages/*/*/files/table.arrow"))
     wait_for(lambda: not survivor.children())
     for row in rig.project.leaderboard():
         if "segfault" in row["model"]:
