@@ -31,6 +31,7 @@ def run(
     models: Any = (),
     metrics: Any = (),
     metric: Any = None,
+    task: str | None = None,
     protocol: str | None = None,
     seed: int | Iterable[int] | None = None,
     name: str | None = None,
@@ -48,13 +49,14 @@ def run(
 
     Each kind of plugin takes one item, a list, or a dict from names to items. An item is a selector, a declaration,
     or a plain object: a DataFrame, a function or an estimator. `metrics` adds columns, and `metric` ranks the rows.
+    Without `task`, the labels and the models decide it.
     A cell that fails is a row that says so; bad input raises `BenchboxError`. The verdicts are in `attrs["claims"]`.
     """
     attempt = Attempt(out, study_names(_typed_names(studies), all, name))
     import pandas as pd
 
     registry = Registry.discover([plugins] if isinstance(plugins, str | Path) else plugins)
-    for each in _selectors(registry, Metric, metrics):
+    for each in _selectors(registry, Metric, metrics, task):
         if each not in registry.task_metrics:
             registry.find(Metric, each)
     request = Request(
@@ -63,9 +65,10 @@ def run(
         datasets=_selectors(registry, Dataset, datasets),
         preprocessors=_selectors(registry, Preprocessor, preprocessors),
         featurisers=_selectors(registry, Featuriser, featurisers),
-        models=_selectors(registry, Model, models),
+        models=_selectors(registry, Model, models, task),
+        task=task,
         protocol=protocol,
-        metric=None if metric is None else _selectors(registry, Metric, metric)[0],
+        metric=None if metric is None else _selectors(registry, Metric, metric, task)[0],
         seeds=[int(each) for each in (seed if isinstance(seed, Iterable) else [seed]) if each is not None],
         name=name,
         quick=quick,
@@ -93,12 +96,13 @@ def _typed_names(studies: Any) -> list[str]:
     ]
 
 
-def _selectors(registry: Registry, kind: type[Declaration], given: Any) -> list[str]:
-    """Return a selector for each item. An object is first registered under a name of its own."""
+def _selectors(registry: Registry, kind: type[Declaration], given: Any, task: str | None = None) -> list[str]:
+    """Return a selector for each item. An object is first registered under a name, and for `task` unless it tells."""
     items = _items(given)
     taken = {name_of(item) for _, item in items if isinstance(item, str)}
     taken |= set(registry.task_metrics if kind is Metric else ())
-    tasks = sorted(registry.declarations(Task), key=lambda task: task.name != registry.defaults.task)
+    first = registry.find(Task, task or registry.defaults.task)
+    tasks = sorted(registry.declarations(Task), key=lambda each: each is not first)
     selectors: list[str] = []
     for name, item in items:
         if isinstance(item, str | Path):

@@ -156,7 +156,7 @@ def _subjects(registry: Registry, kind: type[Declaration], selector: str) -> Ite
 
 
 def _pairings(registry: Registry, model: Component[Model]) -> Iterator[Subject]:
-    defaults, task = registry.defaults, resolve_one(registry, Task, model.declaration.task)
+    defaults, task = registry.defaults, resolve_one(registry, Task, model.task)
     raw = resolve_one(registry, Preprocessor, defaults.preprocessor)
     for selector in dict.fromkeys(defaults.conformance_featurisers[kind] for kind in accepts(model)):
         recipe = Recipe(raw, resolve_one(registry, Featuriser, selector), model)

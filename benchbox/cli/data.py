@@ -84,11 +84,22 @@ def audit(
     """Report class balance, lengths, stop words, empty texts, copies, near-copies, conflicts and overlap."""
     from benchbox.cli.console import out, showing_progress
     from benchbox.data.audit import measure
+    from benchbox.pipeline.evaluator import evaluator_of, recognise
+    from benchbox.registry.discovery import Registry
     from benchbox.study.single import load_table
 
     with showing_progress(), load_table(dataset, plugins or ()) as table:
-        found, facts = measure(table), table.entry.facts
-    for note in filter(None, [*facts["notes"], facts["no_label"]]):
+        found, facts, labels = measure(table), table.entry.facts, table.labelling
+    registry = Registry.discover(plugins or ())
+    if recognised := recognise(labels, registry, out.print):
+        evaluator = evaluator_of(recognised.task, registry)
+        remarks = [
+            f"{recognised.reason} The task is {recognised.task}.",
+            *(evaluator.review(labels) if evaluator else ()),
+        ]
+    else:
+        remarks = [labels.not_classes] if labels.not_classes else list(labels.class_notes)
+    for note in filter(None, [*facts["notes"], facts["no_label"], *remarks]):
         out.print(printable(note), soft_wrap=True)
     for name, value in findings(found):
         out.print(f"{name:20}{value}", soft_wrap=True)

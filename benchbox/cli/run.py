@@ -52,6 +52,9 @@ def run(
     preprocessors: Annotated[list[str] | None, _axis("preprocessor", "porter")] = None,
     featurisers: Annotated[list[str] | None, _axis("featuriser", "'tfidf[ngram_range=(1,2)]'")] = None,
     models: Annotated[list[str] | None, _axis("model", "'svm[C=[0.1,1]]', where the list is a sweep")] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What to predict. By default the labels and models tell.")
+    ] = None,
     protocol: Annotated[str | None, typer.Option(metavar="NAME", help="Such as holdout or 'cv[folds=10]'.")] = None,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="The score that ranks the rows.")] = None,
     seeds: Annotated[list[int] | None, typer.Option("--seed", metavar="N", help="0 by default. Repeats.")] = None,
@@ -60,7 +63,7 @@ def run(
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Use the sample, small settings and no network.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Stop rather than fall back on the sample.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and do nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and fit nothing.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Compute and measure everything again.")] = False,
     out: Out = RESULTS,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Workers. One for each core by default.")] = None,
@@ -76,8 +79,7 @@ def run(
     from benchbox.cli.progress import watching
     from benchbox.registry.discovery import Registry
     from benchbox.spec.declarations import Task
-    from benchbox.study.launch import Settings, launch
-    from benchbox.study.plan import make_plan
+    from benchbox.study.launch import Settings, launch, preview
     from benchbox.study.request import Request
     from benchbox.views.report import write_report
 
@@ -88,6 +90,7 @@ def run(
         preprocessors=preprocessors or (),
         featurisers=featurisers or (),
         models=models or (),
+        task=task,
         protocol=protocol,
         metric=metric,
         seeds=seeds or (),
@@ -98,7 +101,7 @@ def run(
     registry = Registry.discover(plugins or ())
     with watching() as observer:
         if not attempt:
-            return summary.show_plan(make_plan(request, registry, observer.note, download=False))
+            return summary.show_plan(preview(request, registry, observer))
         settings = Settings(out=out, jobs=jobs, timeout=timeout, memory=memory, fresh=fresh, scheduler=scheduler)
         finished = launch(request, settings, registry, observer, attempt, write_report)
     summary.show_results(finished, out, registry.declarations(Task))

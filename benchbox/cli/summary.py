@@ -25,13 +25,14 @@ def show_plan(plans: list[StudyPlan]) -> None:
         rows = (
             [
                 *map(without_secrets, cell.selectors.values()),
+                cell.evaluation.task.name,
                 cell.evaluation.protocol.selector,
                 cell.seed,
                 cell.recipe.mismatch,
             ]
             for cell in plan.cells
         )
-        table(["dataset", *AXES, "protocol", "seed", "skipped"], rows)
+        table(["dataset", *AXES, "task", "protocol", "seed", "skipped"], rows)
 
 
 def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:

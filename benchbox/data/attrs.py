@@ -17,6 +17,10 @@ class DatasetAttrs(TypedDict, total=False):
     """False keeps apart labels that differ only by case."""
     text_columns: list[str]
     """The columns of the user's file that were joined into the text."""
+    not_classes: str | None
+    """Why the labels cannot be classes, if they cannot."""
+    class_notes: list[str]
+    """Lines for the user that hold only if the labels are taken for classes."""
     no_label: str
     """Why no column was taken as the label, and what to do about it."""
 

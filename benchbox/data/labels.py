@@ -1,5 +1,6 @@
-"""Gives each class one spelling, and puts labels in the groups of a `groups=FILE` option."""
+"""Gives each label one spelling, and puts labels in the groups of a `groups=FILE` option."""
 
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -13,7 +14,8 @@ import pyarrow.compute as pc
 from benchbox._utils import spreadsheet
 from benchbox._utils.errors import BenchboxError, check_format
 from benchbox._utils.wording import counted, listed
-from benchbox.data.readers.strings import marked_positions, one_label, respelt
+from benchbox.data.numbers import is_placeholder, read_numbers
+from benchbox.data.readers.strings import marked_positions, one_label, present, respelt
 from benchbox.data.table import folded
 
 _MAX_CLASSES = 10_000
@@ -33,22 +35,35 @@ GROUPS_FORMAT = 1
 
 
 def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.ChunkedArray:
-    """Give each class one spelling, and add to `notes` what a user should know about the classes."""
-    if problem := why_not_classes(labels):
-        raise BenchboxError(problem)
+    """Give each label one spelling, and add to `notes` what was merged. What any task could need is kept."""
+    rows = _tally(labels)
+    if (are_numbers(labels) and not all(map(_WHOLE_NUMBER.fullmatch, map(str.strip, rows)))) or why_not_labels(labels):
+        return respelt(labels, lambda label: _clean(label) or None)
+    return respelt(labels, _classes(rows, notes, merge).get)
+
+
+def _tally(labels: pa.ChunkedArray) -> dict[str, int]:
     tally = labels.drop_null().value_counts()
-    rows = dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
-    classes = _classes(rows, notes, merge)
-    tidied = respelt(labels, classes.get)
-    sizes: Counter[str] = Counter()
-    for label, name in classes.items():
-        sizes[name] += rows[label]
-    notes += _remarks(sizes, tidied.null_count)
-    return tidied
+    return dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
+
+
+def are_numbers(labels: pa.ChunkedArray) -> bool:
+    """Whether a column holds numbers, but for blanks and marks such as `N/A`."""
+    cells = [cell for cell in present(labels).unique().to_pylist() if not is_placeholder(cell)]
+    return bool(cells) and not any(map(math.isnan, read_numbers(cells)))
+
+
+def why_not_labels(labels: pa.ChunkedArray) -> str | None:
+    """Why a column holds neither classes, nor numbers, nor lists of classes, if it does not."""
+    objection = why_not_classes(labels)
+    if not objection or are_numbers(labels):
+        return None
+    items = pc.list_flatten(pc.split_pattern_regex(labels, r"[,;|#]|__label__"))
+    return why_not_classes(present(pc.utf8_trim(items, "[]'\" "))) and objection
 
 
 def why_not_classes(labels: pa.ChunkedArray) -> str | None:
-    """Why a column cannot be the label, if it cannot."""
+    """Why a column cannot be classes, if it cannot."""
     distinct = labels.unique().drop_null()
     rows = len(labels) - labels.null_count
     if len(distinct) > _MAX_CLASSES:
@@ -130,7 +145,9 @@ def _parts(labels: list[str], key: Callable[[str], str]) -> dict[str, list[str]]
     return parts
 
 
-def _remarks(sizes: Counter[str], missing: int) -> list[str]:
+def class_notes(labels: pa.ChunkedArray) -> list[str]:
+    """Say what a user should know about tidy labels that are taken for classes."""
+    sizes, missing = _tally(labels), labels.null_count
     remarks = []
     if missing:
         remarks.append(f"Left {counted(missing, 'row')} with no label out of classification.")

@@ -1,7 +1,7 @@
 """A loaded dataset, memory-mapped from its cache entry."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from benchbox._utils.digests import digest
 from benchbox._utils.folds import Rows
+from benchbox.data.numbers import read_numbers
 
 UNLABELLED = -1
 _CHUNK_BYTES = 16 << 20
@@ -37,6 +38,15 @@ class Labels:
     """Each row's position in `counts`, or `UNLABELLED`."""
     absence: str | None = None
     """Why there are none, if a reader could tell."""
+    not_classes: str | None = None
+    """Why they cannot be classes, if they cannot."""
+    class_notes: Sequence[str] = ()
+    """What a user should know if they are taken for classes."""
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """The value of each of `counts`, or NaN for one that is no number."""
+        return np.array(read_numbers(self.counts), np.float64)
 
     @classmethod
     def of(cls, labels: Any) -> "Labels":
@@ -69,21 +79,26 @@ class Table:
 
     @property
     def classes(self) -> list[str]:
-        return list(self.entry.facts["class_counts"])
+        """The labels, or none if they cannot be classes."""
+        return [] if self.labelling.not_classes else list(self.labelling.counts)
 
     @cached_property
     def labels(self) -> NDArray[np.int32]:
         """Each row's index into `classes`, or `UNLABELLED`."""
-        return self.ids("labels")
+        return self.labelling.codes if self.classes else np.full(len(self), UNLABELLED, np.int32)
 
-    @property
+    @cached_property
     def labelling(self) -> Labels:
-        return Labels(self.entry.facts["class_counts"], self.labels, self.entry.facts["no_label"])
+        facts = self.entry.facts
+        return Labels(
+            facts["class_counts"], self.ids("labels"), facts["no_label"], facts["not_classes"], facts["class_notes"]
+        )
 
     def fingerprint(self, rows: Rows) -> str:
         """A digest of the texts and labels of some labelled rows, whatever their order."""
         texts = np.load(self.entry.folder / "text_hashes.npy")[rows]
-        labels = np.array([int(digest(name)[:16], 16) for name in self.classes], "<u8")[self.labels[rows]]
+        labels = np.array([int(digest(name)[:16], 16) for name in self.labelling.counts], "<u8")
+        labels = labels[self.labelling.codes[rows]]
         return "f" + hashlib.sha256(np.sort(texts ^ labels).data).hexdigest()[:15]  # Never a number to a spreadsheet.
 
     def ids(self, name: str) -> NDArray[np.int32]:

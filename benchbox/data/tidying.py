@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.wording import counted, listed
-from benchbox.data.attrs import attrs_of
-from benchbox.data.labels import tidy_labels
+from benchbox.data.attrs import DatasetAttrs, attrs_of
+from benchbox.data.labels import class_notes, tidy_labels, why_not_classes
 from benchbox.data.readers.options import SPLITS
 from benchbox.data.readers.sources import MAX_TEXT_BYTES
 from benchbox.data.readers.strings import STRING, count, from_series, is_blank, replaced, to_frame
@@ -30,13 +30,16 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
         table = _without_blank_texts(table, notes)
     if not len(table):
         raise BenchboxError("The dataset has no texts. Check the file, and which column is the text.")
+    as_classes: DatasetAttrs = {}
     if "label" in table.column_names:
         labels = tidy_labels(table["label"], notes, merge=attrs.get("merge_labels", True))
+        objection = why_not_classes(table["label"])
+        as_classes = {"not_classes": objection, "class_notes": [] if objection else class_notes(labels)}
         table = replaced(table, "label", labels)
     if "split" in table.column_names:
         table = replaced(table, "split", _tidy_splits(table["split"]))
     tidied = to_frame(table)
-    tidied.attrs = dict(frame.attrs)
+    tidied.attrs = {**frame.attrs, **as_classes}
     attrs_of(tidied)["notes"] = list(dict.fromkeys(notes))
     return tidied
 
@@ -97,7 +100,15 @@ def without_placeholders(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def remarks(frame: pd.DataFrame) -> Iterator[str]:
+def unlabelled_splits(frame: pd.DataFrame) -> Iterator[str]:
+    """Say which of the validation and test splits have no labels."""
+    classes = _classes(frame)
+    for split in (split for split in _SCORED if classes.get("train") and classes.get(split) == set()):
+        rows = counted(int((frame["split"] == split).sum()), f"unlabelled {split} row")
+        yield f"It has {rows}, so any {split} rows that a run needs are set aside from the training rows."
+
+
+def classes_by_split(frame: pd.DataFrame) -> Iterator[str]:
     """What a user should know about the classes of the validation and test rows."""
     classes = _classes(frame)
     trained = classes.get("train")
@@ -105,10 +116,7 @@ def remarks(frame: pd.DataFrame) -> Iterator[str]:
         return
     for split in (split for split in _SCORED if split in classes):
         own = classes[split]
-        if not own:
-            rows = counted(int((frame["split"] == split).sum()), f"unlabelled {split} row")
-            yield f"It has {rows}, so any {split} rows that a run needs are set aside from the training rows."
-        elif len(own) == 1 < len(trained):
+        if len(own) == 1 < len(trained):
             yield f"Every {split} row is labelled {listed(own)}. If that hides the true labels, empty those cells."
         if unknown := sorted(own - trained):
             yield f"Classes in {split} but not in training, so always missed: {listed(unknown, most=5)}."

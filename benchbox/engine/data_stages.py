@@ -51,6 +51,8 @@ class TableFacts(TypedDict):
     text_columns: list[str]
     no_label: str | None
     """Why it has no labels, if a reader could tell."""
+    not_classes: str | None
+    class_notes: list[str]
     expires: float | None
 
 
@@ -60,7 +62,7 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
     import pyarrow as pa
 
     from benchbox.data.labels import regrouped
-    from benchbox.data.tidying import remarks, tidy, without_placeholders
+    from benchbox.data.tidying import classes_by_split, tidy, unlabelled_splits, without_placeholders
 
     with contextlib.chdir(base):
         frame = dataset.build(seed)
@@ -82,7 +84,9 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
         "texts": texts,
         "content": digest(texts, columns),
         "fingerprint": digest(texts, columns.get("label"), columns.get("split"))[:16],
-        "notes": [*map(str, attrs_of(frame).get("notes", ())), *remarks(frame)],
+        "notes": [*map(str, attrs_of(frame).get("notes", ())), *unlabelled_splits(frame)],
+        "not_classes": attrs_of(frame).get("not_classes"),
+        "class_notes": [*attrs_of(frame).get("class_notes", ()), *classes_by_split(frame)],
         "unspaced": is_unspaced(_openings(table["text"])),
         "text_columns": attrs_of(frame).get("text_columns", []),
         "no_label": attrs_of(frame).get("no_label"),

@@ -254,7 +254,6 @@ def executing(
     jobs: int | None = None,
     limits: Limits | None = None,
     fresh: bool = False,
-    cluster: Pool | None = None,
     observer: Observer | None = None,
 ) -> Iterator[Executor]:
     """Open an executor that leaves no process behind."""
@@ -270,4 +269,4 @@ def executing(
             stack.callback(pool.close)
             return pool
 
-        yield Executor(store, local, cluster, limits or Limits(), fresh, observer or Observer())
+        yield Executor(store, local, None, limits or Limits(), fresh, observer or Observer())

@@ -159,7 +159,7 @@ def fit(
     arguments = _Arguments(task, recipe, fold, seed, metric, entries)
     featurised = entries["features"].facts
     with providing(entries["texts"], {name: entry for name, entry in entries.items() if name.startswith("shard")}):
-        model = recipe.model.build(seed)
+        model = arguments.evaluator.adapt(recipe.model, seed)
         result = arguments.evaluator.evaluate(model, arguments.trial)
     size = keep_fitted(folder, "model", model)
     if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):

@@ -10,7 +10,7 @@ from benchbox._utils import folds
 from benchbox._utils.errors import BenchboxError, unknown
 from benchbox._utils.folds import Mask, Rows
 from benchbox.data.table import Labels
-from benchbox.pipeline.evaluator import Result, SupervisedEvaluator, Target, default_evaluator
+from benchbox.pipeline.evaluator import Result, SupervisedEvaluator, Target, supervised_evaluator
 from benchbox.pipeline.metrics import PluginMetric
 from benchbox.spec.declarations import Metric
 from benchbox.spec.features import Prediction, copy_numbers
@@ -34,9 +34,9 @@ class Context:
     """The run's metric, for a model that declares `uses_metric`. None stands for the task's first."""
 
     @classmethod
-    def of(cls, features: Any, labels: Any, seed: int = 0) -> Self:
-        """Make a context for a classifier that is fitted outside a run. Rows with equal features stay together."""
-        evaluator = default_evaluator()
+    def of(cls, features: Any, labels: Any, seed: int = 0, task: str | None = None) -> Self:
+        """Make a context for a model that is fitted outside a run. Rows with equal features stay together."""
+        evaluator = supervised_evaluator(task)
         return cls(evaluator, evaluator.target(Labels.of(labels)), copy_numbers(features), seed=seed)
 
     def subset(self, rows: Rows) -> Self:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.charts import Chart
-from benchbox._utils.errors import PluginError
+from benchbox._utils.errors import BenchboxError, PluginError, describe
 from benchbox._utils.folds import Rows
 from benchbox._utils.statistics import Score
 from benchbox.data.table import Labels, Table
@@ -18,7 +18,7 @@ from benchbox.pipeline.pipeline import Pipeline, Recipe
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
 from benchbox.spec import features
-from benchbox.spec.declarations import Task
+from benchbox.spec.declarations import Model, Task
 from benchbox.spec.features import Prediction
 from benchbox.spec.shared_vectors import timed
 
@@ -125,6 +125,18 @@ class Evaluator:
     """`measure_latency` runs after each fit, with the machine to itself."""
     answers_new_texts: ClassVar[bool] = True
 
+    def recognises(self, labels: Labels) -> str | None:
+        """Say in a sentence why these labels are for this task, if they are. Most runs ask, so answer quickly."""
+        return None
+
+    def review(self, labels: Labels) -> Sequence[str]:
+        """Say what a user should know about the labels, or raise `BenchboxError`. By default they are classes."""
+        return [f"Its labels are ignored. {labels.not_classes}"] if labels.not_classes else labels.class_notes
+
+    def adapt(self, model: Component[Model], seed: int) -> Any:
+        """Build the model to fit. A task that `uses_models_of` another wraps those here."""
+        return model.build(seed)
+
     def evaluate(self, model: Any, trial: Trial) -> Result:
         """Fit the model and run it, in a worker. The columns include `n_train`, `n_eval` and `fit_s`.
 
@@ -174,6 +186,11 @@ class SupervisedEvaluator(Evaluator):
 
     example_labels: ClassVar[tuple[str, str, str] | None] = None
     """What `benchbox plugin check` labels its three kinds of text, if their topics will not do."""
+
+    def review(self, labels: Labels) -> Sequence[str]:
+        if labels.not_classes:
+            raise BenchboxError(labels.not_classes)
+        return labels.class_notes
 
     def target(self, labels: Labels) -> Target:
         """Parse the dataset's labels, or raise `BenchboxError`."""
@@ -252,12 +269,32 @@ def evaluator_of(task: str, registry: Registry | None = None) -> Evaluator | Non
     return None
 
 
+@dataclass(frozen=True)
+class Recognition:
+    """A task's claim that some labels are for it."""
+
+    task: str
+    reason: str
+
+
+def recognise(labels: Labels, registry: Registry, note: Callable[[str], None]) -> Recognition | None:
+    """Find the first task that knows these labels for its own. One that fails is noted, and stops no other."""
+    for task in (each for each in registry.usable(Task) if labels.counts and not each.protocol):
+        try:
+            if reason := Component(task, task.name).build().recognises(labels):
+                return Recognition(task.name, reason)
+        except Exception as error:
+            note(f"The task {task.name} failed to look at the labels. {describe(error)}")
+    return None
+
+
 @cache
 def _installed() -> Registry:
     return Registry.discover()
 
 
-def default_evaluator() -> SupervisedEvaluator:
-    evaluator = evaluator_of(_installed().defaults.task)
+def supervised_evaluator(task: str | None) -> SupervisedEvaluator:
+    """Build the evaluator of an installed task, or of the default one."""
+    evaluator = evaluator_of(_installed().find(Task, task or _installed().defaults.task).name)
     assert isinstance(evaluator, SupervisedEvaluator)
     return evaluator

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from benchbox._utils.digests import digest
 from benchbox.registry.fingerprints import Code
 from benchbox.registry.inputs import Scope
-from benchbox.spec.declarations import Buildable, Featuriser, check_built
+from benchbox.spec.declarations import Buildable, Featuriser, Model, check_built
 
 B_co = TypeVar("B_co", bound=Buildable, covariant=True)
 
@@ -32,6 +32,14 @@ class Component(Generic[B_co]):
     @property
     def name(self) -> str:
         return self.declaration.name
+
+    @cached_property
+    def task(self) -> str:
+        """The task that a model is for."""
+        declaration = self.declaration
+        assert isinstance(declaration, Model)
+        wrapped = (each.task for each in self.nested() if isinstance(each.declaration, Model))
+        return next(wrapped, declaration.task) if declaration.inherits_task else declaration.task
 
     @cached_property
     def takes_seed(self) -> bool:

@@ -42,6 +42,15 @@ class Published:
     """How many other rows were copied from the earlier leaderboard."""
 
 
+@dataclass(frozen=True)
+class _Holder:
+    """What sets apart the row that has an id."""
+
+    task: str
+    protocol: str
+    run: str
+
+
 class ResultsFolder:
     """Reads and writes the records, studies, leaderboard and claims in one output folder."""
 
@@ -52,7 +61,7 @@ class ResultsFolder:
         self.claims = self.path / "claims.csv"
         self.report = self.path / "report.html"
         self._read: dict[str, tuple[object, Record]] = {}
-        self._stored_protocols: dict[str, str] = {}
+        self._stored: dict[str, dict[str, str]] = {}
 
     def check_own_files(self) -> None:
         """Refuse a folder in which writing results would replace a file of the user's."""
@@ -72,14 +81,14 @@ class ResultsFolder:
                 with tempfile.TemporaryFile(dir=self.path / name) as probe:
                     probe.write(b"yes")
             with self._lock():
-                self._stored_protocols = {row["id"]: row.get("protocol", "") for row in self.stored_rows()}
+                self._stored = {row["id"]: row for row in self.stored_rows()}
         except OSError as error:
             raise BenchboxError(
                 f"Cannot write results to {self.path}: {error.strerror}. Choose another --out."
             ) from error
 
     def add_row(self, record: Record, log: str = "", spared_run: str | None = None) -> Record:
-        """Add a new result, under an id that no row of another protocol has, nor any row of `spared_run`."""
+        """Add a new result, under an id that no row of another task or protocol has, nor any row of `spared_run`."""
         with self._lock():
             record = replace(record, identity=self._free_identity(record, spared_run))
             if log:
@@ -88,21 +97,25 @@ class ResultsFolder:
 
     def _free_identity(self, record: Record, spared_run: str | None) -> Identity:
         """Choose the plain identity, or a variant if that is taken. A row keeps the one that it had before."""
-        variant = replace(record.identity, variant=f"{record.protocol} variation" if spared_run else record.protocol)
-        holders = self._holders(record.identity)
-        if any(protocol != record.protocol or run == spared_run for protocol, run in holders):
+        plain, task = record.identity, record.identity.task
+        setting = f"{record.protocol} variation" if spared_run else record.protocol
+        variant = replace(plain, variant=setting)
+        if any(holder.task != task for each in (plain, variant) for holder in self._holders(each)):
+            plain, variant = replace(plain, variant=f"task {task}"), replace(plain, variant=f"task {task} {setting}")
+        holders = self._holders(plain)
+        if any(holder.protocol != record.protocol or holder.run == spared_run for holder in holders):
             return variant
-        return variant if not holders and self._holders(variant) else record.identity
+        return variant if not holders and self._holders(variant) else plain
 
-    def _holders(self, identity: Identity) -> list[tuple[str, str]]:
-        """List the protocol and run of each row with this identity. Validation and test rows go together."""
+    def _holders(self, identity: Identity) -> list[_Holder]:
+        """List the rows that have this identity's id. Validation and test rows go together."""
         splits = ("validation", "test") if identity.split in ("validation", "test") else (identity.split,)
         holders = []
         for row_id in (replace(identity, split=split).id for split in splits):
             if record := self._record_at(self.record_path(row_id)):
-                holders.append((record.protocol, record.run))
-            elif protocol := self._stored_protocols.get(row_id):
-                holders.append((protocol, ""))
+                holders.append(_Holder(record.identity.task, record.protocol, record.run))
+            elif (row := self._stored.get(row_id, {})).get("protocol"):
+                holders.append(_Holder(row.get("task", identity.task), row["protocol"], run=""))
         return holders
 
     def add(self, record: Record) -> Record:

@@ -123,6 +123,8 @@ class Model(Buildable):
     _: KW_ONLY
     uses_metric: bool = False
     """It tunes itself for the run's metric, so another `--metric` fits it again."""
+    inherits_task: bool = False
+    """It is for the task of the models that it wraps."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,8 @@ class Task(Buildable):
     """The method that its models have besides `fit`."""
     estimator_type: str | None = None
     """scikit-learn's tag for such a model, by which a plain estimator is known to be for this task."""
+    uses_models_of: Sequence[str] = ()
+    """Other tasks whose models it can drive, through its evaluator's `adapt`."""
     models: Sequence[str] = ()
     """What runs when a grid names no model."""
     grid: Sequence[tuple[str, Sequence[str]]] = ()

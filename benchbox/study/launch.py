@@ -14,6 +14,7 @@ from benchbox.engine.job import Limits, Pool
 from benchbox.registry.discovery import Registry
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.unfinished import Attempt
+from benchbox.study.datasets import settle
 from benchbox.study.plan import StudyPlan, make_plan
 from benchbox.study.request import Request
 from benchbox.study.runner import Finished, Runner, WriteReport
@@ -61,12 +62,13 @@ def launch(
     attempt.announce(studies)
     flagged = bool(request.datasets or request.seeds or request.metric)
     with ExitStack() as stack:
-        cluster = None
-        if settings.scheduler:
-            cluster = stack.enter_context(closing(_connect(settings.scheduler, plans, registry, observer)))
-        executor = stack.enter_context(executing(settings.jobs, limits, settings.fresh, cluster, observer))
+        executor = stack.enter_context(executing(settings.jobs, limits, settings.fresh, observer=observer))
         try:
-            finished = Runner(registry, executor, folder, write_report, flagged).run(plans)
+            plans, datasets = settle(plans, executor)
+            if settings.scheduler:
+                cluster = _connect(settings.scheduler, plans, registry, observer)
+                executor.cluster = stack.enter_context(closing(cluster))
+            finished = Runner(registry, executor, datasets, folder, write_report, flagged).run(plans)
         except OSError as error:
             if error.errno not in _NO_ROOM:
                 raise
@@ -76,6 +78,13 @@ def launch(
             ) from error
     attempt.finish(studies, folder.studies())
     return finished
+
+
+def preview(request: Request, registry: Registry, observer: Observer) -> list[StudyPlan]:
+    """Give the plan that a run would follow, as far as the data at hand shows it. Nothing is downloaded or fitted."""
+    plans = make_plan(request, registry, observer.note, download=False)
+    with executing(observer=observer) as executor:
+        return settle(plans, executor, only_at_hand=True)[0]
 
 
 def _connect(address: str, plans: list[StudyPlan], registry: Registry, observer: Observer) -> Pool:

@@ -1,21 +1,29 @@
-"""Expands studies into cells, with defaults for what they leave out. Every name is checked here, before any work."""
+"""Expands studies into cells, with defaults for what they leave out.
+
+The first pass checks every name and finds the datasets, before any work. Once they are loaded, a second pass suits
+the defaults to their contents: the task to the labels, and the featurisers to the script.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
 from benchbox._utils.errors import BenchboxError, unknown
+from benchbox.data.table import Labels
 from benchbox.engine.graph import Evaluation
+from benchbox.pipeline.evaluator import Recognition, recognise
 from benchbox.pipeline.pipeline import AXES, Recipe, accepts
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import MAX_CELLS, resolve, resolve_one
 from benchbox.spec.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Protocol, Task
-from benchbox.spec.selectors import Selector
+from benchbox.spec.selectors import Selector, name_of
 from benchbox.spec.study_file import Axes, Grid, StudyFile
 from benchbox.study.corpora import Chooser, obtain
 from benchbox.study.request import NamedStudy, Request, requested_studies
+
+Note = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -29,8 +37,6 @@ class Cell:
     recipe: Recipe
     evaluation: Evaluation
     seed: int
-    unspaced_featuriser: Component[Featuriser] | None = None
-    """What replaces a featuriser that nobody named, if the text turns out to have no spaces between words."""
 
     @property
     def metric(self) -> str:
@@ -51,18 +57,46 @@ class StudyPlan:
     """The dataset that stands for each of its corpora."""
     cells: list[Cell]
     as_published: bool
+    planner: "_Planner"
 
 
-def make_plan(request: Request, registry: Registry, note: Callable[[str], None], download: bool) -> list[StudyPlan]:
+@dataclass(frozen=True)
+class Contents:
+    """What planning needs to know of a loaded dataset."""
+
+    labels: Labels
+    unspaced: bool
+    """Its script puts no spaces between words."""
+
+
+def make_plan(request: Request, registry: Registry, note: Note, download: bool) -> list[StudyPlan]:
     """Check every name in the requested studies, then find their data and expand them into cells."""
     planners = [_Planner(study, request, registry) for study in requested_studies(request, registry)]
     for planner in planners:
         planner.check()
     chooser = Chooser(registry, request.strict, download, note)
-    plans = [planner.plan(chooser) for planner in planners]
-    if request.metric and not any(cell.metric == request.metric for plan in plans for cell in plan.cells):
-        raise BenchboxError(f"The metric {request.metric} is for another task than these models'.")
+    return [planner.plan(chooser) for planner in planners]
+
+
+def suited_to_data(
+    plans: list[StudyPlan], contents_of: Callable[[Cell], Contents | None], note: Note
+) -> list[StudyPlan]:
+    """Make the second pass. `contents_of` gives None for a dataset that is not loaded, whose cells stay as they are."""
+    plans = [plan.planner.suit(plan, contents_of, note) for plan in plans]
+    metric = plans[0].planner.request.metric if plans else None
+    if metric and not any(cell.metric == metric for plan in plans for cell in plan.cells):
+        raise BenchboxError(f"The metric {metric} is for another task than these models'.")
     return plans
+
+
+@dataclass(frozen=True)
+class _Traits:
+    """What in a dataset changes the defaults."""
+
+    name: str = ""
+    recognised: Recognition | None = None
+    can_be_classes: bool = True
+    unspaced: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,31 +116,65 @@ class _Planner:
         for grid in self.study.file.grids:
             axes = self._axes(grid, self.request.quick)
             resolve(self.registry, Protocol, *filter(None, [axes.protocol]))
-            for recipe in _cross(self.registry, axes, self.study.file.task, MAX_CELLS):
+            for recipe in _cross(self.registry, axes, self._task, MAX_CELLS):
                 recipes.append(recipe)
-                splits |= {each.procedure.first_split for each in self._evaluations_of(recipe, axes, seed=0)}
+                evaluations = self._evaluations_of(self._task_of(recipe.model, _Traits()), axes, seed=0)
+                splits |= {each.procedure.first_split for each in evaluations}
         if self._as_published and not self.request.quick:
             _check_claims(self.study.file, recipes, splits)
 
     def plan(self, chooser: Chooser) -> StudyPlan:
         corpora = {alias: self._corpus(alias, chooser) for alias in self.study.file.corpora}
+        return self._expand(corpora, chooser.download, traits={})
+
+    def suit(self, plan: StudyPlan, contents_of: Callable[[Cell], Contents | None], note: Note) -> StudyPlan:
+        """Plan again if any dataset needs other defaults, and say what changed."""
+        by_default = {
+            cell.dataset.selector for cell in plan.cells if cell.evaluation.task.name == self.registry.defaults.task
+        }
+        traits = {}
+        for name, cell in {cell.dataset.selector: cell for cell in plan.cells}.items():
+            if contents := contents_of(cell):
+                is_open = name in by_default and not self._task
+                recognised = recognise(contents.labels, self.registry, note) if is_open else None
+                traits[name] = _Traits(name_of(name), recognised, not contents.labels.not_classes, contents.unspaced)
+        if not any(each.recognised or each.unspaced for each in traits.values()):
+            return plan
+        suited = self._expand(plan.corpora, False, traits)
+        for_characters = resolve(self.registry, Featuriser, *self.registry.defaults.unspaced_featurisers.values())
+        selectors = {each.selector for each in for_characters}
+        substituted = {cell.dataset.selector for cell in suited.cells if cell.recipe.featuriser.selector in selectors}
+        for name, each in traits.items():
+            if each.recognised:
+                note(f"{each.name}: {each.recognised.reason} The task is {each.recognised.task}; --task overrides it.")
+            if each.unspaced and name in substituted:
+                note(f"{each.name}: Spaces do not mark its words, so the featurisers read characters.")
+        return suited
+
+    def _expand(self, corpora: dict[str, str], download: bool, traits: dict[str, _Traits]) -> StudyPlan:
         cells: dict[object, Cell] = {}
         for grid in self.study.file.grids:
-            for cell in self._cells(grid, corpora, chooser.download, MAX_CELLS - len(cells)):
+            for cell in self._cells(grid, corpora, download, traits, MAX_CELLS - len(cells)):
                 identity = *cell.selectors.values(), cell.seed, cell.evaluation.procedure.shots
                 twin = cells.setdefault(identity, cell)
                 protocols = {each.evaluation.protocol.selector for each in (twin, cell)}
                 if len(protocols) > 1 and not self.request.datasets:  # One -d can make two grids meet.
                     raise BenchboxError(f"{cell.recipe} would run under two protocols, with one id. Use two studies.")
-        return StudyPlan(self.study, corpora, list(cells.values()), self._as_published)
+        return StudyPlan(self.study, corpora, list(cells.values()), self._as_published, self)
 
     @property
     def _as_published(self) -> bool:
         """Whether the flags leave the study's claims testable. Other data can stand in only for a corpus."""
         request = self.request
+        other_task = request.task not in (None, self.study.file.task or self.registry.defaults.task)
         other_method = request.protocol or request.preprocessors or request.featurisers or request.models
         other_data = len(request.datasets) > 1 or ((request.datasets or request.quick) and not self.study.file.corpora)
-        return not (other_method or other_data)
+        return not (other_task or other_method or other_data)
+
+    @property
+    def _task(self) -> str | None:
+        """The task that was asked for, if any."""
+        return self.request.task or self.study.file.task
 
     @property
     def _base(self) -> Path:
@@ -129,20 +197,23 @@ class _Planner:
             return selectors
         raise BenchboxError(f"A grid of {self.study.name} names no dataset. Add `datasets`, or pass -d DATASET.")
 
-    def _cells(self, grid: Grid, corpora: dict[str, str], download: bool, room: int) -> Iterator[Cell]:
+    def _cells(
+        self, grid: Grid, corpora: dict[str, str], download: bool, traits: dict[str, _Traits], room: int
+    ) -> Iterator[Cell]:
         datasets = resolve(self.registry, Dataset, *self._datasets(grid, corpora), base=self._base)
         for dataset in datasets:
             axes = self._axes(grid, self.request.quick or dataset.name == self.registry.defaults.sample)
             protocols = resolve(self.registry, Protocol, axes.protocol or self.registry.defaults.protocol)
             seeds = self.request.seeds or self.study.file.seeds or protocols[0].build().seeds
             most_recipes = room // len(datasets) // len(seeds) // len(protocols)
-            recipes = _cross(self.registry, axes, self.study.file.task, most_recipes)
-            unspaced = {} if axes.featurisers else _for_unspaced_text(self.registry, recipes)
+            own = traits.get(dataset.selector, _Traits())
+            recipes = _cross(self.registry, axes, own.recognised.task if own.recognised else self._task, most_recipes)
+            if own.unspaced and not axes.featurisers:
+                recipes = _for_unspaced_text(self.registry, recipes)
             obtain(dataset, self._base, download)
             for recipe, seed in product(recipes, seeds):
-                for evaluation in self._evaluations_of(recipe, axes, seed):
-                    substitute = unspaced.get(recipe.featuriser.name)
-                    yield Cell(self.study, dataset, self._base, recipe, evaluation, seed, substitute)
+                for evaluation in self._evaluations_of(self._task_of(recipe.model, own), axes, seed):
+                    yield Cell(self.study, dataset, self._base, recipe, evaluation, seed)
 
     def _axes(self, grid: Grid, quick: bool) -> Axes:
         """Merge the settings: flags win over quick settings, those over the grid's, and those over the study's."""
@@ -152,12 +223,28 @@ class _Planner:
         }
         return Axes.model_construct(None, **{name: values[0] for name, values in given.items() if values})
 
-    def _evaluations_of(self, recipe: Recipe, axes: Axes, seed: int) -> list[Evaluation]:
-        """Make an evaluation for each protocol of a sweep.
+    def _task_of(self, model: Component[Model], traits: _Traits) -> str:
+        """Choose the task that was asked for, else the one that knew the data, else the model's own."""
+        name = self._task or (traits.recognised.task if traits.recognised else model.task)
+        task = self.registry.find(Task, name)
+        if model.task in (name, *task.uses_models_of):
+            return name
+        advice = f"Name a model for {name}" + (f", such as -m {task.models[-1]}" if task.models else "")
+        if not traits.recognised:
+            raise BenchboxError(f"The task is {name}, but {model.name} is for {model.task}. {advice}.")
+        if model.task != self.registry.defaults.task:
+            return model.task
+        as_classes = f" To take the labels for classes, add --task {model.task}." if traits.can_be_classes else ""
+        raise BenchboxError(
+            f"{traits.name}: {traits.recognised.reason} So the task is {name}, but {model.name} is for {model.task}. "
+            f"{advice}, or name none.{as_classes}"
+        )
+
+    def _evaluations_of(self, name: str, axes: Axes, seed: int) -> list[Evaluation]:
+        """Make an evaluation by the named task for each protocol of a sweep.
 
         A study's split is its own; without one, each seed draws another.
         """
-        name = recipe.model.declaration.task
         split_seed = seed if self.study.ad_hoc else 0
         key = name, axes.protocol, split_seed
         if key not in self._evaluations:
@@ -193,9 +280,6 @@ def _cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[
         raise BenchboxError(f"The task {usual_for.name} has no default models. Name some with -m.")
     if len(preprocessors) * max(len(featurisers), 1) * len(models) > room:
         raise BenchboxError(f"The plan has more than the limit of {MAX_CELLS:,} cells. Run it in parts.")
-    for model in models:
-        if task and model.declaration.task != task:
-            raise BenchboxError(f"The study's task is {task}, but {model.name} is for {model.declaration.task}.")
     names = set() if featurisers else {_usual(model, registry) for model in models}
     usual = {name: resolve(registry, Featuriser, name) for name in names}
     recipes = [
@@ -206,11 +290,12 @@ def _cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[
     return recipes if axes.models else [recipe for recipe in recipes if not recipe.mismatch]
 
 
-def _for_unspaced_text(registry: Registry, recipes: list[Recipe]) -> dict[str, Component[Featuriser]]:
-    """Map each default featuriser of these recipes to the one that reads characters in place of words."""
+def _for_unspaced_text(registry: Registry, recipes: list[Recipe]) -> list[Recipe]:
+    """Replace each default featuriser of these recipes with the one that reads characters in place of words."""
     unspaced = registry.defaults.unspaced_featurisers
     names = {recipe.featuriser.name for recipe in recipes} & unspaced.keys()
-    return {name: resolve_one(registry, Featuriser, unspaced[name]) for name in names}
+    others = {name: resolve_one(registry, Featuriser, unspaced[name]) for name in names}
+    return [replace(recipe, featuriser=others.get(recipe.featuriser.name, recipe.featuriser)) for recipe in recipes]
 
 
 def _usual(model: Component[Model], registry: Registry) -> str:

@@ -24,6 +24,7 @@ class Request:
     preprocessors: Sequence[str] = ()
     featurisers: Sequence[str] = ()
     models: Sequence[str] = ()
+    task: str | None = None
     protocol: str | None = None
     metric: str | None = None
     seeds: Sequence[int] = ()

@@ -5,13 +5,12 @@ from statistics import fmean
 
 import numpy as np
 
-from benchbox._utils.errors import BenchboxError
-from benchbox.engine.executor import Executor, Outcome
-from benchbox.engine.graph import Data, load_stage, names_of_parts
+from benchbox.engine.executor import Outcome
+from benchbox.engine.graph import Data, names_of_parts
 from benchbox.engine.stage import Entry, Stage
 from benchbox.pipeline.evaluator import Result
 from benchbox.results.records import Identity, Record
-from benchbox.spec.selectors import name_of
+from benchbox.study.datasets import Datasets, require
 from benchbox.study.plan import Cell
 
 
@@ -126,49 +125,9 @@ def _combined(values: list[object]) -> object:
     return round(fmean(numbers)) if isinstance(numbers[0], int) else fmean(numbers)
 
 
-def plan_rows(cells: list[Cell], executor: Executor) -> list[PlannedRow]:
-    """Load and split the cells' datasets, and plan a row for each cell. Bad input stops the run here."""
-    sources = {_source(cell): cell for cell in cells}
-    loads = {source: load_stage(cell.dataset, cell.seed, cell.base) for source, cell in sources.items()}
-    names = {loads[source]: cell.dataset.selector for source, cell in sources.items()}
-    _require(names, executor)
-    loaded = {source: _data(stage, names[stage], executor) for source, stage in loads.items()}
-    cells = _suited_to_script(cells, loaded, executor)
-    planned_rows = [PlannedRow.of(cell, loaded[_source(cell)]) for cell in cells]
-    _require({each.fits[0].inputs["split"]: each.cell.dataset.selector for each in planned_rows if each.fits}, executor)
+def plan_rows(cells: list[Cell], datasets: Datasets) -> list[PlannedRow]:
+    """Split the cells' datasets, and plan a row for each cell. Bad input stops the run here."""
+    planned_rows = [PlannedRow.of(cell, datasets.data(cell)) for cell in cells]
+    splits = {each.fits[0].inputs["split"]: each.cell.dataset.selector for each in planned_rows if each.fits}
+    require(splits, datasets.executor)
     return planned_rows
-
-
-def _suited_to_script(cells: list[Cell], loaded: dict[tuple[object, ...], Data], executor: Executor) -> list[Cell]:
-    """Replace default featurisers with ones that read characters, where text has no spaces between words."""
-    suited, changed = [], set()
-    for cell in cells:
-        if cell.unspaced_featuriser and loaded[_source(cell)].facts.get("unspaced"):
-            suited.append(replace(cell, recipe=replace(cell.recipe, featuriser=cell.unspaced_featuriser)))
-            changed.add(cell.dataset.selector)
-        else:
-            suited.append(cell)
-    for name in sorted(changed):
-        executor.observer.note(f"{name_of(name)}: Spaces do not mark its words, so the featurisers read characters.")
-    return suited
-
-
-def _source(cell: Cell) -> tuple[object, ...]:
-    return cell.dataset.key, cell.base, cell.seed if cell.dataset.takes_seed else 0
-
-
-def _data(load: Stage, name: str, executor: Executor) -> Data:
-    """Take a loaded dataset, and say its notes. It has no facts if its plugin failed, which costs only its own rows."""
-    entry = executor.outcomes[load.key].entry
-    for note in entry.facts["notes"] if entry else ():
-        executor.observer.note(f"{name_of(name)}: {note}")
-    return Data(load, entry.facts if entry else {})
-
-
-def _require(dataset_of: dict[Stage, str], executor: Executor) -> None:
-    """Run the stages, and raise `BenchboxError` if one of them was given bad input."""
-    for stage in executor.run(dataset_of):
-        outcome, dataset = executor.outcomes[stage.key], dataset_of[stage]
-        if outcome.bad_input:
-            already_named = name_of(dataset).rpartition("/")[2] in outcome.error
-            raise BenchboxError(outcome.error if already_named else f"{dataset}: {outcome.error}")

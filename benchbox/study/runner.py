@@ -27,6 +27,7 @@ from benchbox.results.study_runs import DatasetInfo, StudyRun
 from benchbox.spec.declarations import Featuriser, Metric, Model, Preprocessor
 from benchbox.spec.redaction import Redactor, without_secrets
 from benchbox.study.corpora import is_own
+from benchbox.study.datasets import Datasets
 from benchbox.study.plan import Cell, StudyPlan
 from benchbox.study.rows import PlannedRow, plan_rows
 from benchbox.study.winners import keep_winner
@@ -56,6 +57,7 @@ class Runner:
 
     registry: Registry
     executor: Executor
+    datasets: Datasets
     folder: ResultsFolder
     write_report: WriteReport
     flagged: bool = False
@@ -68,7 +70,7 @@ class Runner:
     _next_publishing: float = 0
 
     def run(self, plans: list[StudyPlan]) -> Finished:
-        planned_rows = plan_rows([cell for plan in plans for cell in plan.cells], self.executor)
+        planned_rows = plan_rows([cell for plan in plans for cell in plan.cells], self.datasets)
         self._find_variations(plans, self._describe(plans, planned_rows))
         self._add_studies(plans, planned_rows)
         self._publish()
@@ -105,9 +107,7 @@ class Runner:
             return None
 
     def _describe(self, plans: list[StudyPlan], planned_rows: list[PlannedRow]) -> list[StudyRun]:
-        return [
-            _describe_study(plan, self._run_id, self.registry, planned_rows, self.executor.outcomes) for plan in plans
-        ]
+        return [_describe_study(plan, self._run_id, self.registry, planned_rows, self.datasets) for plan in plans]
 
     def _find_variations(self, plans: list[StudyPlan], studies: list[StudyRun]) -> None:
         sources, records = self.folder.verdict_runs(), self.folder.records()
@@ -221,10 +221,11 @@ def _study_without_secrets(study: StudyRun) -> StudyRun:
 
 
 def _describe_study(
-    plan: StudyPlan, run: str, registry: Registry, planned_rows: list[PlannedRow], outcomes: Mapping[str, Outcome]
+    plan: StudyPlan, run: str, registry: Registry, planned_rows: list[PlannedRow], datasets: Datasets
 ) -> StudyRun:
     file = plan.study.file
     by_dataset = {each.cell.dataset.selector: each for each in planned_rows if each.cell.study is plan.study}
+    reviews = datasets.reviews(plan.cells)
     return StudyRun(
         name=plan.study.name,
         run=run,
@@ -234,7 +235,9 @@ def _describe_study(
         as_published=plan.as_published,
         corpora=plan.corpora,
         datasets={
-            name: _describe_dataset(plan, planned, outcomes, registry.defaults.sample)
+            name: _describe_dataset(
+                plan, planned, reviews.get(name, []), datasets.executor.outcomes, registry.defaults.sample
+            )
             for name, planned in by_dataset.items()
         },
         claims=[claim.model_dump(exclude_defaults=True) for claim in file.claims],
@@ -243,10 +246,10 @@ def _describe_study(
 
 
 def _describe_dataset(
-    plan: StudyPlan, planned: PlannedRow, outcomes: Mapping[str, Outcome], sample: str
+    plan: StudyPlan, planned: PlannedRow, review: list[str], outcomes: Mapping[str, Outcome], sample: str
 ) -> DatasetInfo:
     dataset, facts = planned.cell.dataset, planned.data.facts
-    info = DatasetInfo(notes=facts.get("notes", []))
+    info = DatasetInfo(notes=[*facts.get("notes", []), *review])
     corpora = [plan.study.file.corpora[alias] for alias, name in plan.corpora.items() if name == dataset.selector]
     if dataset.name == sample:
         info.source = "sample"

@@ -51,7 +51,7 @@ def fit_once(
 
     Featurisers that learn nothing take their vectors from earlier runs on the same data, or make them on all cores.
     """
-    task = resolve_one(registry, Task, recipe.model.declaration.task)
+    task = resolve_one(registry, Task, recipe.model.task)
     steps = task, recipe.preprocessor, recipe.featuriser, recipe.model
     key = digest("fit once", core_digest(), table.entry.facts["content"], [step.key for step in steps], seed)
 

@@ -85,7 +85,8 @@ def pipeline(featuriser: Featurisers, model: Models, seed: int = 0) -> Any:
     from benchbox.tasks import averages, mismatch
     from benchbox_ensemble.combining import FeaturisingModel
 
-    features, learner = _only(featuriser, "pipeline"), _classifier(_only(model, "pipeline"), "pipeline")
+    features, learner = _only(featuriser, "pipeline"), _only(model, "pipeline")
+    _check(learner.task_methods.get(learner.task, "predict") == "predict", "pipeline", f"{learner.name} should predict")
     if reason := mismatch(features, learner):
         raise benchbox.BenchboxError(f"For pipeline, {learner.name} cannot take {features.name}'s features. {reason}")
     return FeaturisingModel(features.build(seed), learner.build(seed), averages(features, learner))
@@ -117,7 +118,7 @@ def _only(components: list[benchbox.Component[Any]], owner: str) -> benchbox.Com
 
 
 def _classifier(model: benchbox.Component[benchbox.Model], owner: str) -> benchbox.Component[benchbox.Model]:
-    _check(model.declaration.task == "classify", owner, f"{model.name} should be a classifier")
+    _check(model.task == "classify", owner, f"{model.name} should be a classifier")
     return model
 
 
@@ -172,6 +173,7 @@ def benchbox_models() -> list[benchbox.Model]:
             selectors=parts,
             requires=(),
             cost=4,
+            inherits_task=True,
             saving=_saving("combining:FeaturisingModel"),
         ),
         benchbox.Model(

@@ -10,7 +10,7 @@ import benchbox
 Count = Annotated[int, Gt(0)]
 Positive = Annotated[float, Gt(0)]
 ClassWeight = Literal["balanced"] | dict[str, float] | None
-SearchMetric = Literal["macro_f1", "weighted_f1", "accuracy"]
+SearchMetric = Literal["macro_f1", "weighted_f1", "accuracy", "mae", "rmse", "spearman", "weighted_kappa"]
 LIBRARIES = ("numpy", "scikit-learn", "scipy")
 
 
@@ -172,6 +172,7 @@ def benchbox_models() -> list[benchbox.Model]:
             selectors={"model": benchbox.Model},
             requires=LIBRARIES,
             uses_metric=True,
+            inherits_task=True,
             saving=benchbox.Saving("benchbox_sklearn.searching:Search", requires=("numpy",)),
         ),
     ]

@@ -52,7 +52,7 @@ class Search(benchbox.Estimator):
             self._check(candidate)
 
     def fit(self, features: Any, labels: NDArray[Any], context: benchbox.Context | None = None) -> Self:
-        context = context or benchbox.Context.of(features, labels)
+        context = context or benchbox.Context.of(features, labels, task=self.candidates[0].task)
         winner = self._choose(self._sample(_Training(features, np.asarray(labels), context)))
         benchbox.progress(f"refitting {winner.selector}")
         self.chosen_ = distinguishing(winner, self.candidates)
@@ -80,8 +80,10 @@ class Search(benchbox.Estimator):
         return {name: value for name, value in self.__getstate__().items() if name != "chosen_"}
 
     def _check(self, candidate: Candidate) -> None:
-        if candidate.declaration.task != "classify":
-            raise benchbox.BenchboxError(f"search compares classifiers, and {candidate.name} is not one.")
+        if candidate.task_methods.get(candidate.task, "predict") != "predict":
+            raise benchbox.BenchboxError(f"search compares models that predict, and {candidate.name} does not.")
+        if candidate.task != (task := self.candidates[0].task):
+            raise benchbox.BenchboxError(f"search compares models of one task, and {candidate.name} is not for {task}.")
         whole_numbers = [name for name, value in settings(candidate).items() if type(value) is int]
         if self.halve is not None and self.halve not in whole_numbers:
             raise benchbox.BenchboxError(

@@ -17,14 +17,14 @@ def dataset(train, test):
 
 def loaded(frame):
     with load_table(frame) as table:
-        return table.entry.facts["class_counts"], " ".join(table.entry.facts["notes"])
+        return table.labelling.counts, " ".join([*table.entry.facts["notes"], *table.labelling.class_notes])
 
 
 @pytest.mark.parametrize("hidden", [-1, "?", "unknown", "", None])
 def test_hidden_test_labels_neither_train_nor_score(tmp_path, hidden):
     with load_table(dataset(["0", "1"], [hidden])) as table:
         split_for_classifying(tmp_path, table.entry, "select")
-        notes = " ".join(table.entry.facts["notes"])
+        notes = " ".join([*table.entry.facts["notes"], *table.labelling.class_notes])
         assert table.classes == ["0", "1"]
     assert "30 unlabelled test rows" in notes
     assert "among the classes" not in notes

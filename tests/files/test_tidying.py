@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from benchbox import BenchboxError
 from benchbox.data.readers import parse_dates, read_dataset
 from benchbox.data.tidying import tidy
+from benchbox.pipeline.evaluator import evaluator_of
+from benchbox.study.single import load_table
 
 
 def values(column):
@@ -33,7 +35,7 @@ def values(column):
 def test_messy_labels(labels, expected, note):
     frame = tidy(pd.DataFrame({"text": "words", "label": labels}))
     assert values(frame["label"]) == expected
-    assert note in " ".join(frame.attrs["notes"])
+    assert note in " ".join(frame.attrs["notes"] + frame.attrs["class_notes"])
 
 
 def test_blank_texts_are_dropped_unless_the_dataset_keeps_them():
@@ -64,14 +66,22 @@ def test_splits_get_one_spelling():
         ({"text": [" "]}, "no texts"),
         ({"text": []}, "no texts"),
         ({"text": "a", "split": ["train", "later"]}, "'later' in 1 row"),
-        ({"text": "a", "label": range(50)}, "its own label"),
-        ({"text": "a", "label": [*range(10_001)] * 2}, "limit of 10,000"),
-        ({"text": "a", "label": ["x" * 501]}, "limit of 500"),
     ],
 )
 def test_refusals(columns, message):
     with pytest.raises(BenchboxError, match=message):
         tidy(pd.DataFrame(columns))
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [(range(50), "its own label"), ([*range(10_001)] * 2, "limit of 10,000"), (["x" * 501], "limit of 500")],
+)
+def test_labels_that_cannot_be_classes_load_and_are_refused_as_classes(labels, message):
+    with load_table(read_dataset(pd.DataFrame({"text": "a", "y": labels}), label="y")) as table:
+        assert len(table.labelling.counts) == len(set(labels))
+        with pytest.raises(BenchboxError, match=message):
+            evaluator_of("classify").review(table.labelling)
 
 
 def test_a_text_past_the_limit_is_refused():

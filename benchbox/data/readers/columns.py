@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from benchbox._utils.errors import BenchboxError, nearest
 from benchbox._utils.wording import listed
-from benchbox.data.labels import why_not_classes
+from benchbox.data.labels import are_numbers, why_not_classes, why_not_labels
+from benchbox.data.numbers import read_numbers
 from benchbox.data.readers.formats import one_hot
 from benchbox.data.readers.options import LABEL_NAMES, SPLITS, TEXT_NAMES, Options, fold
 from benchbox.data.readers.strings import present
@@ -193,7 +194,7 @@ def _label(doubts: _ColumnProblems, options: Options, taken: set[str]) -> Column
     """The label's columns if they are clear. Otherwise there are none, and the doubts say why."""
     table = doubts.table.drop_columns(list(taken))
     candidates = _label_candidates(table, options)
-    objections = {each: why_not_classes(table[each[0]]) for each in candidates}
+    objections = {each: why_not_labels(table[each[0]]) for each in candidates}
     usable = [each for each in candidates if not objections[each]]
     if len(candidates) == len(usable) == 1:
         return usable[0]
@@ -229,7 +230,14 @@ def _label_candidates(table: pa.Table, options: Options) -> list[Columns]:
         flags = []
     repeating = [name for name in names if name not in flags and is_categorical(table[name])]
     repeating.sort(key=lambda name: len(table[name].unique()))
-    return [*((name,) for name in repeating), *([tuple(flags)] if flags else [])]
+    candidates = [*((name,) for name in repeating), *([tuple(flags)] if flags else [])]
+    return candidates or [(name,) for name in names if _is_continuous(table[name])]
+
+
+def _is_continuous(column: pa.ChunkedArray) -> bool:
+    """Whether it holds numbers with fractions. Whole numbers that do not repeat may be ids."""
+    cells = present(column).slice(0, _SAMPLE_ROWS)
+    return are_numbers(cells) and any(number % 1 > 0 for number in read_numbers(cells.to_pylist()))
 
 
 def _says_splits(column: pa.ChunkedArray) -> bool:

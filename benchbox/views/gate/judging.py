@@ -48,6 +48,8 @@ class Gate:
         before, now = pair.before, pair.now
         if not now.ok:
             return RowVerdict(now, now["status"], now["error"])
+        if pair.other_task:
+            return RowVerdict(now, "task changed", pair.moved("task"))
         # Another winner's times say nothing about this one's, and its validation row is timed anyway.
         times = before.times if self.times and not pair.new_winner else []
         if faulty := [name for name in (*before.scores, *times) if now.number(name) is None]:
@@ -103,7 +105,7 @@ class Gate:
     @cached_property
     def _scored_pairs(self) -> list[Pair]:
         """The pairs whose result has every score that the baseline has."""
-        finished = (pair for pair in self._pairs if pair.now.ok)
+        finished = (pair for pair in self._pairs if pair.now.ok and not pair.other_task)
         return [pair for pair in finished if None not in map(pair.now.number, pair.before.scores)]
 
     @cached_property
@@ -144,7 +146,7 @@ class Gate:
 
 def _selection(row: StoredRow) -> tuple[str, ...]:
     """What a winner's test shares with the validation rows that chose it."""
-    return row["study"], row["dataset"], row["protocol"], row["seed"]
+    return row["study"], row["dataset"], row["task"], row["protocol"], row["seed"]
 
 
 def _new(row: StoredRow) -> RowVerdict:

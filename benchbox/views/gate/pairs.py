@@ -64,8 +64,8 @@ def _nearest(earlier: list[StoredRow], later: list[StoredRow]) -> Iterator[tuple
             yield before, now
 
 
-def _distance(before: StoredRow, now: StoredRow) -> tuple[int, bool]:
-    return len(before.settings ^ now.settings), before["id"] != now["id"]
+def _distance(before: StoredRow, now: StoredRow) -> tuple[bool, int, bool]:
+    return Pair(before, now).other_task, len(before.settings ^ now.settings), before["id"] != now["id"]
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,14 @@ class Pair:
         return self.before[column] != self.now[column]
 
     @property
+    def other_task(self) -> bool:
+        """Whether they answer different questions. An earlier Benchbox's baseline does not say its task."""
+        return bool(self.before["task"] and self.now["task"]) and self.differs("task")
+
+    @property
     def comparable(self) -> bool:
         """Whether the same texts were scored, with the same labels."""
-        if self.differs("split"):
+        if self.other_task or self.differs("split"):
             return False
         if self.before["scored_fingerprint"] and self.now["scored_fingerprint"]:
             return not self.differs("scored_fingerprint")

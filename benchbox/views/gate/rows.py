@@ -84,7 +84,7 @@ class StoredRow:
     @property
     def table(self) -> tuple[str, ...]:
         """What it shares with the rows that it is ranked against, of any seed."""
-        return self["study"], self["dataset"], self["protocol"], self["split"]
+        return self["study"], self["dataset"], self["task"], self["protocol"], self["split"]
 
     @property
     def pipeline_key(self) -> str:

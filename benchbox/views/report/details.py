@@ -120,6 +120,7 @@ class Commands:
             return None
         flags = [
             *((f"-{kind[0]}", selector) for kind, selector in selectors.items()),
+            ("--task", of.task),
             *([("--protocol", _protocol(record))] if self._takes_protocol(of.task) else []),
             ("--seed", str(of.seed)),
             *([("--metric", record.metric)] if self._can_rank_by(record, bool(plugins)) else []),
