@@ -37,7 +37,8 @@ GROUPS_FORMAT = 1
 def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.ChunkedArray:
     """Give each label one spelling, and add to `notes` what was merged. What any task could need is kept."""
     rows = _tally(labels)
-    if (are_numbers(labels) and not all(map(_WHOLE_NUMBER.fullmatch, map(str.strip, rows)))) or why_not_labels(labels):
+    are_whole = all(map(_WHOLE_NUMBER.fullmatch, filter(None, map(_clean, rows))))
+    if (not are_whole and are_numbers(labels)) or why_not_labels(labels):  # `3,5` is no list, and an id no spelling.
         return respelt(labels, lambda label: _clean(label) or None)
     return respelt(labels, _classes(rows, notes, merge).get)
 

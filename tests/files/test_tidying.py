@@ -78,7 +78,7 @@ def test_refusals(columns, message):
     [(range(50), "its own label"), ([*range(10_001)] * 2, "limit of 10,000"), (["x" * 501], "limit of 500")],
 )
 def test_labels_that_cannot_be_classes_load_and_are_refused_as_classes(labels, message):
-    with load_table(read_dataset(pd.DataFrame({"text": "a", "y": labels}), label="y")) as table:
+    with load_table(read_dataset(pd.DataFrame({"body": "a", "y": labels}), label="y")) as table:
         assert len(table.labelling.counts) == len(set(labels))
         with pytest.raises(BenchboxError, match=message):
             evaluator_of("classify").review(table.labelling)
