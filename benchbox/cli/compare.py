@@ -51,7 +51,9 @@ def _check_comparable(a: "Record", b: "Record") -> None:
     for record in a, b:
         if not record.score:
             raise BenchboxError(f"Row {record.id} has no score: {record.error or 'its data has no labels'}")
-    sides = [(each.result.columns["data_fingerprint"], each.identity.task, each.scored_rows) for each in (a, b)]
+    # Side columns aside, so that a row with them can be tested against one without.
+    examples = (each.origin.get("examples", each.result.columns["data_fingerprint"]) for each in (a, b))
+    sides = [(data, each.identity.task, each.scored_rows) for data, each in zip(examples, (a, b), strict=True)]
     if sides[0] != sides[1]:
         raise BenchboxError(
             f"Rows {a.id} and {b.id} were not scored on the same examples, so they cannot be paired. "

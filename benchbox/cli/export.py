@@ -17,7 +17,9 @@ from benchbox.spec.redaction import without_secrets
 if TYPE_CHECKING:
     from benchbox.pipeline.loading import Export
 
-_ONLY_FOR_TRAINING = {"label", "test", "split", "date", "date_order", "title", "groups", "merge_labels"}
+_ONLY_FOR_TRAINING = {
+    *("label", "test", "split", "date", "date_order", "title", "groups", "merge_labels", "columns", "column_weight"),
+}
 Destination = Annotated[Path, typer.Argument(metavar="DEST", help="The pipeline's folder.")]
 
 
@@ -56,19 +58,19 @@ def predict(
     output = sys.stdout
     with redirect_stdout(sys.stderr):  # What a plugin prints must stay out of the CSV.
         pipeline = _load(destination)
-        tables = (
-            _table(pipeline, keep or [], *batch) for batch in _batches(file, pipeline.about["text_columns"], keep or [])
-        )
+        keep = keep or []
+        tables = (_table(pipeline, keep, *batch) for batch in _batches(file, pipeline, keep))
         first = next(tables, None)  # Read at once, so that a file that cannot be read leaves no header behind.
-        columns = list(first or _table(pipeline, keep or [], [""], *([""] for _ in keep or ())))
+        columns = list(first or _table(pipeline, keep, [""], *([""] for _ in (*pipeline.side_columns, *keep))))
         lines = (line for table in chain([first or {}], tables) for line in zip(*table.values(), strict=True))
         rows = (dict(zip(columns, line, strict=True), row=number) for number, line in enumerate(lines, start=1))
         write_rows(output, ["row", *columns], rows)
 
 
-def _table(pipeline: "Export", keep: list[str], texts: list[str], *kept: list[str]) -> dict[str, Sequence[Any]]:
+def _table(pipeline: "Export", keep: list[str], texts: list[str], *others: list[Any]) -> dict[str, Sequence[Any]]:
     """Predict a batch, and return its columns: the kept ones, then the task's."""
-    answers = pipeline.columns(texts)
+    side = pipeline.side_columns
+    answers, kept = pipeline.columns(texts, dict(zip(side, others, strict=False))), others[len(side) :]
     names = (f"{name}.original" if name in ("row", *answers) else name for name in keep)
     return {**dict(zip(names, kept, strict=True)), **answers}
 
@@ -83,7 +85,7 @@ def _load(folder: Path) -> "Export":
     return pipeline
 
 
-def _batches(file: str, trained_on: list[str], keep: list[str]) -> Iterator[list[list[str]]]:
+def _batches(file: str, pipeline: "Export", keep: list[str]) -> Iterator[list[list[str]]]:
     from benchbox.data.readers import read_dataset, stream_texts
     from benchbox.registry.resolving import Parameters
     from benchbox.spec.declarations import Dataset
@@ -93,4 +95,5 @@ def _batches(file: str, trained_on: list[str], keep: list[str]) -> Iterator[list
     parameters = Parameters(Dataset(selector.name, partial(read_dataset, selector.name)))
     names = parameters.in_order(selector.options.keys() - _ONLY_FOR_TRAINING)
     options = {name: parameters.read(name, selector.options[name]) for name in names}
-    return stream_texts(selector.name, **options, usual=trained_on, keep=keep, note=partial(print, file=sys.stderr))
+    usual, note = pipeline.about["text_columns"], partial(print, file=sys.stderr)
+    return stream_texts(selector.name, **options, usual=usual, side=pipeline.side_columns, keep=keep, note=note)

@@ -21,6 +21,8 @@ class DatasetAttrs(TypedDict, total=False):
     """Why the labels cannot be classes, if they cannot."""
     class_notes: list[str]
     """Lines for the user that hold only if the labels are taken for classes."""
+    side_columns: list[str]
+    """The columns that models get beside the text."""
     no_label: str
     """Why no column was taken as the label, and what to do about it."""
 

@@ -16,6 +16,9 @@ from benchbox.data.numbers import read_numbers
 
 UNLABELLED = -1
 _CHUNK_BYTES = 16 << 20
+Cell = str | float | None
+Cells = dict[str, list[Cell]]
+"""Some rows of the side columns, by each column's name."""
 
 
 class TableEntry(Protocol):
@@ -77,6 +80,11 @@ class Table:
         values: list[str] = self.arrow[column].to_pylist()
         return values if rows is None else [values[row] for row in rows.tolist()]
 
+    def cells(self, rows: Rows) -> Cells:
+        """Take these rows of the side columns."""
+        located = self.entry.facts["side_columns"]
+        return {name: self.arrow[column].take(rows).to_pylist() for name, column in located.items()}
+
     @property
     def classes(self) -> list[str]:
         """The labels, or none if they cannot be classes."""
@@ -95,8 +103,11 @@ class Table:
         )
 
     def fingerprint(self, rows: Rows) -> str:
-        """A digest of the texts and labels of some labelled rows, whatever their order."""
+        """A digest of the texts, side columns and labels of some labelled rows, whatever their order."""
         texts = np.load(self.entry.folder / "text_hashes.npy")[rows]
+        if cells := self.cells(rows):
+            lines = (repr(line).encode() for line in zip(texts.tolist(), *cells.values(), strict=True))
+            texts = np.frombuffer(b"".join(hashlib.sha256(line).digest()[:8] for line in lines), "<u8")
         labels = np.array([int(digest(name)[:16], 16) for name in self.labelling.counts], "<u8")
         labels = labels[self.labelling.codes[rows]]
         return "f" + hashlib.sha256(np.sort(texts ^ labels).data).hexdigest()[:15]  # Never a number to a spreadsheet.

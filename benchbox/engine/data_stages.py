@@ -17,10 +17,12 @@ from benchbox._utils.words import is_unspaced
 from benchbox.data.attrs import attrs_of
 from benchbox.data.audit import measure
 from benchbox.data.near_copies import near_copy_ids, read_words
+from benchbox.data.side_columns import located
 from benchbox.data.splitting import Procedure, Sides, Splitter
 from benchbox.data.table import UNLABELLED, Table, chunks, first_rows, folded, slices, write_table
 from benchbox.engine.stage import Entry, Facts, save
 from benchbox.pipeline.evaluator import SupervisedEvaluator
+from benchbox.pipeline.giveaways import describe_columns, giveaways
 from benchbox.registry.component import Component
 from benchbox.spec.declarations import Dataset, Protocol, Task
 
@@ -42,13 +44,18 @@ class TableFacts(TypedDict):
     texts: str
     """A digest of the texts."""
     content: str
-    """A digest of every column."""
+    """A digest of every column, and of the part that side columns play."""
     fingerprint: str
-    """A short digest of the texts, labels and given splits, which records show."""
+    """A short digest of the texts, labels, given splits and side columns, which records show."""
+    examples: str
+    """The same without the side columns. Rows that share it can be paired."""
     notes: list[str]
     unspaced: bool
     """Its script puts no spaces between words."""
     text_columns: list[str]
+    side_columns: dict[str, str]
+    """Each one's name in the user's data, and in the table."""
+    column_weight: float | None
     no_label: str | None
     """Why it has no labels, if a reader could tell."""
     not_classes: str | None
@@ -78,20 +85,34 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
     class_counts = _index_labels(folder, frame)
     texts = _index_texts(folder, table["text"], np.load(folder / "labels.npy"))
     columns = {name: _digest_column(table[name]) for name in table.column_names if name != "text"}
+    side = _side_columns(dataset, frame)
+    examples = digest(texts, columns.get("label"), columns.get("split"))[:16]
     return {
         "rows": len(frame),
         "class_counts": class_counts,
         "texts": texts,
-        "content": digest(texts, columns),
-        "fingerprint": digest(texts, columns.get("label"), columns.get("split"))[:16],
+        "content": digest(texts, columns, side, dataset.column_weight, attrs_of(frame).get("text_columns")),
+        "fingerprint": digest(examples, [columns[name] for name in side.values()])[:16] if side else examples,
+        "examples": examples,
         "notes": [*map(str, attrs_of(frame).get("notes", ())), *unlabelled_splits(frame)],
         "not_classes": attrs_of(frame).get("not_classes"),
         "class_notes": [*attrs_of(frame).get("class_notes", ()), *classes_by_split(frame)],
         "unspaced": is_unspaced(_openings(table["text"])),
         "text_columns": attrs_of(frame).get("text_columns", []),
+        "side_columns": side,
+        "column_weight": dataset.column_weight,
         "no_label": attrs_of(frame).get("no_label"),
         "expires": attrs_of(frame).get("expires"),
     }
+
+
+def _side_columns(dataset: Component[Dataset], frame: "pd.DataFrame") -> dict[str, str]:
+    """Find the columns that the selector names, or else the frame itself."""
+    asked = dataset.columns or attrs_of(frame).get("side_columns", ())
+    found = located([asked] if isinstance(asked, str) else asked, list(frame.columns))
+    if dataset.column_weight and not found:
+        raise BenchboxError("column_weight= weighs side columns, but there are none. Name them with columns=.")
+    return found
 
 
 def _openings(column: "pa.ChunkedArray") -> list[str]:
@@ -174,7 +195,10 @@ class Fold:
 def split(
     folder: Path, table: Entry, protocol: Component[Protocol], split_seed: int, seed: int, task: Component[Task] | None
 ) -> Facts:
-    """Save every fold. `task` is None if it learns from no labels."""
+    """Save every fold, and return `notes` and `cautions` on the side columns.
+
+    `task` is None if it learns from no labels.
+    """
     data = Table(table)
     procedure = protocol.build(split_seed)
     evaluator: SupervisedEvaluator | None = task.build() if task else None
@@ -191,7 +215,10 @@ def split(
         folds[EVERYTHING] = Sides(np.flatnonzero(strata != UNLABELLED), np.arange(0))
     for name, sides in folds.items():
         save(folder, name, _fold(splitter, sides, columns.get(name, {})))
-    return {}
+    if not target:
+        return {"notes": [], "cautions": []}
+    train = folds[procedure.fold_names(procedure.first_split)[0]].train
+    return {"notes": describe_columns(data, train), "cautions": list(giveaways(data, target, train))}
 
 
 def _fold(splitter: Splitter, sides: Sides, columns: dict[str, object]) -> Fold:

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypedDict
@@ -22,8 +22,9 @@ from benchbox.engine.resources import Resources
 from benchbox.engine.seeding import uses_seed
 from benchbox.engine.stage import Entry, Facts, keep_fitted, save
 from benchbox.pipeline.context import Context
-from benchbox.pipeline.evaluator import Details, Result, SupervisedEvaluator, Trial
+from benchbox.pipeline.evaluator import Details, Evaluator, Result, SupervisedEvaluator, Trial
 from benchbox.pipeline.pipeline import Cleaner, Recipe, Transformer, adapted
+from benchbox.pipeline.side_features import WEIGHT, Side, SideFeatures, SideFrame
 from benchbox.registry.component import Component
 from benchbox.registry.fingerprints import pack_helpers
 from benchbox.spec import shared_vectors
@@ -160,7 +161,7 @@ def fit(
     featurised = entries["features"].facts
     with providing(entries["texts"], {name: entry for name, entry in entries.items() if name.startswith("shard")}):
         model = arguments.evaluator.adapt(recipe.model, seed)
-        result = arguments.evaluator.evaluate(model, arguments.trial)
+        result = _evaluate(folder, model, arguments)
     size = keep_fitted(folder, "model", model)
     if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):
         (folder / "helpers.zip").write_bytes(helpers)
@@ -179,6 +180,25 @@ def fit(
     return _store(folder, arguments.with_fold(result))
 
 
+def _evaluate(folder: Path, model: Any, arguments: "_Arguments") -> Result:
+    """Have the task drive the model. Side columns are learnt, kept and added to the features, and their time counts."""
+    evaluator: Evaluator = arguments.evaluator
+    trial, side = arguments.trial, arguments.side_columns_for(model)
+    if side is None:
+        return evaluator.evaluate(model, trial)
+    cells = trial.table.cells if isinstance(evaluator, SupervisedEvaluator) else lambda _: {}
+    train, fit_s = timed(side.fit_joined, trial.train_features(), cells(trial.train))
+    scored, predict_s = (
+        timed(side.joined, trial.scored_features(), cells(trial.scored)) if len(trial.scored) else (None, 0)
+    )
+    save(folder, "columns", side)
+    result = evaluator.evaluate(model, replace(trial, train_features=lambda: train, scored_features=lambda: scored))
+    result.columns |= {"fit_s": result.columns["fit_s"] + fit_s, "side_columns": ", ".join(side.columns) or None}
+    if "predict_s" in result.columns:
+        result.columns["predict_s"] += predict_s
+    return result
+
+
 def retest(
     folder: Path,
     task: Component[Task],
@@ -193,9 +213,11 @@ def retest(
     fitted = entries["fitted"]
     transformer = Transformer.of(recipe.featuriser, arguments.trial.featuriser())
     features, transform_s = timed(transformer.transform, arguments.trial.texts.strings(rows=arguments.fold.scored))
-    result = arguments.with_fold(
-        arguments.evaluator.test(fitted.load("model"), adapted(features, recipe.averages), arguments.trial)
-    )
+    side = fitted.load("columns") if fitted.pickled("columns").exists() else None
+    cells = arguments.trial.table.cells(arguments.fold.scored)
+    features, adapt_s = timed(adapted, features, recipe.averages, side, cells)
+    transform_s += adapt_s if side else 0
+    result = arguments.with_fold(arguments.evaluator.test(fitted.load("model"), features, arguments.trial))
     result.columns = fitted.facts["columns"] | result.columns | {"predict_s": transform_s + result.columns["predict_s"]}
     result.details = fitted.facts["details"] | result.details
     return _store(folder, result)
@@ -251,6 +273,14 @@ class _Arguments:
             featuriser=cache(lambda: features.load("transformer")),
             context=self._context(table) if isinstance(self.evaluator, SupervisedEvaluator) else None,
         )
+
+    def side_columns_for(self, model: Any) -> Side | None:
+        """Choose what gives the model its side columns, unless there are none or they have no place in its features."""
+        facts = self.entries["table"].facts
+        names = list(facts["side_columns"]) if isinstance(self.evaluator, SupervisedEvaluator) else []
+        if self.recipe.takes_table:
+            return SideFrame.for_model(model, facts["text_columns"], names)
+        return SideFeatures(facts["column_weight"] or WEIGHT) if names and self.recipe.takes_side_columns else None
 
     def _context(self, table: Table) -> Context:
         resources = Resources.declared_by(part.declaration for part in self.recipe.model.family())
@@ -310,6 +340,8 @@ def save_pipeline(folder: Path, pickles: Mapping[str, Path], selectors: Mapping[
         import_path = pickle.loads(pickles["model"].with_name("import-path.pickle").read_bytes())
         sys.path.extend(place for place in import_path if place not in sys.path)
         steps = {role: pickle.loads(file.read_bytes()) for role, file in pickles.items()}
+        for file in pickles["model"].parent.glob("columns.pickle"):
+            steps[saved.SIDE] = pickle.loads(file.read_bytes())
     except Exception as error:
         return {"unreadable": describe(error)}
     return {"form": saved.write_steps(folder, steps, selectors, averages)}

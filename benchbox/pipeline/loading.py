@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.wording import listed
+from benchbox.data.table import Cell, Cells
 from benchbox.pipeline.evaluator import Details, Result, SupervisedEvaluator, evaluator_of
 from benchbox.pipeline.metrics import CLASS_SCORES
 from benchbox.pipeline.pipeline import Pipeline
@@ -36,6 +37,11 @@ class Export:
         return list(self.about["classes"])
 
     @property
+    def side_columns(self) -> list[str]:
+        """The columns that each record needs beside its text."""
+        return list(self.about.get("side_columns", ()))
+
+    @property
     def score_kind(self) -> str | None:
         """What `predict_with_scores` gives for each class: `probability`, `margin`, or None."""
         return self.about["score_kind"] or None
@@ -45,18 +51,18 @@ class Export:
 
     def predict_with_scores(self, texts: Texts) -> tuple[list[Any], NDArray[np.float32] | None]:
         """Predict the labels, and a score for each text and each of `classes`."""
-        texts = texts_of(texts, self.about["text_columns"])
+        texts, cells = _inputs_of(texts, self.about["text_columns"], self.side_columns)
         if not texts:
             return [], np.empty((0, len(self.classes)), np.float32) if self.score_kind else None
-        answers = self._answers(texts)
+        answers = self._answers(texts, cells)
         return self.evaluator.labels(answers), answers.arrays.get(CLASS_SCORES)
 
-    def columns(self, texts: list[str]) -> dict[str, Sequence[Any]]:
+    def columns(self, texts: list[str], cells: Cells | None = None) -> dict[str, Sequence[Any]]:
         """Give the columns of `benchbox predict`, for at least one text."""
-        return self.evaluator.columns(self._answers(texts))
+        return self.evaluator.columns(self._answers(texts, cells))
 
-    def _answers(self, texts: list[str]) -> Result:
-        prediction = self.pipeline.predict_with_scores(texts)
+    def _answers(self, texts: list[str], cells: Cells | None) -> Result:
+        prediction = self.pipeline.predict_with_scores(texts, cells)
         return self.evaluator.answers(self.about["model"], prediction, len(texts), self.details)
 
 
@@ -72,8 +78,8 @@ def load(path: str | Path, check: bool = True) -> Export:
     return Export(about, pipeline, evaluator, about["target"])
 
 
-def texts_of(inputs: Any, columns: Sequence[str]) -> list[str]:
-    """Take texts as they are, and join the `columns` of each record or DataFrame row as training did."""
+def _inputs_of(inputs: Any, columns: Sequence[str], side: list[str]) -> tuple[list[str], Cells]:
+    """Take texts as they are. Of each record or DataFrame row, join the `columns` and take the `side` ones."""
     columns = tuple(columns) or ("text",)
     if isinstance(inputs, str):
         raise BenchboxError("predict takes a list of texts. For one text, pass [text].")
@@ -82,9 +88,31 @@ def texts_of(inputs: Any, columns: Sequence[str]) -> list[str]:
     if hasattr(inputs, "columns"):
         if not hasattr(inputs, "iloc"):
             raise BenchboxError("predict takes a pandas DataFrame. From another table, pass records or one column.")
-        table = inputs[list(_find(columns, tuple(inputs.columns), "The table"))].astype(object)
+        table = inputs[list(_find((*columns, *side), tuple(inputs.columns), "The table", bool(side)))].astype(object)
         inputs = table.where(table.notna(), None).to_dict("records")
-    return [each if isinstance(each, str) else _joined(each, columns, position) for position, each in enumerate(inputs)]
+    texts: list[str] = []
+    cells: Cells = {name: [] for name in side}
+    for position, each in enumerate(inputs):
+        if side and not isinstance(each, Mapping):
+            raise BenchboxError(
+                f"The model was trained on {listed(side)} beside the text, so it takes records or a DataFrame."
+            )
+        found = _find((*columns, *side), tuple(each), f"Record {position}", has_side=True) if side else []
+        texts.append(each if isinstance(each, str) else _joined(each, columns, position))
+        for name, key in zip(side, found[len(columns) :], strict=True):
+            cells[name].append(_cell(each[key]))
+    return texts, cells
+
+
+def _cell(value: Any) -> Cell:
+    """Keep a number as one, and spell any other value as training did."""
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return None if value != value else float(value)
+    if value is None or isinstance(value, str | int):
+        return None if value is None else str(value)
+    from benchbox.data.readers.strings import spell
+
+    return spell(value)
 
 
 def _joined(record: Any, columns: tuple[str, ...], position: int) -> str:
@@ -99,7 +127,7 @@ def _joined(record: Any, columns: tuple[str, ...], position: int) -> str:
     return cells[0] if len(cells) == 1 else " ".join(cells).strip()
 
 
-def _find(columns: tuple[str, ...], present: tuple[Any, ...], subject: str) -> list[Any]:
+def _find(columns: tuple[str, ...], present: tuple[Any, ...], subject: str, has_side: bool = False) -> list[Any]:
     """Find each column among the names present. As in a file, case and underscores do not count."""
     if set(columns) <= set(present):
         return list(columns)
@@ -109,6 +137,6 @@ def _find(columns: tuple[str, ...], present: tuple[Any, ...], subject: str) -> l
     if absent := [name for name in columns if fold(name) not in by_folded]:
         raise BenchboxError(
             f"{subject} lacks {listed(absent)}. The model was trained on {listed(columns)}. "
-            "Add what is missing, or pass one column as a list of texts."
+            f"Add what is missing{'. A value may be None' if has_side else ', or pass one column as a list of texts'}."
         )
     return [name if name in present else by_folded[fold(name)] for name in columns]

@@ -8,6 +8,8 @@ import numpy as np
 
 from benchbox._utils.errors import PluginError
 from benchbox._utils.wording import pipeline_name
+from benchbox.data.table import Cells
+from benchbox.pipeline.side_features import Side, SideFrame
 from benchbox.registry import libraries
 from benchbox.registry.component import Component
 from benchbox.registry.inputs import Scope
@@ -48,6 +50,16 @@ class Recipe:
         return averages(self.featuriser, self.model)
 
     @property
+    def takes_table(self) -> bool:
+        """The model gets a DataFrame of the text and any side columns."""
+        return self.featuriser.declaration.produces == "text" and "table" in accepts(self.model)
+
+    @property
+    def takes_side_columns(self) -> bool:
+        """The model gets a table or a matrix. Side columns have no place in a text or a sequence."""
+        return self.takes_table or self.averages or self.featuriser.declaration.produces not in ("text", "sequence")
+
+    @property
     def mismatch(self) -> str | None:
         return mismatch(self.featuriser, self.model)
 
@@ -62,7 +74,8 @@ def mismatch(featuriser: Component[Featuriser], model: Component[Model]) -> str 
     """Say why the model cannot use the features, if it cannot."""
     produced, accepted = featuriser.declaration.produces, accepts(model)
     is_usable_matrix = produced == "matrix" and {"sparse", "dense"} & set(accepted)
-    if produced in accepted or averages(featuriser, model) or is_usable_matrix:
+    fills_table = produced == "text" and "table" in accepted
+    if produced in accepted or averages(featuriser, model) or is_usable_matrix or fills_table:
         return None
     takes = " or ".join(accepted) or "no one kind of"
     return f"{INCOMPATIBLE}: {model.name} takes {takes} features, and {featuriser.name} gives {produced}."
@@ -139,6 +152,8 @@ class Pipeline:
     model: Any
     averages: bool = False
     """The model gets the mean vector of each text's sequence."""
+    side: Side | None = None
+    """Adds the side columns, whose `cells` must then come with the texts."""
 
     @classmethod
     def build(cls, recipe: Recipe, seed: int) -> Self:
@@ -148,27 +163,29 @@ class Pipeline:
             Transformer.of(recipe.featuriser, recipe.featuriser.build(seed)),
             recipe.model.build(seed),
             recipe.averages,
+            SideFrame() if recipe.takes_table else None,
         )
 
     def fit_features(self, texts: list[str], labels: Any = None) -> Any:
         """Fit the featuriser alone, and return what the model should be fitted on."""
-        return adapted(self.transformer.fit_transform(self.clean(texts), labels), self.averages)
+        return adapted(self.transformer.fit_transform(self.clean(texts), labels), self.averages, self.side)
 
-    def features(self, texts: list[str]) -> Any:
+    def features(self, texts: list[str], cells: Cells | None = None) -> Any:
         """Make what the model is given for these texts."""
-        return adapted(self.transformer.transform(self.clean(texts)), self.averages)
+        return adapted(self.transformer.transform(self.clean(texts)), self.averages, self.side, cells)
 
     def fit(self, texts: list[str], labels: Any, context: object = None) -> Self:
         features.fit(self.model, self.fit_features(texts, labels), labels, context)
         return self
 
-    def predict_with_scores(self, texts: list[str]) -> Prediction:
-        return features.predict(self.model, self.features(texts))
+    def predict_with_scores(self, texts: list[str], cells: Cells | None = None) -> Prediction:
+        return features.predict(self.model, self.features(texts, cells))
 
 
-def adapted(made: Any, averages: bool) -> Any:
+def adapted(made: Any, averages: bool, side: Side | None = None, cells: Cells | None = None) -> Any:
     """Give a featuriser's output as the model takes it."""
-    return made.mean_vectors() if averages else made
+    made = made.mean_vectors() if averages else made
+    return side.joined(made, cells or {}) if side else made
 
 
 def _kind_of(made: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from benchbox.data.table import Cells
 from benchbox.pipeline.pipeline import AXES, Pipeline, adapted
 from benchbox.spec.features import Sequences, is_sparse
 
@@ -32,9 +33,9 @@ Outputs = dict[str, Any]
 _SCORING_METHODS = ("predict_proba", "decision_function")
 
 
-def expected_outputs(pipeline: Pipeline, tolerances: list[float]) -> list[Outputs]:
+def expected_outputs(pipeline: Pipeline, cells: Cells | None, tolerances: list[float]) -> list[Outputs]:
     """Run as many steps as have a tolerance, stopping before any that fails on the texts or does not repeat itself."""
-    first, second = (_outputs(pipeline, list(TEXTS)) for _ in range(2))
+    first, second = (_outputs(pipeline, list(TEXTS), cells) for _ in range(2))
     repeated = []
     with suppress(Exception):  # A plugin may be made for one sort of text. It can still be exported.
         for tolerance, once, again in zip(tolerances, first, second, strict=False):
@@ -44,28 +45,31 @@ def expected_outputs(pipeline: Pipeline, tolerances: list[float]) -> list[Output
     return repeated
 
 
-def first_changed(pipeline: Pipeline, texts: list[str], expected: list[Outputs], tolerances: list[float]) -> str | None:
+def first_changed(
+    pipeline: Pipeline, texts: list[str], cells: Cells | None, expected: list[Outputs], tolerances: list[float]
+) -> str | None:
     """Name the first step that no longer gives what is expected of it."""
-    found = islice(_outputs(pipeline, texts), len(expected))
+    found = islice(_outputs(pipeline, texts, cells), len(expected))
     compared = zip(AXES, expected, found, tolerances, strict=False)
     return next((role for role, then, now, tolerance in compared if not _agree(then, now, tolerance)), None)
 
 
-def _outputs(pipeline: Pipeline, texts: list[str]) -> Iterator[Outputs]:
+def _outputs(pipeline: Pipeline, texts: list[str], cells: Cells | None) -> Iterator[Outputs]:
     """Yield what each step makes of the texts. A step runs only when its output is asked for."""
     cleaned = pipeline.clean(list(texts))
     yield {"texts": _as_array(np.array(cleaned, object))}
 
     features = pipeline.transformer.transform(cleaned)
+    given = adapted(features, pipeline.averages, pipeline.side, cells)
+    with_side = {"with_side_columns": _as_array(given)} if pipeline.side else {}
     if isinstance(features, Sequences):
-        yield {"ids": features.ids.astype(str), "vectors": features.mean_vectors()}
+        yield {"ids": features.ids.astype(str), "vectors": features.mean_vectors(), **with_side}
     else:
-        yield {"features": _as_array(features)}
+        yield {"features": _as_array(features), **with_side}
 
     model = pipeline.model
-    features = adapted(features, pipeline.averages)
     methods = (name for name in ("predict", *_SCORING_METHODS) if hasattr(model, name))
-    yield {name: _as_array(getattr(model, name)(features)) for name in methods}
+    yield {name: _as_array(getattr(model, name)(given)) for name in methods}
 
 
 def _as_array(output: Any) -> Any:

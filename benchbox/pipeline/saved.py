@@ -15,7 +15,7 @@ from typing import Any
 
 from benchbox._utils.errors import BenchboxError, PluginError, Unavailable, check_format, describe
 from benchbox._utils.wording import listed
-from benchbox.pipeline import probes
+from benchbox.pipeline import probes, side_features
 from benchbox.pipeline.pipeline import Cleaner, Pipeline, Transformer
 from benchbox.pipeline.state import SavedObject, StateReader, StateWriter, imports_in
 from benchbox.registry import libraries
@@ -28,11 +28,13 @@ ROLES = ("preprocessor", "featuriser", "model")
 DESCRIPTION = "pipeline.json"
 REQUIREMENTS = "requirements.txt"
 PROBES = "probes"
+SIDE = "columns"
+"""The folder of the fitted side columns, and their key among the steps, if the pipeline has any."""
 HELPERS = "helpers.zip"
 """The modules that lay beside a plugin file or a script."""
 MODULE_CHANGES = "module-changes.pickle"
 """Loading it sets again what a notebook had changed in its own modules."""
-FORM_FIELDS = ("format", "averages", "steps", "pickled", "requirements")
+FORM_FIELDS = ("format", "averages", "side_columns", "steps", "pickled", "requirements")
 """The fields of `pipeline.json` that say how to read the folder. The rest describe the row that it came from."""
 Description = dict[str, Any]
 Steps = dict[str, Any]
@@ -51,11 +53,17 @@ def write_steps(folder: Path, steps: Steps, selectors: Mapping[str, str], averag
     registry = Registry.discover()
     writers = {role: StateWriter(registry, selectors[role]) for role in ROLES}
     stored = {role: writers[role].write(folder / role, steps[role]) for role in ROLES}
+    if side := steps.get(SIDE):
+        (folder / SIDE).mkdir()
+        writers["featuriser"].write_state(folder / SIDE, side_features.state_of(side))
+        if isinstance(side, side_features.SideFrame):
+            writers["featuriser"].requires.add("pandas")
 
     tolerances = _tolerances(list(writers.values()))
-    expected = probes.expected_outputs(_assembled(steps, selectors, averages), tolerances)
+    cells = side.probe_cells(len(probes.TEXTS)) if side else None
+    expected = probes.expected_outputs(_assembled(steps, selectors, averages), cells, tolerances)
     (folder / PROBES).mkdir()
-    probe_state = {"texts": list(probes.TEXTS), "expected": expected, "tolerances": tolerances}
+    probe_state = {"texts": list(probes.TEXTS), "cells": cells, "expected": expected, "tolerances": tolerances}
     StateWriter(registry).write_state(folder / PROBES, probe_state)
 
     pickles = [*(path for writer in writers.values() for path in writer.pickles), *folder.glob(MODULE_CHANGES)]
@@ -64,6 +72,7 @@ def write_steps(folder: Path, steps: Steps, selectors: Mapping[str, str], averag
     form = {
         "format": FORMAT,
         "averages": averages,
+        **({"side_columns": list(side.columns)} if side else {}),
         "steps": [
             {"selector": selectors[role], **asdict(stored[role]), "probed": position < len(expected)}
             for position, role in enumerate(ROLES)
@@ -137,6 +146,7 @@ def _assembled(steps: Steps, selectors: Mapping[str, str], averages: bool) -> Pi
         Transformer(name_of(selectors["featuriser"]), steps["featuriser"]),
         steps["model"],
         averages,
+        steps.get(SIDE),
     )
 
 
@@ -151,7 +161,8 @@ def _read_steps(folder: Path, about: Description, registry: Registry) -> Steps:
     if MODULE_CHANGES in about["pickled"]:
         pickle.loads((folder / MODULE_CHANGES).read_bytes())
     reader = StateReader(registry, allow_pickle=bool(about["pickled"]))
-    return {
+    side = side_features.from_state(reader.read_state(folder / SIDE)) if "side_columns" in about else None
+    return {SIDE: side} | {
         step["folder"]: reader.read(folder, SavedObject(step["folder"], step["kind"], step["plugin"], step["version"]))
         for step in about["steps"]
     }
@@ -159,7 +170,9 @@ def _read_steps(folder: Path, about: Description, registry: Registry) -> Steps:
 
 def _first_changed(folder: Path, pipeline: Pipeline, registry: Registry) -> str | None:
     stored = StateReader(registry, allow_pickle=False).read_state(folder / PROBES)
-    return probes.first_changed(pipeline, stored["texts"], stored["expected"], stored["tolerances"])
+    return probes.first_changed(
+        pipeline, stored["texts"], stored.get("cells"), stored["expected"], stored["tolerances"]
+    )
 
 
 def add_helpers(folder: Path) -> None:

@@ -26,6 +26,10 @@ class Component(Generic[B_co]):
     code: Code = field(default_factory=Code)
     groups: str | None = None
     """For a dataset, the file that puts its labels in groups."""
+    columns: str | tuple[str, ...] = ()
+    """For a dataset whose factory does not take them, its side columns."""
+    column_weight: float | None = None
+    """For a dataset, how much its side columns weigh beside the text."""
     task_methods: dict[str, str] = field(default_factory=dict, repr=False)
     """The method that each task's models need, for checking what a model's factory returns."""
 

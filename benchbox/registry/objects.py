@@ -13,6 +13,7 @@ from benchbox._utils.digests import digest
 from benchbox._utils.errors import BenchboxError, describe
 from benchbox.data import readers
 from benchbox.spec.declarations import Dataset, Declaration, FeatureKind, Featuriser, Metric, Model, Preprocessor, Task
+from benchbox.spec.features import column_choices, selected_columns
 
 
 def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks: Sequence[Task] = ()) -> Declaration:
@@ -34,6 +35,10 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks:
     if kind is Preprocessor and callable(thing) and _takes_an_argument(thing):
         return Preprocessor(name, partial(_for_lists, thing))
     if kind is Featuriser and is_instance_with(thing, "transform"):
+        if selected_columns(thing):
+            raise BenchboxError(
+                f"{name} chooses columns. Put it in a pipeline with its model, and pass that as models=."
+            )
         return Featuriser(name, partial(_copy, thing), produces="matrix")
     if kind is Featuriser and callable(thing) and _takes_an_argument(thing):
         return Featuriser(name, partial(_as_transformer, thing), produces="matrix")
@@ -41,8 +46,8 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks:
         if hasattr(thing, "transform") and not any(hasattr(thing, each) for each in ("predict", "fit_predict")):
             raise BenchboxError(f"{name} transforms but does not predict. Pass it as featurisers=, not models=.")
         return Model(name, partial(_copy, thing), accepts=accepted_by(thing), task=task_of(thing, tasks))
-    if kind is Model and callable(thing) and _builds_a_text_model(thing):
-        return Model(name, thing, accepts=("text",))
+    if kind is Model and callable(thing) and (accepted := _accepted_by_built(thing)) in (("text",), ("table",)):
+        return Model(name, thing, accepts=accepted)
     if callable(thing) and kind in (Dataset, Preprocessor, Model):
         return kind(name, thing)
     if callable(thing) and kind is Featuriser:
@@ -121,11 +126,11 @@ def _is_a_loss(name: str, function: Any) -> bool:
     return right < wrong
 
 
-def _builds_a_text_model(factory: Any) -> bool:
+def _accepted_by_built(factory: Any) -> tuple[FeatureKind, ...]:
     with suppress(Exception):  # A factory that fails does so again in its own row, which reports it.
         seed = {"seed": 0} if "seed" in inspect.signature(factory).parameters else {}
-        return accepted_by(factory(**seed)) == ("text",)
-    return False
+        return accepted_by(factory(**seed))
+    return ()
 
 
 def _as_transformer(function: Any) -> Any:
@@ -149,8 +154,11 @@ def task_of(estimator: Any, tasks: Sequence[Task]) -> str:
 def accepted_by(estimator: Any) -> tuple[FeatureKind, ...]:
     """Say which kinds of features an estimator takes.
 
-    Text if it holds a vectoriser anywhere. Other tags are trusted only in scikit-learn, as few others set them.
+    A table if it chooses columns by name or type, or else text if it holds a vectoriser anywhere.
+    Other tags are trusted only in scikit-learn, as few others set them.
     """
+    if selected_columns(estimator) or any(map(callable, column_choices(estimator))):
+        return ("table",)
     parts = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     if any(tags.input_tags.string and not tags.input_tags.two_d_array for tags in map(_tags, parts) if tags):
         return ("text",)

@@ -11,8 +11,9 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
+from annotated_types import Gt
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from benchbox._utils.errors import BenchboxError, unknown
@@ -43,8 +44,9 @@ def _sweep(registry: Registry, kind: type[B], text: str, base: Path) -> list[Com
         selector = replace(selector, name=declaration.name)
     parameters = Parameters(declaration)
     code = registry.code_of(declaration)
-    if kind is Dataset and "groups" in selector.options and "groups" not in parameters.named:
-        return _with_groups(registry, kind, selector, base)
+    for option in _options_of_any_dataset().named if kind is Dataset else ():
+        if option in selector.options and option not in parameters.named:
+            return _with_option(registry, kind, selector, option, base)
     names = parameters.in_order(selector.options)
     axes = [list(_settings(registry, declaration, parameters, name, selector.options[name])) for name in names]
     if math.prod(map(len, axes)) > MAX_CELLS:
@@ -65,17 +67,26 @@ def _sweep(registry: Registry, kind: type[B], text: str, base: Path) -> list[Com
     return components
 
 
-def _with_groups(registry: Registry, kind: type[B], selector: Selector, base: Path) -> list[Component[B]]:
-    """Resolve a dataset with `groups=`. The core applies this option, so a factory need not know of it."""
+def _with_option(registry: Registry, kind: type[B], selector: Selector, option: str, base: Path) -> list[Component[B]]:
+    """Resolve a dataset with an option that the core applies, so that a factory need not know of it."""
     options = dict(selector.options)
-    paths = [str(read_value(typed)) for typed in alternatives(options.pop("groups"))]
-    if absent := [path for path in paths if not (base / Path(path).expanduser()).is_file()]:
+    values = [_options_of_any_dataset().read(option, typed) for typed in alternatives(options.pop(option))]
+    if option == "groups" and (absent := [path for path in values if not (base / Path(path).expanduser()).is_file()]):
         raise BenchboxError(f"There is no file of label groups {absent[0]!r}. `benchbox groups` writes one.")
     found = []
-    for dataset, path in product(_sweep(registry, kind, str(Selector(selector.name, options)), base), paths):
-        written = {**Selector.parse(dataset.selector).options, "groups": write_value(path)}
-        found.append(replace(dataset, selector=str(Selector(selector.name, written)), groups=path))
+    for dataset, value in product(_sweep(registry, kind, str(Selector(selector.name, options)), base), values):
+        written = {**Selector.parse(dataset.selector).options, option: write_value(value)}
+        found.append(replace(dataset, selector=str(Selector(selector.name, written)), **{option: value}))
     return found
+
+
+@cache
+def _options_of_any_dataset() -> Parameters:
+    """Give the options that the core applies. Each is a field of `Component`."""
+
+    def signature(groups: str, column_weight: Annotated[float, Gt(0)], columns: str | tuple[str, ...]) -> None: ...
+
+    return Parameters(Dataset("option", signature))
 
 
 def resolve_one(registry: Registry, kind: type[B], text: str, base: Path = Path()) -> Component[B]:

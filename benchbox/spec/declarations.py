@@ -9,9 +9,11 @@ from typing import Any, ClassVar, Literal, get_args
 
 from benchbox._utils.errors import PluginError
 
-FeatureKind = Literal["sparse", "dense", "sequence", "text"]
+FeatureKind = Literal["sparse", "dense", "sequence", "text", "table"]
+"""A `table` is a DataFrame of the text and the side columns. A model gets it in place of a featuriser's text."""
 Paths = Sequence[str | Path]
 _FEATURES = get_args(FeatureKind)
+_PRODUCED = tuple(kind for kind in _FEATURES if kind != "table")
 
 
 @dataclass(frozen=True)
@@ -246,8 +248,8 @@ def problem_with(declaration: Declaration) -> str | None:
             return f"has needs={needs!r}, which should be 'labels' or 'scores'"
         case Task(metrics=metrics) if not (isinstance(metrics, Mapping) and metrics):
             return "needs `metrics`: a dict from the name of each score to its description"
-        case Featuriser(produces=kind) if kind not in (*_FEATURES, "matrix"):
-            return f"has produces={kind!r}, which should be one of {_FEATURES}"
+        case Featuriser(produces=kind) if kind not in (*_PRODUCED, "matrix"):
+            return f"has produces={kind!r}, which should be one of {_PRODUCED}"
         case Model(accepts=kinds) if not kinds or not set(kinds) <= set(_FEATURES):
             return f"has accepts={kinds!r}, which should be a tuple of some of {_FEATURES}"
     return None

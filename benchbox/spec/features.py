@@ -113,6 +113,19 @@ def fit_transform(featuriser: Any, texts: list[str], labels: Any = None) -> Any:
     return featuriser.transform(texts)
 
 
+def column_choices(estimator: Any) -> list[Any]:
+    """List how each part of each scikit-learn `ColumnTransformer` within an estimator chooses its columns."""
+    parts = [estimator, *(estimator.get_params().values() if hasattr(estimator, "get_params") else ())]
+    choosers = (part for part in parts if "ColumnTransformer" in (kind.__name__ for kind in type(part).__mro__))
+    return [columns for chooser in choosers for _, _, columns in chooser.transformers]
+
+
+def selected_columns(estimator: Any) -> list[str]:
+    """List the columns that an estimator asks for by name."""
+    choices = (each if np.ndim(each) else [each] for each in column_choices(estimator))
+    return list(dict.fromkeys(name for choice in choices for name in choice if isinstance(name, str)))
+
+
 def is_sparse(features: Any) -> bool:
     return hasattr(features, "tocsr")
 

@@ -1,6 +1,8 @@
 """Plans the stages behind each row, once its data is loaded and split, and makes its record from them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -10,6 +12,7 @@ from benchbox.engine.graph import Data, names_of_parts
 from benchbox.engine.stage import Entry, Stage
 from benchbox.pipeline.evaluator import Result
 from benchbox.results.records import Identity, Record
+from benchbox.spec.selectors import name_of
 from benchbox.study.datasets import Datasets, require
 from benchbox.study.plan import Cell
 
@@ -85,6 +88,7 @@ class PlannedRow:
             "split": {"seed": self.cell.evaluation.procedure.seed, "fold": fit.arguments["fold"]},
             "averages": recipe.averages,
             "text_columns": self.data.facts["text_columns"],
+            "examples": self.data.facts["examples"],
             "base": str(self.cell.base),
         }
 
@@ -130,4 +134,24 @@ def plan_rows(cells: list[Cell], datasets: Datasets) -> list[PlannedRow]:
     planned_rows = [PlannedRow.of(cell, datasets.data(cell)) for cell in cells]
     splits = {each.fits[0].inputs["split"]: each.cell.dataset.selector for each in planned_rows if each.fits}
     require(splits, datasets.executor)
+    for name in dict.fromkeys(splits.values()):
+        for note in chain(*side_column_remarks(name, planned_rows, datasets.executor.outcomes)):
+            datasets.executor.observer.note(f"{name_of(name)}: {note}")
     return planned_rows
+
+
+def side_column_remarks(
+    dataset: str, planned_rows: list[PlannedRow], outcomes: Mapping[str, Outcome]
+) -> tuple[list[str], list[str]]:
+    """Give the notes on a dataset's side columns, which name the pipelines that get none, and the warnings."""
+    own = [each for each in planned_rows if each.cell.dataset.selector == dataset and each.fits]
+    if not own or not own[0].data.facts["side_columns"]:
+        return [], []
+    supervised = [each for each in own if each.cell.evaluation.labelling_task]
+    split = outcomes[(supervised or own)[0].fits[0].inputs["split"].key].entry
+    notes, cautions = (list(split.facts["notes"]), split.facts["cautions"]) if split else ([], [])
+    if without := {str(each.cell.recipe) for each in supervised if not each.cell.recipe.takes_side_columns}:
+        notes.append(f"A model that reads text or sequences gets no side columns: {'; '.join(sorted(without))}.")
+    if len(supervised) < len(own):
+        notes.append("A task that learns from no labels gets no side columns.")
+    return notes, cautions

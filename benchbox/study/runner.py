@@ -29,7 +29,7 @@ from benchbox.spec.redaction import Redactor, without_secrets
 from benchbox.study.corpora import is_own
 from benchbox.study.datasets import Datasets
 from benchbox.study.plan import Cell, StudyPlan
-from benchbox.study.rows import PlannedRow, plan_rows
+from benchbox.study.rows import PlannedRow, plan_rows, side_column_remarks
 from benchbox.study.winners import keep_winner
 
 WriteReport = Callable[[ResultsFolder, Published, Registry], Path]
@@ -226,6 +226,11 @@ def _describe_study(
     file = plan.study.file
     by_dataset = {each.cell.dataset.selector: each for each in planned_rows if each.cell.study is plan.study}
     reviews = datasets.reviews(plan.cells)
+    outcomes, described = datasets.executor.outcomes, {}
+    for name, planned in by_dataset.items():
+        notes, cautions = side_column_remarks(name, planned_rows, outcomes)
+        info = _describe_dataset(plan, planned, [*reviews.get(name, []), *notes], outcomes, registry.defaults.sample)
+        described[name] = replace(info, audit=info.audit | {"cautions": cautions}) if info.audit and cautions else info
     return StudyRun(
         name=plan.study.name,
         run=run,
@@ -234,12 +239,7 @@ def _describe_study(
         metric=file.metric,
         as_published=plan.as_published,
         corpora=plan.corpora,
-        datasets={
-            name: _describe_dataset(
-                plan, planned, reviews.get(name, []), datasets.executor.outcomes, registry.defaults.sample
-            )
-            for name, planned in by_dataset.items()
-        },
+        datasets=described,
         claims=[claim.model_dump(exclude_defaults=True) for claim in file.claims],
         plugins=[str(path) for path in registry.files],
     )

@@ -23,6 +23,7 @@ def benchbox_defaults() -> list[benchbox.Defaults]:
                 "dense": _QUICK_VECTORS,
                 "sequence": _QUICK_VECTORS,
                 "text": "text",
+                "table": "text",
             },
             sample="sample",
         )

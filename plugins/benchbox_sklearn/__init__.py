@@ -168,7 +168,7 @@ def benchbox_models() -> list[benchbox.Model]:
         benchbox.Model(
             "search",
             search,
-            accepts=("sparse", "dense", "sequence", "text"),
+            accepts=("sparse", "dense", "sequence", "text", "table"),
             selectors={"model": benchbox.Model},
             requires=LIBRARIES,
             uses_metric=True,

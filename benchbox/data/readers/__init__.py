@@ -34,10 +34,12 @@ def read_dataset(
     date_order: DateOrder | None = None,
     quotes: bool | None = None,
     merge_labels: bool | None = None,
+    columns: str | Sequence[str] | None = None,
 ) -> DataFrame:
     """Your own texts: a table, an annotation tool's export, plain text, a folder per class or a DataFrame.
 
     `text`, `label`, `split`, `date` and `title` name columns, and `test` a second file of test rows.
+    `columns` names the numbers and categories that models get beside the text.
     Whatever is left out is worked out from the file, and what was chosen is listed in `attrs["notes"]`.
     """
     from benchbox.data.readers.reading import read_frame
@@ -56,6 +58,7 @@ def read_dataset(
         date_order=date_order,
         quotes=quotes,
         merge_labels=merge_labels,
+        columns=columns if isinstance(columns, str | None) else tuple(columns),
     )
     return read_frame(path, options)
 
@@ -69,11 +72,13 @@ def stream_texts(
     header: bool | None = None,
     quotes: bool | None = None,
     usual: Sequence[str] = (),
+    side: Sequence[str] = (),
     keep: Sequence[str] = (),
     note: Callable[[str], object] = lambda _: None,
 ) -> Iterator[list[list[str]]]:
-    """In batches, a file's texts and then each column to `keep`. Blank texts stay, so that answers line up.
+    """In batches, a file's texts, then each `side` column, then each to `keep`.
 
+    Blank texts stay, so that answers line up.
     Without `text`, the `usual` columns are taken if the file has them. `note` is told what was chosen.
     """
     from benchbox.data.readers.reading import read_texts
@@ -86,6 +91,7 @@ def stream_texts(
         header=header,
         quotes=quotes,
         predicting=True,
+        columns=tuple(side),
         expected=(*usual, *keep),
     )
     return read_texts(path, options, usual, keep, note)

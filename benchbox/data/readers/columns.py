@@ -16,6 +16,7 @@ from benchbox.data.numbers import read_numbers
 from benchbox.data.readers.formats import one_hot
 from benchbox.data.readers.options import LABEL_NAMES, SPLITS, TEXT_NAMES, Options, fold
 from benchbox.data.readers.strings import present
+from benchbox.data.side_columns import own_role
 from benchbox.spec.selectors import Selector, write_value
 
 _EXTRAS = {
@@ -43,6 +44,8 @@ class Roles:
     """The column for each of split, date and title that has one."""
     no_label: str | None = None
     """Why there is no label, and what to do about it."""
+    side: Columns = ()
+    """The columns that models get beside the text."""
 
 
 class _ColumnProblems:
@@ -85,11 +88,13 @@ class _ColumnProblems:
     def message(self) -> str:
         if not self._advice:
             return " ".join(self.problems)
-        settings = {name: value for name, value in (self._given | self._advice).items() if value is not None}
+        settings = self._given | self._advice
         subject = "it" if len(self._advice) == 1 else "them"
-        return f"{' '.join(self.problems)} Name {subject}, as in {self._example(settings)}{self._footnote}."
+        return f"{' '.join(self.problems)} Name {subject}, as in {self.example(settings)}{self._footnote}."
 
-    def _example(self, settings: dict[str, object]) -> str:
+    def example(self, settings: dict[str, object]) -> str:
+        """Write out the dataset with these options, ready to paste. One that is None is left out."""
+        settings = {name: value for name, value in settings.items() if value is not None}
         if not self.path:
             arguments = "".join(f", {name}={value!r}" for name, value in settings.items())
             return f"benchbox.read_dataset(frame{arguments})"
@@ -102,24 +107,54 @@ def choose_roles(table: pa.Table, path: Path | None, options: Options) -> Roles:
     """Give each role its column, or refuse with every problem at once. `path` is None for a DataFrame."""
     doubts = _ColumnProblems(table, path, options)
     label = doubts.named("label", options.label_columns)
-    text = _text(doubts, options, taken=label)
+    side = doubts.named("columns", options.side_columns)
+    text = _text(doubts, options, taken=label, side=side)
     others = _others(doubts, options, taken=label)
     if shared := set(label) & set(text):
         doubts.add(f"The column {listed(shared)} is the label, so it cannot be part of the text too.")
     is_refused = bool(doubts.problems)
     if text and not label:
-        label = _label(doubts, options, taken={*text, *others.values()})
+        label = _label(doubts, options, taken={*text, *others.values()}, side=side)
+    if not is_refused:
+        _refuse_own_roles(side, {"text": text, "label": label, "split": (others.get("split", ""),)}, options)
     if doubts.problems and "split" in others and not _says_splits(table[others["split"]]):
         doubts.add(f"The column {listed([others['split']])} does not say train, validation or test.", split=False)
     if is_refused:
         raise BenchboxError(doubts.message())
-    return Roles(text, label, others, no_label=None if label else doubts.message())
+    return Roles(text, label, others, no_label=None if label else doubts.message(), side=side)
+
+
+def _refuse_own_roles(side: Columns, roles: dict[str, Columns], options: Options) -> None:
+    for role, names in roles.items():
+        if shared := [name for name in side if name in names]:
+            was_guessed = role not in options.given
+            raise BenchboxError(own_role(shared[0], role) + f" Or name another {role} with {role}=." * was_guessed)
+
+
+def ignored_prose(table: pa.Table, path: Path | None, options: Options, roles: Roles) -> list[str]:
+    """Name the columns of prose that no model reads as text, with the options that join them to it."""
+    sample = table.slice(0, _SAMPLE_ROWS)
+    unread = [name for name in table.column_names if name not in (*roles.text, *roles.label)]
+    prose = [name for name in unread if _is_further_text(name, sample[name])]
+    if not prose:
+        return []
+    text = tuple(name for name in table.column_names if name in (*roles.text, *prose))
+    side = tuple(name for name in roles.side if name not in prose)
+    settings = options.given | {"text": text, "columns": side or None}
+    example = _ColumnProblems(table, path, options).example(settings)
+    return [f"No model reads the prose in {listed(prose)}. To join it to the text, use {example}."]
+
+
+def _is_further_text(name: str, column: pa.ChunkedArray) -> bool:
+    """Whether a column holds prose, and not a few long categories."""
+    has_usual_name = fold(name) in (*TEXT_NAMES, "subject", "summary") and _words_per_cell(column) > 1
+    return (has_usual_name or _is_prose(column)) and len(present(column).unique()) > max(len(present(column)) / 5, 5)
 
 
 def text_columns(table: pa.Table, path: Path, options: Options) -> Columns:
     """Choose the text's columns alone, as predicting needs."""
     doubts = _ColumnProblems(table, path, options)
-    text = _text(doubts, options, taken=())
+    text = _text(doubts, options, taken=(), side=doubts.named("columns", options.side_columns))
     if doubts.problems:
         raise BenchboxError(doubts.message())
     return text
@@ -154,7 +189,7 @@ def _as_option(columns: Columns) -> str | Columns | None:
     return columns[0] if len(columns) == 1 else columns or None
 
 
-def _text(doubts: _ColumnProblems, options: Options, taken: Columns) -> Columns:
+def _text(doubts: _ColumnProblems, options: Options, taken: Columns, side: Columns) -> Columns:
     """The text's columns. If they are unclear, the likeliest is returned, so that the label can still be judged."""
     if named := doubts.named("text", options.text_columns):
         return named
@@ -163,6 +198,7 @@ def _text(doubts: _ColumnProblems, options: Options, taken: Columns) -> Columns:
         doubts.add(f"{doubts.source} has no column left for the text. Add one beside the labels.")
         return ()
     candidates = _text_candidates(doubts.table.select(free).slice(0, _SAMPLE_ROWS))
+    candidates = [name for name in candidates if name not in side] or candidates
     if len(candidates) > 1:
         doubts.undecided("text", [(name,) for name in candidates])
     return (candidates[0],)
@@ -190,10 +226,11 @@ def _others(doubts: _ColumnProblems, options: Options, taken: Columns) -> dict[s
     return others
 
 
-def _label(doubts: _ColumnProblems, options: Options, taken: set[str]) -> Columns:
+def _label(doubts: _ColumnProblems, options: Options, taken: set[str], side: Columns) -> Columns:
     """The label's columns if they are clear. Otherwise there are none, and the doubts say why."""
     table = doubts.table.drop_columns(list(taken))
     candidates = _label_candidates(table, options)
+    candidates = [each for each in candidates if not set(each) & set(side)] or candidates
     objections = {each: why_not_labels(table[each[0]]) for each in candidates}
     usable = [each for each in candidates if not objections[each]]
     if len(candidates) == len(usable) == 1:

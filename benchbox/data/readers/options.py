@@ -17,7 +17,7 @@ SPLITS = {
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_OPTIONS = "text label test split date title encoding sheet separator header date_order quotes merge_labels"
+_OPTIONS = "text label test split date title encoding sheet separator header date_order quotes merge_labels columns"
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Options:
     date_order: str | None = None
     quotes: bool | None = None
     merge_labels: bool | None = None
+    columns: str | tuple[str, ...] | None = None
 
     predicting: bool = False
     """Whether the file is streamed for its texts alone. Every record must then give one row."""
@@ -55,6 +56,10 @@ class Options:
         return (self.label,) if isinstance(self.label, str) else self.label or ()
 
     @property
+    def side_columns(self) -> tuple[str, ...]:
+        return (self.columns,) if isinstance(self.columns, str) else self.columns or ()
+
+    @property
     def given(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in _OPTIONS.split() if getattr(self, name) is not None}
 
@@ -64,7 +69,7 @@ class Options:
 
     def count_known(self, cells: Iterable[str]) -> int:
         """How many of the cells are names that a text or label column is expected to have."""
-        asked = map(fold, (*self.text_columns, *self.label_columns, *self.expected))
+        asked = map(fold, (*self.text_columns, *self.label_columns, *self.side_columns, *self.expected))
         return len({fold(cell) for cell in cells} & {*TEXT_NAMES, *LABEL_NAMES, *asked})
 
     def is_text(self, column: str) -> bool:

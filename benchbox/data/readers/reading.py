@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.wording import listed
 from benchbox.data.attrs import attrs_of
-from benchbox.data.readers.columns import Roles, choose_roles, find, is_categorical, text_columns
+from benchbox.data.readers.columns import Roles, choose_roles, find, ignored_prose, is_categorical, text_columns
 from benchbox.data.readers.folders import Part
 from benchbox.data.readers.formats import (
     delimited,
@@ -63,14 +63,15 @@ def read_frame(source: str | Path | pd.DataFrame, options: Options) -> pd.DataFr
 def read_texts(
     path: str | Path, options: Options, usual: Sequence[str], keep: Sequence[str], note: Callable[[str], object]
 ) -> Iterator[list[list[str]]]:
-    """Yield batches of a file's texts, each with the columns to `keep`."""
+    """Yield batches of a file's texts, each with the side columns and those to `keep`."""
     with opened(existing(path)) as source:
         for part in parts_of(source, options):
             names: tuple[str, ...] = ()
             for table in _batches(part.entry, options):
                 if not names:
+                    _require_side_columns(table, options.side_columns, part.entry.name)
                     names = _usual(table, usual, options) or text_columns(table, Path(path), options)
-                    kept = [find(table, name, Path(path).name) for name in keep]
+                    kept = [find(table, name, Path(path).name) for name in (*options.side_columns, *keep)]
                     _refuse_cut_lines(table, [*names, *kept], part.entry.name, options)
                     note(_choices(Roles(names)))
                 for absent in {*names, *kept} - set(table.column_names):  # No JSON record in this batch has the field.
@@ -80,6 +81,14 @@ def read_texts(
                     yield [column.fill_null("").to_pylist() for column in columns]
     for each in (*dict.fromkeys(options.notes), *options.dropped_notes):
         note(each)
+
+
+def _require_side_columns(table: pa.Table, side: Sequence[str], source: str) -> None:
+    if absent := [name for name in side if fold(name) not in map(fold, table.column_names)]:
+        raise BenchboxError(
+            f"{source} lacks {listed(absent)}, which the model was trained on beside the text. "
+            "Add what is missing. A cell may be blank."
+        )
 
 
 def _batches(entry: Entry, options: Options) -> Iterator[pa.Table]:
@@ -153,8 +162,11 @@ def _from_path(path: str | Path, options: Options) -> pd.DataFrame:
         own_roles = roles if is_training else _held_out_roles(table, part.entry.name, training, roles, options)
         arranged.append(_arranged(table, own_roles, part.entry.name, part.split))
     frame = to_frame(pa.concat_tables(arranged, promote_options="default"))
-    attrs_of(frame)["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *options.dropped_notes]
+    in_every_part = [name for name in training.column_names if all(name in each.column_names for each in tables)]
+    prose = ignored_prose(training.select(in_every_part), Path(path), options, roles)
+    attrs_of(frame)["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *prose, *options.dropped_notes]
     attrs_of(frame)["text_columns"] = list(roles.text)
+    attrs_of(frame)["side_columns"] = list(roles.side)
     if roles.no_label:
         attrs_of(frame)["no_label"] = roles.no_label
     return frame
@@ -173,8 +185,12 @@ def _from_frame(given: pd.DataFrame, options: Options) -> pd.DataFrame:
     frame.attrs = dict(given.attrs)
     if set(frame.columns) != set(names):
         attrs_of(frame)["notes"] = [*attrs_of(given).get("notes", []), _choices(roles)]
-    if roles.text != ("text",):
+    if prose := ignored_prose(table, None, options, roles):
+        attrs_of(frame)["notes"] = [*attrs_of(frame).get("notes", []), *prose]
+    if roles.text != ("text",) or options.given or prose:
         attrs_of(frame)["text_columns"] = list(roles.text)
+    if options.columns is not None:
+        attrs_of(frame)["side_columns"] = list(roles.side)
     if roles.no_label:
         attrs_of(frame).setdefault("no_label", roles.no_label)
     return frame
@@ -258,9 +274,11 @@ def _arranged(table: pa.Table, roles: Roles, source: str, split: str | None) -> 
     columns |= {role: table[name] for role, name in others.items()}
     if split and not (split == "train" and "split" in columns):
         columns["split"] = pa.repeat(pa.scalar(split, STRING), len(table))
-    used = {*texts, *labels, *others.values()}
-    rest = [name for name in table.column_names if name not in used]
-    return pa.table(columns | {f"{name}.original" if name in _ROLES else name: table[name] for name in rest})
+    side = {name: find(table, name, source) for name in roles.side}  # Each part may spell them its own way.
+    used = {*texts, *labels, *others.values(), *side.values()}
+    rest = {name: name for name in table.column_names if name not in used} | side
+    kept = {f"{name}.original" if name in _ROLES else name: table[own] for name, own in rest.items()}
+    return pa.table(columns | kept)
 
 
 def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:

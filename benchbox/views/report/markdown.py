@@ -26,6 +26,7 @@ def _section(section: DatasetSection) -> Iterator[str]:
     yield f"## {escaped(section.study)} on {escaped(shareable_selector(section.dataset))}"
     if (source := section.info.source) in wording.SOURCES:
         yield f"**{source.capitalize()}.** {wording.SOURCES[source]}"
+    yield from map(escaped, section.info.audit.get("cautions", ()))
     for ranking in section.rankings:
         yield f"{ranking.setting}:"
         yield _table(["", *AXES, metric_title(ranking), "95% interval", "training, s", "id"], _lines(ranking))
