@@ -86,12 +86,14 @@ def audit(
     from benchbox.data.audit import measure
     from benchbox.pipeline.evaluator import evaluator_of, recognise
     from benchbox.registry.discovery import Registry
-    from benchbox.study.single import load_table
+    from benchbox.study.single import load_table, side_column_findings
 
+    registry = Registry.discover(plugins or ())
     with showing_progress(), load_table(dataset, plugins or ()) as table:
         found, facts, labels = measure(table), table.entry.facts, table.labelling
-    registry = Registry.discover(plugins or ())
-    if recognised := recognise(labels, registry, out.print):
+        recognised = recognise(labels, registry, out.print)
+        of_side_columns = side_column_findings(table, recognised.task if recognised else None, registry)
+    if recognised:
         evaluator = evaluator_of(recognised.task, registry)
         remarks = [
             f"{recognised.reason} The task is {recognised.task}.",
@@ -99,7 +101,7 @@ def audit(
         ]
     else:
         remarks = [labels.not_classes] if labels.not_classes else list(labels.class_notes)
-    for note in filter(None, [*facts["notes"], facts["no_label"], *remarks]):
+    for note in filter(None, [*facts["notes"], facts["no_label"], *remarks, *of_side_columns]):
         out.print(printable(note), soft_wrap=True)
     for name, value in findings(found):
         out.print(f"{name:20}{value}", soft_wrap=True)

@@ -115,7 +115,7 @@ def state_of(side: Side) -> dict[str, Any]:
 
 
 def from_state(state: dict[str, Any]) -> Side:
-    fields = state | {"columns": {name: Column(**each) for name, each in state["columns"].items()}}
+    fields: dict[str, Any] = state | {"columns": {name: Column(**each) for name, each in state["columns"].items()}}
     as_frame = fields.pop("as_frame")
     return SideFrame(**fields) if as_frame else SideFeatures(**fields)
 

@@ -5,21 +5,24 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchbox._utils.digests import digest
+from benchbox._utils.errors import BenchboxError
 from benchbox._utils.progress import progress
 from benchbox.data.table import Table
 from benchbox.engine.cache import Cache
+from benchbox.engine.data_stages import split
 from benchbox.engine.executor import executing
 from benchbox.engine.graph import Data, core_digest, load_stage
 from benchbox.engine.model_stages import providing
-from benchbox.engine.stage import Facts, Stage
+from benchbox.engine.stage import Entry, Facts, Stage
 from benchbox.pipeline.pipeline import Pipeline, Recipe
 from benchbox.registry import objects
 from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import resolve_one
-from benchbox.spec.declarations import Dataset, Task
+from benchbox.spec.declarations import Dataset, Protocol, Task
 from benchbox.study.corpora import obtain
 
 
@@ -32,6 +35,20 @@ def load_table(
     cache = Cache()
     with cache.in_use():
         yield Table(cache.remember(stage.key, partial(stage.function, **stage.arguments), stage.expires, stage.scope))
+
+
+def side_column_findings(table: Table, task: str | None, registry: Registry) -> list[str]:
+    """Say what a run by the default protocol would say of a table's side columns, from the same training rows."""
+    if not table.entry.facts["side_columns"]:
+        return []
+    protocol = resolve_one(registry, Protocol, registry.defaults.protocol)
+    chosen = resolve_one(registry, Task, task or registry.defaults.task)
+    with TemporaryDirectory() as folder:
+        try:
+            found = split(Path(folder), Entry(table.entry.folder, table.entry.facts), protocol, 0, 0, chosen)
+        except BenchboxError as error:
+            return [f"The side columns cannot be judged without training rows. {error}"]
+    return [*found["notes"], *found["cautions"]]
 
 
 def _load_stage(source: Any, registry: Registry, keep_blank: bool, base: Path) -> Stage:

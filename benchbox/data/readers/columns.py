@@ -230,7 +230,8 @@ def _label(doubts: _ColumnProblems, options: Options, taken: set[str], side: Col
     """The label's columns if they are clear. Otherwise there are none, and the doubts say why."""
     table = doubts.table.drop_columns(list(taken))
     candidates = _label_candidates(table, options)
-    candidates = [each for each in candidates if not set(each) & set(side)] or candidates
+    if not all(set(each) <= set(side) for each in candidates):  # Else the user has named the label as a side column.
+        candidates = _label_candidates(table.drop_columns([name for name in side if name not in taken]), options)
     objections = {each: why_not_labels(table[each[0]]) for each in candidates}
     usable = [each for each in candidates if not objections[each]]
     if len(candidates) == len(usable) == 1:
