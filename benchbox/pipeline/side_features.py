@@ -13,8 +13,8 @@ from benchbox.data.side_columns import Column, spelt
 from benchbox.data.table import Cell, Cells
 from benchbox.spec.features import is_sparse, row_count, selected_columns
 
-WEIGHT = 0.3
-"""The length of a row's side features, as a share of its text's. examples/side-columns.toml chose it."""
+WEIGHT = 1.0
+"""The length of a row's side features, as a multiple of its text's. examples/side-columns.toml chose it."""
 _MOST_DENSE_CATEGORIES = 100
 
 

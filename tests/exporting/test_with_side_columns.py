@@ -87,7 +87,7 @@ def test_an_absent_column_is_refused(shop):
     project, _ = shop
     router = benchbox.load(project.folder / "router")
     for given in [{"Body": "new plan", "Shop": "North"}], pd.DataFrame(NEW).drop(columns="Cost"), ["new plan"]:
-        with pytest.raises(BenchboxError, match="(lacks|trained on) 'Cost'"):
+        with pytest.raises(BenchboxError, match=r"(lacks|trained on) 'Cost'"):
             router.predict(given)
     project.write("short.csv", "Body,Shop\nnew plan,North\n")
     assert "short.csv lacks 'Cost'" in project("predict", "router", "short.csv", status=2).stderr
@@ -121,7 +121,7 @@ def test_a_column_transformer_gets_a_dataframe_in_runs_and_exports(project):
     board = benchbox.run(datasets=dataset, models=models, jobs=1).query("split == 'validation'").set_index("model")
 
     assert board["accuracy"]["own-name"] == board["accuracy"]["usual-name"] > 0.9
-    assert "asks for 'Age'" in board["error"]["wrong"]
+    assert "asks for 'Age'" in (project.folder / "results" / board["log"]["wrong"]).read_text()
     (kept,) = (project.folder / "results/models").iterdir()
     router = benchbox.load(kept)
     assert router.predict(NEW)[:2] == ["cheap", "dear"]
