@@ -19,34 +19,12 @@ def is_placeholder(cell: str) -> bool:
 
 def read_numbers(cells: Collection[str]) -> list[float]:
     """Give each cell's value, or NaN if it is no number. The cells together decide what a comma means."""
-    plain = list(map(_plain, _without_unit(cells)))
+    plain = [_SPACE_IN_THOUSANDS.sub("", cell.replace("−", "-").strip()) for cell in _without_unit(cells)]
     numbers = [cell for cell in plain if _NUMBER.fullmatch(cell)]
     if _are_lists(numbers):
         return [math.nan if "," in cell else _value(cell, thousands=",") for cell in plain]
     thousands = _thousands_mark(numbers)
     return [_value(cell, thousands) for cell in plain]
-
-
-def likelier_thousands(cells: Iterable[str]) -> str:
-    """Choose the mark between thousands by which more cells are numbers, for reading later cells one at a time."""
-    marked = [_plain(_UNIT.sub("", cell)) for cell in cells if "," in cell or "." in cell]
-    failures = {mark: sum(math.isnan(_value(cell, mark)) for cell in marked) for mark in ",."}
-    return min(failures, key=failures.__getitem__)
-
-
-def read_number(cell: str, thousands: str) -> float:
-    """Give a cell's value, or NaN. `thousands` settles only a cell that reads both ways, such as `1,234`."""
-    plain = _plain(_UNIT.sub("", cell))
-    value = _value(plain, thousands)
-    return _value(plain, "." if thousands == "," else ",") if math.isnan(value) else value
-
-
-def reads_both_ways(cell: str) -> bool:
-    return abs(read_number(cell, ",") - read_number(cell, ".")) > 0
-
-
-def _plain(cell: str) -> str:
-    return _SPACE_IN_THOUSANDS.sub("", cell.replace("−", "-").strip())
 
 
 def _without_unit(cells: Collection[str]) -> Iterable[str]:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.errors import BenchboxError, unknown
+from benchbox._utils.numbers import decimal_mark, read_number
 from benchbox._utils.wording import listed
-from benchbox.data.numbers import is_placeholder, likelier_thousands, read_number
+from benchbox.data.numbers import is_placeholder
 from benchbox.data.readers.options import fold
 from benchbox.data.table import Cell, folded
 
@@ -49,14 +50,14 @@ class Column:
     """The values other than numbers that occur twice or more, commonest first. A blank is one of them."""
     knots: list[float]
     """Quantiles of its numbers, from the least to the greatest. Empty if it does not hold numbers."""
-    thousands: str
-    """The mark between thousands, which settles a cell such as `1,234`."""
+    decimal: str
+    """The decimal mark, which settles a cell such as `1,234`."""
 
     @classmethod
     def learnt_from(cls, cells: Sequence[Cell]) -> Self:
         counts = Counter(cells)
-        thousands = likelier_thousands(cell for cell in counts if isinstance(cell, str))
-        numbers = {cell: number for cell in counts if (number := _number(cell, thousands)) is not None}
+        decimal = decimal_mark(cell for cell in counts if isinstance(cell, str))
+        numbers = {cell: number for cell in counts if (number := _number(cell, decimal)) is not None}
         filled = sum(count for cell, count in counts.items() if not _is_missing(_category(cell)))
         if sum(counts[cell] for cell in numbers) < _NUMERIC_SHARE * filled:
             numbers = {}
@@ -64,11 +65,11 @@ class Column:
         for cell in counts.keys() - numbers.keys():
             others[_category(cell)] += counts[cell]
         repeated = sorted((name for name in others if others[name] > 1), key=lambda name: (-others[name], name))
-        return cls(repeated, _knots([numbers[cell] for cell in cells if cell in numbers]), thousands)
+        return cls(repeated, _knots([numbers[cell] for cell in cells if cell in numbers]), decimal)
 
     def numbers(self, cells: Sequence[Cell]) -> NDArray[np.float64]:
         """Read each cell as a number, with NaN for one that is not, or for all if the column holds categories."""
-        read = {cell: _number(cell, self.thousands) if self.knots else None for cell in set(cells)}
+        read = {cell: _number(cell, self.decimal) if self.knots else None for cell in set(cells)}
         return np.array([read[cell] for cell in cells], np.float64)
 
     def codes(self, cells: Sequence[Cell]) -> NDArray[np.int64]:
@@ -91,8 +92,8 @@ def _is_missing(category: str) -> bool:
     return category in ("", "unknown") or is_placeholder(category)
 
 
-def _number(cell: Cell, thousands: str) -> float | None:
-    number = read_number(cell, thousands) if isinstance(cell, str) else cell
+def _number(cell: Cell, decimal: str) -> float | None:
+    number = read_number(cell, decimal) if isinstance(cell, str) else cell
     return number if number is not None and math.isfinite(number) else None
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.folds import Rows
+from benchbox._utils.numbers import reads_both_ways
 from benchbox._utils.wording import listed
-from benchbox.data.numbers import reads_both_ways
 from benchbox.data.side_columns import Column
 from benchbox.data.table import Cell, Table
 from benchbox.pipeline.evaluator import Target
