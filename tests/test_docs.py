@@ -25,6 +25,7 @@ def desk(project):
     tickets = [row | {"Subject": "Help", "Body": row["text"], "Queue": row["label"]} for row in labelled_rows()]
     for name in "tickets.csv", "april.csv", "new-tickets.csv":
         project.write_csv(name, tickets)
+    project.write_csv("orders.csv", [row | {"age": 20 + at % 7, "shop": "Leeds"} for at, row in enumerate(tickets)])
     titles = ["First headline", "Second headline", *(f"Headline {n}" for n in range(118))]
     project.write_csv(
         "articles.csv", [row | {"title": title} for row, title in zip(labelled_rows(), titles, strict=True)]
