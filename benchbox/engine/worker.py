@@ -117,7 +117,8 @@ def _redactor(job: Job, arguments: Mapping[str, Any]) -> Redactor:
     parts = [part for value in arguments.values() if isinstance(value, Recipe) for part in value.parts()]
     parts += [part for value in arguments.values() if isinstance(value, Component) for part in value.family()]
     tables = [job.inputs[name] for name in ("table", "texts") if name in job.inputs]
-    return Redactor([part.selector for part in parts], texts=partial(texts_in, tables))
+    names = [name for part in parts for name in (part.selector, *part.task_methods)]
+    return Redactor(names, texts=partial(texts_in, tables))
 
 
 def _peak_bytes() -> int:

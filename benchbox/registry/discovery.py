@@ -122,7 +122,7 @@ class Registry:
 
     def named(self, name: str) -> list[Offer]:
         """Return whatever has the name, of any kind."""
-        if offers := [offer for (_, each), offer in self.offers.items() if each == name]:
+        if offers := [offer for (kind, each), offer in self.offers.items() if each == name and kind != Defaults.kind]:
             return offers
         clashes = [clash for (_, each), clash in self._clashes.items() if each == name]
         wrong_name = str(unknown("name", shown_name(name), {each for _, each in self.offers}))

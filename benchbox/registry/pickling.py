@@ -137,14 +137,23 @@ def _owner(place: Place) -> Any:
     return None
 
 
+# Source rather than a function, since an export must not name ours. A module that is absent is used by nothing.
+_SET_AGAIN = """
+import functools, importlib, pickle
+try:
+    owner = functools.reduce(getattr, place[1:-1], importlib.import_module(place[0]))
+    setattr(owner, place[-1], pickle.loads(pickled))
+except ModuleNotFoundError as error:
+    if error.name not in (place[0], place[0].partition(".")[0]):
+        raise
+"""
+
+
 def with_changes(fitted: object) -> object:
     """What to pickle in place of `fitted`, so that loading it first makes the changes that it was fitted with."""
     if not _changes:
         return fitted
-    steps = [
-        _Call(setattr, (_owner(place), place[-1], _Call(pickle.loads, (value.pickled,))))
-        for place, value in _changes.items()
-    ]
+    steps = [_Call(exec, (_SET_AGAIN, {"place": place, "pickled": value.pickled})) for place, value in _changes.items()]
     return _Call(operator.getitem, ([*steps, fitted], -1))
 
 

@@ -80,7 +80,7 @@ def test_each_fault_fails_its_own_check_and_no_other():
 def test_every_built_in_passes(project, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     offers = [offer for offer in Registry.discover().offers.values() if offer.source == "benchbox-text"]
-    names = [offer.declaration.name for offer in offers]
+    names = [offer.declaration.name for offer in offers if offer.declaration.kind not in ("defaults", "command")]
     lsa = project.write("lsa_plugin.py", LSA)
     lines = project("plugin", "check", *(name + SETTINGS.get(name, "") for name in names), "--plugin", lsa).stdout
     rows = [line.split() for line in lines.splitlines()[1:-2]]

@@ -253,7 +253,7 @@ def test_a_notebooks_change_to_its_own_module_reaches_workers_and_exports(projec
         del sys.modules["notebook_helper"]
     assert before["direct"] == before["indirect"] > after["direct"] == after["indirect"]
     project("export", "model")
-    script = "import benchbox; print(*benchbox.load('model').preprocessor(['soup today']))"
+    script = "import benchbox; print(*benchbox.load('model').pipeline.clean(['soup today']))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "today\n"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -222,6 +223,7 @@ def test_the_publications_splits_are_repeated_exactly(project):
     expected = [n for n in range(120) if not draw.random() < 0.9]
     assert scored_rows(project, labelled_rows(), "holdout[split=row-draw,test_size=0.1,seed=42]") == expected
     expected = train_test_split(np.arange(120), test_size=0.2, random_state=0)[1].tolist()
+    shutil.rmtree("results")
     assert scored_rows(project, labelled_rows(), "holdout[split=shuffle,seed=0]") == expected
 
 

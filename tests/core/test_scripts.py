@@ -67,7 +67,7 @@ def test_the_recommender_reads_characters_too():
 
 @pytest.mark.filterwarnings("ignore:.*other versions", "ignore:Trying to unpickle")
 def test_a_format_1_export_still_cuts_at_marks():
-    stored = benchbox.load(Path(__file__).parents[1] / "formats/format-1/exports/linear").transformer
+    stored = benchbox.load(Path(__file__).parents[1] / "formats/format-1/exports/linear").pipeline.transformer.built
     text = "\u093f".join(stored.get_feature_names_out()[:2])
     assert stored.transform([text]).nnz == stored.transform([text, ""]).nnz == 2
 

@@ -64,7 +64,7 @@ def test_every_family_of_built_in_still_predicts_from_its_export(folder):
 
 @pytest.mark.filterwarnings("ignore:.*other versions", "ignore:Trying to unpickle")
 def test_format_1_verb_lemmas_still_ends_a_name_at_a_mark():
-    assert benchbox.load(STORED / "exports" / "linear").preprocessor(["@the\u093f"]) == ["\u093f"]
+    assert benchbox.load(STORED / "exports" / "linear").pipeline.clean(["@the\u093f"]) == ["\u093f"]
 
 
 def test_a_run_replaces_the_first_releases_files_and_keeps_its_ids(kept):
