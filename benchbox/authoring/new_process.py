@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 from benchbox._utils.errors import PluginError, describe
-from benchbox.pipeline.state import Reader, Stored, Writer
+from benchbox.pipeline.state import SavedObject, StateReader, StateWriter
 from benchbox.registry.discovery import Registry
 
 
@@ -21,7 +21,7 @@ def pickled_through_export(call: Callable[[], object], steps: Iterable[tuple[str
     """Pickle a call, but save the fitted steps within it to a folder as an export would. Unpickling loads them."""
     registry = Registry.discover()
     stored = {
-        id(step): Writer(registry, selector).write(folder / f"step-{number}", step)
+        id(step): StateWriter(registry, selector).write(folder / f"step-{number}", step)
         for number, (selector, step) in enumerate(steps)
     }
 
@@ -36,8 +36,8 @@ def pickled_through_export(call: Callable[[], object], steps: Iterable[tuple[str
     return stream.getvalue()
 
 
-def _load_step(folder: Path, stored: Stored) -> Any:
-    return Reader(Registry.discover(), allow_pickle=True).read(folder, stored)
+def _load_step(folder: Path, stored: SavedObject) -> Any:
+    return StateReader(Registry.discover(), allow_pickle=True).read(folder, stored)
 
 
 def call_all(calls: Sequence[bytes], helpers: bytes, hidden: Collection[Path]) -> list[Any]:

@@ -18,7 +18,7 @@ from harness import labelled_rows
 
 
 def model(factory, **params):
-    return benchbox.Component(benchbox.Model("model", factory), "model", params)
+    return benchbox.Component(benchbox.Model("model", factory, task="classify"), "model", params)
 
 
 def featuriser(factory, produces="sparse", **params):

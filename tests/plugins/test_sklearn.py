@@ -19,7 +19,7 @@ COUNTS = csr_matrix(np.random.default_rng(0).poisson(1 + 4 * (np.arange(9) % 3 =
 
 
 def sweep(factory, *settings):
-    declaration = benchbox.Model(factory.__name__, factory)
+    declaration = benchbox.Model(factory.__name__, factory, task="classify")
     return [benchbox.Component(declaration, f"{declaration.name}{params}", params) for params in settings]
 
 
