@@ -7,6 +7,7 @@ from benchbox._utils.wording import difference_cells, listed
 from benchbox.data.numbers import is_placeholder, read_numbers
 from benchbox.data.table import UNLABELLED, Labels, Table, chunks, folded
 from benchbox.pipeline.evaluator import (
+    Balance,
     Confusion,
     Details,
     Evaluator,
@@ -23,6 +24,7 @@ from benchbox.spec.shared_vectors import timed
 
 __all__ = [
     "UNLABELLED",
+    "Balance",
     "Cleaner",
     "Confusion",
     "Details",

@@ -33,12 +33,14 @@ class Score:
     """What one text can change a mean by."""
     limits: tuple[float | None, float | None] = (None, None)
     """The least and the most that it can be, where it is no fraction and they are known."""
+    scale: float = 1
+    """What is as large for it as 1 is for a fraction. The gate's tolerances are shares of this."""
     seeds: tuple["Score", ...] = ()
     """If it is a mean over seeds, the score of each."""
 
     @classmethod
     def of_mean(cls, values: NDArray[Any]) -> "Score":
-        """The mean of a value, between 0 and 1, for each row."""
+        """The mean of a value for each row, taken for a fraction."""
         mean = float(values.mean())
         return cls(mean, (values.astype(np.float64) - mean) / len(values), step=1 / len(values))
 

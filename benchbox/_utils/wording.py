@@ -14,6 +14,10 @@ _TITLES = {
     "small_class_f1": "small-class F1",
     "precision_at_k": "precision at k",
     "ndcg_at_k": "nDCG at k",
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "spearman": "Spearman",
+    "weighted_kappa": "weighted kappa",
     "nmi": "NMI",
     "ari": "ARI",
     "fit_s": "training, s",
@@ -99,7 +103,7 @@ def findings(audit: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if not audit["overlap"]:
         yield "Overlap", "the data has no validation or test rows of its own"
     yield "Unlabelled", _share(audit["unlabelled"], rows)
-    yield "Classes", f"{len(audit['class_counts']):,}"
+    yield ("Labels", audit["labels"]) if "labels" in audit else ("Classes", f"{len(audit['class_counts']):,}")
 
 
 def _share(part: int, whole: int) -> str:

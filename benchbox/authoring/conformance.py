@@ -142,7 +142,8 @@ def _subjects(registry: Registry, kind: type[Declaration], selector: str) -> Ite
     """Yield a subject for each point of a sweep, and for each kind of features that a model accepts."""
     if kind is Metric:
         metric = registry.find(Metric, selector)
-        yield Subject(f"metric {selector}", drivers.MetricDriver(metric), [registry.code_of(metric)])
+        task = resolve_one(registry, Task, metric.task)
+        yield Subject(f"metric {selector}", drivers.MetricDriver(metric, task), [task.code, registry.code_of(metric)])
     elif kind is Command:
         yield Subject(f"command {selector}", drivers.BuildDriver(registry.find(Command, selector).factory, Callable))
     elif not issubclass(kind, Buildable):

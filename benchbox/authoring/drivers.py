@@ -191,19 +191,28 @@ class MetricDriver(Driver):
 
     checks = SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT
     metric: Metric
+    task: Component[Task]
 
-    def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
-        perfect, poor = self._score(labels, labels), self._score(labels, np.roll(labels, len(labels) // 2))
+    def fit(self, texts: list[str], labels: NDArray[Any]) -> Any:
+        if self._has_own_labels:
+            evaluator = self.task.build()
+            target = evaluator.example_target(labels)
+            labels = evaluator.decode(target.encoded, target.details)
+        perfect, poor = self._score(labels, labels), self._score(labels, np.roll(labels, len(labels) // 2, axis=0))
         if perfect > poor if self.metric.lower_is_better else perfect < poor:
             raise PluginError(f"Right labels score {perfect:g} and wrong ones {poor:g}. Correct `lower_is_better`.")
         return labels[::10].tolist()
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
-        names = [text for text in texts if text.strip() and text not in ORDINARY]
+        names = [text for text in texts if text.strip() and text not in ORDINARY and not self._has_own_labels]
         true, predicted = fitted + names[:1], fitted[1:] + fitted[:1] + names[-1:]
         return [np.array(self._score(np.array(true), np.array(predicted)))]
 
-    def _score(self, true: NDArray[np.str_], predicted: NDArray[np.str_]) -> float:
+    @property
+    def _has_own_labels(self) -> bool:
+        return bool(getattr(self.task.build(), "example_labels", None))
+
+    def _score(self, true: NDArray[Any], predicted: NDArray[Any]) -> float:
         given: NDArray[Any] = predicted
         if self.metric.needs == "scores":
             classes = np.unique(true)

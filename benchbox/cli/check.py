@@ -73,8 +73,9 @@ def _with_rules(baseline: "Baseline", tolerances: list[str], floors: list[str], 
 
     typed_tolerances = [Rule.parse(text, "--tolerance") for text in tolerances]
     typed_floors = [Rule.parse(text, "--floor") for text in floors]
-    for rule in *typed_tolerances, *typed_floors:
-        rule.check_applies([*baseline.rows, *results.latest])
+    for rules in typed_tolerances, typed_floors:
+        for rule in rules:
+            rule.check_applies([*baseline.rows, *results.latest], is_floor=rules is typed_floors)
     return replace(
         baseline,
         tolerances=Tolerances(overridden(baseline.tolerances.rules, typed_tolerances)),

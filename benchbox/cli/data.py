@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from benchbox._utils.environment import data_folder
-from benchbox._utils.errors import Unavailable, describe
+from benchbox._utils.errors import BenchboxError, Unavailable, describe
 from benchbox._utils.wording import findings, printable
 from benchbox.cli.options import Plugins
 from benchbox.cli.plugin_commands import DataGroup
-from benchbox.spec.declarations import Dataset
+from benchbox.spec.declarations import Dataset, Task
 
 app = typer.Typer(cls=DataGroup, help="See which corpora are here, and get the others.", no_args_is_help=True)
 _MOST_CLASSES = 50
@@ -79,28 +79,30 @@ def _whereabouts(dataset: Dataset) -> str:
 @app.command()
 def audit(
     dataset: Annotated[str, typer.Argument(help="A dataset's name or a path, with any options.")],
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="The task that reads the labels.")] = None,
     plugins: Plugins = None,
 ) -> None:
     """Report class balance, lengths, stop words, empty texts, copies, near-copies, conflicts and overlap."""
     from benchbox.cli.console import out, showing_progress
     from benchbox.data.audit import measure
-    from benchbox.pipeline.evaluator import evaluator_of, recognise
+    from benchbox.pipeline.evaluator import Evaluator, recognise
     from benchbox.registry.discovery import Registry
+    from benchbox.registry.resolving import resolve_one
     from benchbox.study.single import load_table, side_column_findings
 
     registry = Registry.discover(plugins or ())
     with showing_progress(), load_table(dataset, plugins or ()) as table:
         found, facts, labels = measure(table), table.entry.facts, table.labelling
-        recognised = recognise(labels, registry, out.print)
-        of_side_columns = side_column_findings(table, recognised.task if recognised else None, registry)
-    if recognised:
-        evaluator = evaluator_of(recognised.task, registry)
-        remarks = [
-            f"{recognised.reason} The task is {recognised.task}.",
-            *(evaluator.review(labels) if evaluator else ()),
-        ]
-    else:
-        remarks = [labels.not_classes] if labels.not_classes else list(labels.class_notes)
+        recognised = None if task else recognise(labels, registry, out.print)
+        name = task or (recognised.task if recognised else registry.defaults.task)
+        of_side_columns = side_column_findings(table, name, registry)
+    evaluator: Evaluator = resolve_one(registry, Task, name).build()
+    remarks = [f"{recognised.reason} The task is {name}."] if recognised else []
+    try:
+        remarks += evaluator.review(labels)
+        found = evaluator.audited(found, labels)
+    except BenchboxError as error:  # An audit is most wanted when a run would refuse the data.
+        remarks.append(str(error))
     for note in filter(None, [*facts["notes"], facts["no_label"], *remarks, *of_side_columns]):
         out.print(printable(note), soft_wrap=True)
     for name, value in findings(found):

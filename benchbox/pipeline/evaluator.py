@@ -38,9 +38,12 @@ class Result:
 
     def mean(self, values: NDArray[Any]) -> Score:
         """Average a value over the scored rows. Rows that are not independent, such as copies, err together."""
+        return replace(self.by_unit(Score.of_mean(values)), fraction=bool(((values >= 0) & (values <= 1)).all()))
+
+    def by_unit(self, score: Score) -> Score:
+        """Pool a score's influence over the scored rows that err together."""
         units = np.unique(self.arrays["units"], return_inverse=True)[1]
-        score = Score.of_mean(values).by_unit(units, texts=len(np.unique(self.arrays["copies"])))
-        return replace(score, fraction=bool(((values >= 0) & (values <= 1)).all()))
+        return score.by_unit(units, texts=len(np.unique(self.arrays["copies"])))
 
     def subset(self, rows: NDArray[Any]) -> Self:
         """Keep only some of a supervised task's scored rows."""
@@ -98,6 +101,17 @@ class Confusion:
     classes: Sequence[str]
     true: NDArray[Any]
     predicted: NDArray[Any]
+    ordered: bool = False
+    """The classes are shown in this order, and not by size."""
+
+
+@dataclass(frozen=True)
+class Balance:
+    """What the audit shows of the labels, in place of classes by size."""
+
+    summary: str
+    counts: dict[str, int]
+    """The rows of each kind, in the order to show."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +146,15 @@ class Evaluator:
     def review(self, labels: Labels) -> Sequence[str]:
         """Say what a user should know about the labels, or raise `BenchboxError`. By default they are classes."""
         return [f"Its labels are ignored. {labels.not_classes}"] if labels.not_classes else labels.class_notes
+
+    def balance(self, labels: Labels) -> Balance | None:
+        """Describe the labels for the audit, if a list of classes by size will not do."""
+        return None
+
+    def audited(self, audit: dict[str, Any], labels: Labels) -> dict[str, Any]:
+        """Give a dataset's audit with this task's `balance`."""
+        balance = self.balance(labels)
+        return audit | {"labels": balance.summary, "class_counts": balance.counts} if balance else audit
 
     def adapt(self, model: Component[Model], seed: int) -> Any:
         """Build the model to fit. A task that `uses_models_of` another wraps those here."""
@@ -210,6 +233,10 @@ class SupervisedEvaluator(Evaluator):
         """
         raise NotImplementedError
 
+    def scores_for_metrics(self, result: Result) -> NDArray[Any]:
+        """Give the class scores as metric plugins get them."""
+        return result.arrays["class_scores"]
+
     def labels(self, answers: Result) -> list[Any]:
         """Give what an export's `predict` returns, from what `encode` did."""
         return list(self.decode(answers.arrays["predicted"], answers.details).tolist())
@@ -250,9 +277,13 @@ class SupervisedEvaluator(Evaluator):
         return result
 
     def check_fit(self, pipeline: Pipeline, texts: list[str], classes: NDArray[np.str_]) -> Any:
-        labels = Labels.of(classes)
-        target = self.target(Labels.of(np.array(self.example_labels)[labels.codes]) if self.example_labels else labels)
+        target = self.example_target(classes)
         return pipeline.fit(texts, self.decode(target.encoded, target.details)), target.details
+
+    def example_target(self, classes: NDArray[np.str_]) -> Target:
+        """Give a target for invented rows of up to three classes."""
+        labels = Labels.of(classes)
+        return self.target(Labels.of(np.array(self.example_labels)[labels.codes]) if self.example_labels else labels)
 
     def check_answer(self, fitted: Any, texts: list[str]) -> list[NDArray[Any]]:
         pipeline, details = fitted

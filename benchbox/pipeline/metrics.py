@@ -36,7 +36,9 @@ class PluginMetric:
         if not math.isfinite(score.value):
             raise ValueError(f"it returned {score.value}")
         limits = self._limits(true, score.value) if self.metric.needs == "labels" else (None, None)
-        return replace(score, lower_is_better=self.metric.lower_is_better, limits=limits)
+        in_labels_units = true.dtype.kind == "f" and limits[1] is None
+        scale = abs(score.value) if in_labels_units and score.value else 1
+        return replace(score, lower_is_better=self.metric.lower_is_better, limits=limits, scale=scale)
 
     def check_direction(self, result: Result, score: Score) -> None:
         """Refuse a metric that prefers the predictions to the true labels."""
@@ -51,7 +53,7 @@ class PluginMetric:
             return true, self.evaluator.decode(result.arrays["predicted"], result.details)
         if CLASS_SCORES not in result.arrays:
             raise Unavailable(f"The metric {self.metric.name} needs class scores, and the model gives none.")
-        scores = result.arrays[CLASS_SCORES]
+        scores = self.evaluator.scores_for_metrics(result)
         lowest = 0 if result.details["score_kind"] == "probability" else np.nanmin(scores) - 1
         return true, np.nan_to_num(scores, nan=lowest)
 

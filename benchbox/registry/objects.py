@@ -19,7 +19,8 @@ from benchbox.spec.features import column_choices, selected_columns
 def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks: Sequence[Task] = ()) -> Declaration:
     """Make a declaration of this kind from an object.
 
-    An object with the kind's methods is used as it is. Any other callable is taken for a factory.
+    An object with the kind's methods is used as it is. Any other callable is taken for a factory. The first of
+    `tasks` is for a model or metric that does not tell its own.
     """
     if isinstance(thing, kind):
         return replace(thing, name=name) if name else thing
@@ -29,7 +30,7 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks:
             "A metric is a function of true and predicted labels. Pass that, not a scorer made from it."
         )
     if kind is Metric and callable(thing):
-        return Metric(name, thing, lower_is_better=_is_a_loss(name, thing))
+        return Metric(name, thing, lower_is_better=_is_a_loss(name, thing, tasks[0]), task=tasks[0].name)
     if kind is Dataset and hasattr(thing, "columns"):
         return Dataset(name, partial(_with_roles, thing))
     if kind is Preprocessor and callable(thing) and _takes_an_argument(thing):
@@ -46,9 +47,9 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks:
         if hasattr(thing, "transform") and not any(hasattr(thing, each) for each in ("predict", "fit_predict")):
             raise BenchboxError(f"{name} transforms but does not predict. Pass it as featurisers=, not models=.")
         return Model(name, partial(_copy, thing), accepts=accepted_by(thing), task=task_of(thing, tasks))
-    if kind is Model and callable(thing) and (accepted := _accepted_by_built(thing)) in (("text",), ("table",)):
-        return Model(name, thing, accepts=accepted)
-    if callable(thing) and kind in (Dataset, Preprocessor, Model):
+    if kind is Model and callable(thing):
+        return _factory_of_models(name, thing, tasks)
+    if callable(thing) and kind in (Dataset, Preprocessor):
         return kind(name, thing)
     if callable(thing) and kind is Featuriser:
         return Featuriser(name, thing, produces="matrix")
@@ -108,29 +109,36 @@ def _attempt(function: Any, argument: Any) -> Any:
         return error
 
 
-def _is_a_loss(name: str, function: Any) -> bool:
+def _is_a_loss(name: str, function: Any, task: Task) -> bool:
     """Whether it gives right labels a lower score than wrong ones."""
     import numpy as np
 
-    truth = np.array(["0", "1", "0", "1"])
+    truth, evaluator = np.array(["0", "1", "0", "1"]), task.factory()
+    if getattr(evaluator, "example_labels", None):
+        target = evaluator.example_target(truth)
+        truth = evaluator.decode(target.encoded, target.details)
     remedy = f"pass benchbox.Metric({name!r}, function, lower_is_better=True or False)"
     try:
         right, wrong = (float(function(truth, predicted)) for predicted in (truth, truth[::-1]))
     except Exception as error:
         raise BenchboxError(
-            f"The metric {name} failed on trial labels ({describe(error)}). Labels are strings, so a function such as "
-            f"f1_score needs average= or pos_label=. If it works only on your own labels, {remedy}."
+            f"The metric {name} failed on trial labels ({describe(error)}). Labels are strings for classes, so a function such as "
+            f"f1_score needs average= or pos_label=. If it is for another task than {task.name}, pass task=. "
+            f"If it works only on your own labels, {remedy}."
         ) from error
     if not (right < wrong or right > wrong):
         raise BenchboxError(f"Cannot tell whether a higher or a lower {name} is better. To say which, {remedy}.")
     return right < wrong
 
 
-def _accepted_by_built(factory: Any) -> tuple[FeatureKind, ...]:
+def _factory_of_models(name: str, factory: Any, tasks: Sequence[Task]) -> Model:
+    """Declare a factory by what it builds."""
     with suppress(Exception):  # A factory that fails does so again in its own row, which reports it.
-        seed = {"seed": 0} if "seed" in inspect.signature(factory).parameters else {}
-        return accepted_by(factory(**seed))
-    return ()
+        built = factory(**{"seed": 0} if "seed" in inspect.signature(factory).parameters else {})
+        model = Model(name, factory, task=task_of(built, tasks))
+        accepted = accepted_by(built)
+        return replace(model, accepts=accepted) if accepted in (("text",), ("table",)) else model
+    return Model(name, factory, task=tasks[0].name if tasks else "")
 
 
 def _as_transformer(function: Any) -> Any:

@@ -145,4 +145,5 @@ def _row(record: Record) -> Row:
     lower = " ".join(name for name, score in record.scores.items() if score.lower_is_better)
     facts = {"id": record.id, "status": record.status, "protocol": record.protocol, "error": record.error}
     facts |= {"uses_seed": record.result.details.get("uses_seed")}
+    facts |= {"scales": " ".join(f"{name}={each.scale:.3g}" for name, each in record.scores.items() if each.scale != 1)}
     return measures(record) | asdict(record.identity) | facts | {"lower_is_better": lower, "format": FORMAT}

@@ -5,14 +5,14 @@ import time
 import traceback
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from benchbox._utils.errors import describe, location
 from benchbox.data.splitting import Proposal, ScoredPipeline
-from benchbox.data.table import texts_in
+from benchbox.data.table import Table, texts_in
 from benchbox.engine.executor import Executor, Outcome
 from benchbox.engine.stage import Stage
 from benchbox.pipeline.pipeline import Recipe
@@ -229,7 +229,7 @@ def _describe_study(
     outcomes, described = datasets.executor.outcomes, {}
     for name, planned in by_dataset.items():
         notes, cautions = side_column_remarks(name, planned_rows, outcomes)
-        info = _describe_dataset(plan, planned, [*reviews.get(name, []), *notes], outcomes, registry.defaults.sample)
+        info = _describe_dataset(plan, planned, [*reviews.get(name, []), *notes], datasets, registry.defaults.sample)
         described[name] = replace(info, audit=info.audit | {"cautions": cautions}) if info.audit and cautions else info
     return StudyRun(
         name=plan.study.name,
@@ -246,7 +246,7 @@ def _describe_study(
 
 
 def _describe_dataset(
-    plan: StudyPlan, planned: PlannedRow, review: list[str], outcomes: Mapping[str, Outcome], sample: str
+    plan: StudyPlan, planned: PlannedRow, review: list[str], datasets: Datasets, sample: str
 ) -> DatasetInfo:
     dataset, facts = planned.cell.dataset, planned.data.facts
     info = DatasetInfo(notes=[*facts.get("notes", []), *review])
@@ -257,8 +257,9 @@ def _describe_dataset(
         info.source = "own" if all(is_own(corpus, facts) for corpus in corpora) else "stand-in"
     if card := dataset.declaration.card:
         info.card = Path(card).read_text(encoding="utf-8")
-    if facts and (audited := outcomes.get(planned.data.audit.key)) and audited.entry:
-        info.audit = audited.entry.facts["audit"]
+    if facts and (audited := datasets.executor.outcomes.get(planned.data.audit.key)) and audited.entry:
+        labels = Table(datasets.executor.entry(planned.data.table)).labelling
+        info.audit = planned.cell.evaluation.evaluator.audited(audited.entry.facts["audit"], labels)
     return info
 
 

@@ -5,13 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.statistics import SIGNIFICANCE
 from benchbox.engine.cache import entry_name
 from benchbox.engine.data_stages import EVERYTHING
 from benchbox.engine.executor import Executor, Observer, executing
 from benchbox.engine.graph import Data, Evaluation, load_stage
-from benchbox.engine.stage import Stage
+from benchbox.engine.stage import Entry
 from benchbox.pipeline.pipeline import Recipe
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
@@ -118,7 +121,8 @@ def _fit_again(record: Record, folder: ResultsFolder, executor: Executor, refit:
     same_code = entry_name(fit.key, observed={}) == record.origin["keys"]["model"]
     if not (refit and same_code):
         tested_later = fold not in evaluation.procedure.fold_names(record.identity.split)
-        _verify(record, data.retest(fit, record.identity.split) if tested_later else fit, executor)
+        scoring = data.retest(fit, record.identity.split) if tested_later else fit
+        _verify(record, evaluation.evaluator, executor.entry(scoring))
     fitted = Fitted.by(data.fit(recipe, evaluation, EVERYTHING, seed) if refit else fit, record, executor)
     return replace(record, origin=record.origin | {"versions": recipe.versions()}), fitted
 
@@ -147,18 +151,24 @@ def _evaluation(record: Record, registry: Registry) -> Evaluation:
     return Evaluation(task, protocol, record.origin["split"]["seed"], plugin or record.metric, code)
 
 
-def _verify(record: Record, stage: Stage, executor: Executor) -> None:
+def _verify(record: Record, evaluator: Any, again: Entry) -> None:
     """Refuse a new fit whose predictions are not the recorded ones.
 
     The scores in an export must be those of the code in it. One fold stands for a cross-validated row.
     """
-    recorded, again = _by_row(record.result.arrays), _by_row(executor.entry(stage).load("arrays"))
-    if not again.items() <= recorded.items():
+    recorded, arrays = record.result.arrays, again.load("arrays")
+    positions = {row: at for at, row in enumerate(recorded["rows"].tolist())}
+    places = [positions.get(row, -1) for row in arrays["rows"].tolist()]
+    then = evaluator.decode(recorded["predicted"][places], record.result.details)
+    now = evaluator.decode(arrays["predicted"], again.facts["details"])
+    if -1 in places or not _are_alike(then, now):
         raise BenchboxError(f"Fitted again, row {record.id} no longer gives its recorded predictions. Rerun it first.")
 
 
-def _by_row(arrays: dict[str, Any]) -> dict[int, int]:
-    return dict(zip(arrays["rows"].tolist(), arrays["predicted"].tolist(), strict=True))
+def _are_alike(then: NDArray[Any], now: NDArray[Any]) -> bool:
+    if then.dtype.kind == "f" and then.shape == now.shape:  # Another processor rounds differently.
+        return bool(np.allclose(then, now, rtol=1e-9, atol=1e-4 * then.std()))
+    return bool(np.array_equal(then, now))
 
 
 def _reload(record: Record, dataset: Component[Dataset], base: Path, executor: Executor) -> Data:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import benchbox
-from benchbox_datasets import ag_news, bbc, guardian, huffpost, news_topics, sample
+from benchbox_datasets import ag_news, bbc, guardian, huffpost, news_topics, sample, sst5
 
 CARDS = Path(__file__).parent / "cards"
 
@@ -17,6 +17,7 @@ def benchbox_datasets() -> list[benchbox.Dataset]:
         ("huffpost", huffpost, ()),
         ("news-topics", news_topics, ("chardet",)),
         ("sample", sample, ()),
+        ("sst5", sst5, ()),
     ]
     return [
         benchbox.Dataset(

@@ -8,6 +8,8 @@ METRICS = {
     "macro_f1": "The mean of the classes' F1 scores.",
     "accuracy": "The share of rows labelled correctly.",
     "small_class_f1": "The mean F1 of the two smallest classes.",
+    "mae": "The mean absolute error, if the labels are numbers. Lower is better.",
+    "weighted_kappa": "Cohen's kappa with quadratic weights, if the classes are numbers.",
 }
 # The first needs no spaces, known language or download.
 GRID = [
@@ -21,7 +23,7 @@ def classify() -> Any:
     """Give each text one of the labels."""
     from benchbox_classify.evaluator import Classification
 
-    return Classification(METRICS)
+    return Classification()
 
 
 def groups_command() -> Any:
@@ -41,7 +43,7 @@ def benchbox_tasks() -> list[benchbox.Task]:
             estimator_type="classifier",
             models=("majority", "naive-bayes", "logreg", "svm"),
             grid=GRID,
-            shown=("accuracy", "macro_f1"),
+            shown=("accuracy", "macro_f1", "mae", "weighted_kappa"),
             requires=(),
         )
     ]

@@ -1,6 +1,6 @@
 """How a classifier is driven, scored and shown."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 import benchbox
 from benchbox.tasks import (
+    UNLABELLED,
+    Balance,
     Confusion,
     Details,
     Labels,
@@ -24,19 +26,38 @@ from benchbox.tasks import (
     difference_cells,
     listed,
 )
+from benchbox_classify import ordinal
 from benchbox_classify.predictions import Predictions
 
+_FOR_ANY_CLASSES = ("macro_f1", "accuracy", "small_class_f1")
 _MOST_COMPARED = 12
+_MOST_GRADES = 10
 
 
 class Classification(SupervisedEvaluator):
-    def __init__(self, metrics: Iterable[str]) -> None:
-        self.metrics = list(metrics)
-
     def target(self, labels: Labels) -> Target:
         if not labels.counts:
             raise benchbox.BenchboxError(labels.absence or "It has no `label` column, which classification needs.")
-        return Target(labels.codes, strata=labels.codes, details={"class_counts": labels.counts})
+        values = ordinal.values_of(labels.counts)
+        if values is None:
+            return Target(labels.codes, strata=labels.codes, details={"class_counts": labels.counts})
+        # Splits are drawn from the order of the names, whichever order the classes are shown in.
+        places = np.append(values.argsort().argsort(), UNLABELLED).astype(np.int32)
+        return Target(places[labels.codes], strata=labels.codes, details={"class_counts": _by_value(labels, values)})
+
+    def review(self, labels: Labels) -> Sequence[str]:
+        advice = ["If the labels are amounts, add --task regress."] if _may_be_amounts(labels) else []
+        if labels.not_classes:
+            raise benchbox.BenchboxError(" ".join([labels.not_classes, *advice]))
+        return [*labels.class_notes, *advice]
+
+    def balance(self, labels: Labels) -> Balance | None:
+        values = ordinal.values_of(labels.counts)
+        return None if values is None else Balance(f"{len(values):,} classes", _by_value(labels, values))
+
+    def scores_for_metrics(self, result: Result) -> NDArray[Any]:
+        """Put the columns in the order of the names, as scikit-learn's metrics expect of labels that are strings."""
+        return result.arrays["class_scores"][:, np.argsort(list(result.details["class_counts"]))]
 
     def decode(self, encoded: NDArray[Any], details: Details) -> NDArray[Any]:
         return np.asarray(np.array(list(details["class_counts"]))[encoded])
@@ -80,7 +101,7 @@ class Classification(SupervisedEvaluator):
 
     def scores(self, result: Result) -> dict[str, Score]:
         predictions = Predictions.of(result)
-        return {name: predictions.score(name) for name in self.metrics}
+        return {name: predictions.score(name) for name in _FOR_ANY_CLASSES} | ordinal.scores(result)
 
     def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
         predictions = Predictions.of(result)
@@ -88,7 +109,10 @@ class Classification(SupervisedEvaluator):
         return by_class | {"weighted_f1": lambda: predictions.f1(predictions.occurring, by_size=True)}
 
     def details(self, result: Result, with_text: bool) -> list[TextTable | Confusion]:
-        return [Confusion(list(result.details["class_counts"]), result.arrays["true"], result.arrays["predicted"])]
+        classes = list(result.details["class_counts"])
+        values = ordinal.values_of(classes)
+        ordered = values is not None and bool((np.diff(values) > 0).all())
+        return [Confusion(classes, result.arrays["true"], result.arrays["predicted"], ordered)]
 
     def mistakes(self, result: Result, most: int) -> tuple[str, list[Mistake]]:
         arrays, kind, classes = result.arrays, result.details["score_kind"], list(result.details["class_counts"])
@@ -106,6 +130,8 @@ class Classification(SupervisedEvaluator):
 
     def compare(self, first: Result, second: Result) -> TextTable | None:
         a, b = Predictions.of(first), Predictions.of(second)
+        if a.classes != b.classes:  # An earlier Benchbox sorted numbers as text.
+            return None
         gaps = abs(a.class_f1() - b.class_f1())
         widest = sorted((at for at, gap in enumerate(gaps) if gap), key=lambda at: -gaps[at])[:_MOST_COMPARED]
         rows = [
@@ -135,6 +161,16 @@ class Classification(SupervisedEvaluator):
             if np.isfinite(scores[0]).all() and not are_shares:
                 raise PluginError("The probabilities from `predict_proba` do not add up to 1.")
         return [predicted, *scores]
+
+
+def _by_value(labels: Labels, values: NDArray[np.float64]) -> dict[str, int]:
+    counts = list(labels.counts.items())
+    return dict(counts[at] for at in values.argsort())
+
+
+def _may_be_amounts(labels: Labels) -> bool:
+    """Whether they are many numbers, and some too rare for a class."""
+    return len(labels.counts) > _MOST_GRADES > min(labels.counts.values()) and not np.isnan(labels.numbers).any()
 
 
 def _indices(predicted: Any, rows: int, index: dict[str, int]) -> NDArray[np.int32]:

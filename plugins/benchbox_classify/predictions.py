@@ -68,7 +68,7 @@ class Predictions:
             return Score.of_mean(self.true == self.predicted).by_unit(self.unit_numbers, self.texts)
         if metric == "macro_f1":
             return self.f1(self.occurring, fixed=False)
-        by_size = np.argsort(list(self.class_sizes.values()), kind="stable")
+        by_size = np.lexsort((self.classes, list(self.class_sizes.values())))
         return self.f1(by_size[self.support[by_size] > 0][:2])
 
     def f1(self, classes: NDArray[np.int64] | list[int], fixed: bool = True, by_size: bool = False) -> Score:

@@ -20,7 +20,7 @@ from benchbox.views.gate.rows import (
 )
 from benchbox.views.gate.rules import Rule, Tolerances, breaches
 
-_FACTS = (*IDENTITY, "task", "status", "metric", *CONDITIONS, "picked_on", "epochs", "lower_is_better")
+_FACTS = (*IDENTITY, "task", "status", "metric", *CONDITIONS, "picked_on", "epochs", "lower_is_better", "scales")
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,11 @@ class StoredRow:
     def lower_is_better(self, measure: str) -> bool:
         return measure in TIMES or measure in self["lower_is_better"].split()
 
+    def scale(self, score: str) -> float:
+        """What is as large for a score as 1 is for a fraction."""
+        scales = dict(each.rpartition("=")[::2] for each in self["scales"].split())
+        return spreadsheet.number(scales.get(score, "")) or 1
+
     @property
     def merit(self) -> float:
         """The score that ranks it, signed so that more is better."""

@@ -44,17 +44,25 @@ class Rule:
             )
         return cls(shareable_selector(plugin.strip()) or ANY, metric.strip() or ANY, number)
 
-    def check_applies(self, rows: Sequence[StoredRow]) -> None:
+    def check_applies(self, rows: Sequence[StoredRow], is_floor: bool) -> None:
         """Refuse a rule that names nothing in these rows. Misspelt, it would leave the default in force."""
         measures = {ANY, *TIMES, *(name for row in rows for name in row.scores)}
         if self.metric not in measures:
             raise BenchboxError(f"{unknown('metric', self.metric, measures)} For a model, write MODEL:*=AMOUNT.")
         if self.plugin != ANY and not any(row.uses(self.plugin) for row in rows):
             raise unknown("model", self.plugin, {name_of(row["model"]) for row in rows})
-        gains = [row.number(self.metric) for row in rows if not row.lower_is_better(self.metric)]
-        scores = [score for score in gains if score is not None]
-        if self.amount > 1 and (self.metric == ANY or (scores and max(scores) <= 1)):
+        if self.amount > 1 and self._is_for_fractions(rows, is_floor):
             raise BenchboxError(f"Scores are fractions, so {self.amount:g} points would be {self.amount / 100:g}.")
+
+    def _is_for_fractions(self, rows: Sequence[StoredRow], is_floor: bool) -> bool:
+        """Whether its amount is a fraction. A floor that names no metric is for the one that ranks each row."""
+        if self.metric == ANY and not is_floor:
+            return True
+        measures = ((row, row["metric"] if self.metric == ANY else self.metric) for row in rows)
+        known = [(row, name, score) for row, name in measures if (score := row.number(name)) is not None]
+        return bool(known) and all(
+            score <= 1 and row.scale(name) == 1 and not row.lower_is_better(name) for row, name, score in known
+        )
 
     def covers(self, row: StoredRow, measure: str) -> bool:
         named = self.metric == measure or (self.metric == ANY and measure not in TIMES)
@@ -76,7 +84,9 @@ class Tolerances:
         rule = max(covering, key=lambda rule: rule.precedence, default=None)
         if measure in TIMES:
             return max((rule.amount if rule else SLOWDOWN) * float(row[measure]), TIMES[measure])
-        return rule.amount if rule else max(_default(row, measure), noise)
+        if not rule:
+            return max(_default(row, measure), noise)
+        return rule.amount * (row.scale(measure) if rule.metric == ANY else 1)  # One amount must suit every score.
 
 
 def overridden(stored: Iterable[Rule], typed: Iterable[Rule]) -> list[Rule]:
@@ -91,8 +101,8 @@ def _default(row: StoredRow, score: str) -> float:
     Another processor rounds differently. Over epochs that difference grows, and it shows more on fewer rows.
     """
     if not row["epochs"]:
-        return DETERMINISTIC
-    return max(2 * (row.margin(score) or 0), LEAST_FOR_NEURAL)
+        return DETERMINISTIC * row.scale(score)
+    return max(2 * (row.margin(score) or 0), LEAST_FOR_NEURAL * row.scale(score))
 
 
 def breaches(floors: list[Rule], rows: Iterable[StoredRow]) -> dict[StoredRow, str]:

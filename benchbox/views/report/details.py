@@ -83,7 +83,8 @@ def _fact(name: str, value: Any) -> str:
 
 def _block(block: TextTable | Confusion, class_lists: dict[tuple[str, ...], int]) -> Detail:
     if isinstance(block, Confusion):
-        return {"classes": class_lists.setdefault(tuple(block.classes), len(class_lists)), "confusion": _cells(block)}
+        classes = class_lists.setdefault(tuple(block.classes), len(class_lists))
+        return {"classes": classes, "confusion": _cells(block), "ordered": block.ordered}
     rows = [list(map(wording.score, row)) for row in block.rows]
     return {
         "name": block.name,

@@ -46,7 +46,7 @@ function command(row) {
 }
 
 // The matrix comes as pairs: a step along the cells in reading order, and the count there.
-function tally(pairs, names) {
+function tally(pairs, names, ordered) {
   const classes = names.map((name) => ({ name, support: 0, calls: 0, hits: 0, calledAs: new Map() }));
   for (let at = 0, cell = 0; at < pairs.length; at += 2) {
     cell += pairs[at];
@@ -56,7 +56,7 @@ function tally(pairs, names) {
     actual.calledAs.set(called, rows);
     if (actual === called) actual.hits = rows;
   }
-  return classes.filter((each) => each.support + each.calls).sort((a, b) => b.support - a.support);
+  return classes.filter((each) => each.support + each.calls).sort((a, b) => (ordered ? 0 : b.support - a.support));
 }
 
 function matrixCell(actual, called) {
@@ -69,16 +69,16 @@ function matrixCell(actual, called) {
   return cell;
 }
 
-function matrix(classes) {
+function matrix(classes, ordered) {
   const shown = classes.slice(0, MOST_CLASSES);
   const label = (each) => element("th", { title: each.name }, element("span", {}, each.name));
   const header = element("thead", {}, element("tr", {}, element("th"), shown.map(label)));
   const lines = shown.map((actual) => element("tr", {}, label(actual), shown.map((called) => matrixCell(actual, called))));
   const className = shown.length > 20 ? "matrix dense" : "matrix";
-  const part = shown.length < classes.length ? ` These are the ${shown.length} largest of ${count(classes.length)} classes.` : "";
+  const part = shown.length < classes.length ? ` These are the ${shown.length} ${ordered ? "lowest" : "largest"} of ${count(classes.length)} classes.` : "";
   return [
     heading("Confusion matrix"),
-    remark(`Each line is a true class, largest first, with the percentage of its rows that went to each column's class.${part}`),
+    remark(`Each line is a true class, ${ordered ? "in order" : "largest first"}, with the percentage of its rows that went to each column's class.${part}`),
     scrolling(element("table", { id: "confusion", className }, header, element("tbody", {}, lines))),
   ];
 }
@@ -106,8 +106,8 @@ function block(given) {
   if (!given.confusion) {
     return [heading(given.title), given.remark ? remark(given.remark) : "", table(given.name, given.header, given.rows)];
   }
-  const classes = tally(given.confusion, data.classes[given.classes]);
-  return [...matrix(classes), byClass(classes)];
+  const classes = tally(given.confusion, data.classes[given.classes], given.ordered);
+  return [...matrix(classes, given.ordered), byClass(classes)];
 }
 
 function mistakes({ mistakes: { title, items } }) {
