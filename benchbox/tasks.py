@@ -2,9 +2,9 @@
 
 from benchbox._utils.errors import PluginError
 from benchbox._utils.folds import Rows
+from benchbox._utils.numbers import is_placeholder, read_numbers
 from benchbox._utils.statistics import Score, critical_value
 from benchbox._utils.wording import difference_cells, listed
-from benchbox.data.numbers import is_placeholder, read_numbers
 from benchbox.data.table import UNLABELLED, Labels, Table, chunks, folded
 from benchbox.pipeline.evaluator import (
     Balance,

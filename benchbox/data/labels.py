@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from benchbox._utils import spreadsheet
 from benchbox._utils.errors import BenchboxError, check_format
+from benchbox._utils.numbers import is_placeholder, read_numbers
 from benchbox._utils.wording import counted, listed
-from benchbox.data.numbers import is_placeholder, read_numbers
 from benchbox.data.readers.strings import marked_positions, one_label, present, respelt
 from benchbox.data.table import folded
 

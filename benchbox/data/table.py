@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from benchbox._utils.digests import digest
 from benchbox._utils.folds import Rows
-from benchbox.data.numbers import read_numbers
+from benchbox._utils.numbers import read_numbers
 
 UNLABELLED = -1
 _CHUNK_BYTES = 16 << 20

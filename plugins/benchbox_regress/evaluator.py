@@ -48,7 +48,11 @@ class Regression(SupervisedEvaluator):
 
     def review(self, labels: Labels) -> list[str]:
         missing = int(np.isnan(_values(labels)).sum())
-        return [f"Rows with no number are left out of regression: {missing:,}."] if missing else []
+        notes = [f"Rows with no number are left out of regression: {missing:,}."] if missing else []
+        with_comma = ((name, value) for name, value in zip(labels.counts, labels.numbers, strict=True) if "," in name)
+        if example := next(with_comma, None):
+            notes.append(f"Read {listed([example[0]])} as {example[1]:.12g}.")
+        return notes
 
     def balance(self, labels: Labels) -> Balance:
         values = _values(labels)

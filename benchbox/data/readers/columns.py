@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox._utils.errors import BenchboxError, nearest
+from benchbox._utils.numbers import read_numbers
 from benchbox._utils.wording import listed
 from benchbox.data.labels import are_numbers, why_not_classes, why_not_labels
-from benchbox.data.numbers import read_numbers
 from benchbox.data.readers.formats import one_hot
 from benchbox.data.readers.options import LABEL_NAMES, SPLITS, TEXT_NAMES, Options, fold
 from benchbox.data.readers.strings import present
