@@ -122,8 +122,8 @@ def _is_a_loss(name: str, function: Any, task: Task) -> bool:
         right, wrong = (float(function(truth, predicted)) for predicted in (truth, truth[::-1]))
     except Exception as error:
         raise BenchboxError(
-            f"The metric {name} failed on trial labels ({describe(error)}). Labels are strings for classes, so a function such as "
-            f"f1_score needs average= or pos_label=. If it is for another task than {task.name}, pass task=. "
+            f"The metric {name} failed on trial labels ({describe(error)}). Labels are strings for classes, so a "
+            f"function such as f1_score needs average= or pos_label=. If it is not for {task.name}, pass task=. "
             f"If it works only on your own labels, {remedy}."
         ) from error
     if not (right < wrong or right > wrong):

@@ -11,9 +11,9 @@ METRICS = {
     "rmse": "The root of the mean squared error, in the labels' units. Lower is better.",
     "spearman": "The correlation between the ranks of the labels and of the predictions.",
 }
-# Chosen by benchmarks/regression-defaults.toml.
+# benchmarks/regression-defaults.toml chose the featuriser and the lower penalties. The highest is for noisy labels.
 GRID = [
-    ("ngrams", ["ridge-regression[alpha=[0.5,2],nearest_label=[False,True]]"]),
+    ("ngrams", ["ridge-regression[alpha=[0.5,1,4],nearest_label=[False,True]]"]),
     ("text", ["mean"]),
 ]
 

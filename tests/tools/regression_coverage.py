@@ -34,10 +34,10 @@ def scores(task, true, predicted, copies=1):
     return {name: found[name] for name in ("mae", "rmse", "spearman", "weighted_kappa") if name in found}
 
 
-def simulate(task, draw, rows, samples, copies=1):
+def simulate(task, draw, rows, samples, copies=1, population=1_000_000):
     """Give each metric's coverage, and the share of paired tests that find two equally good models to differ."""
     generator = np.random.default_rng(0)
-    true, (predicted, _) = draw(generator, 1_000_000)
+    true, (predicted, _) = draw(generator, population)
     truth = {name: score.value for name, score in scores(task, true, predicted).items()}
     counts = {name: np.zeros(2) for name in truth}
     for _ in range(samples):
