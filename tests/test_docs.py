@@ -26,6 +26,9 @@ def desk(project):
     for name in "tickets.csv", "april.csv", "new-tickets.csv":
         project.write_csv(name, tickets)
     project.write_csv("orders.csv", [row | {"age": 20 + at % 7, "shop": "Leeds"} for at, row in enumerate(tickets)])
+    stars = [{"text": row["text"], "label": len(row["label"]) + at % 2} for at, row in enumerate(tickets)]
+    project.write_csv("stars.csv", stars)
+    project.write_csv("prices.csv", [row | {"label": row["label"] + at / 100} for at, row in enumerate(stars)])
     titles = ["First headline", "Second headline", *(f"Headline {n}" for n in range(118))]
     project.write_csv(
         "articles.csv", [row | {"title": title} for row, title in zip(labelled_rows(), titles, strict=True)]

@@ -35,6 +35,8 @@ class Score:
     """The least and the most that it can be, where it is no fraction and they are known."""
     scale: float = 1
     """What is as large for it as 1 is for a fraction. The gate's tolerances are shares of this."""
+    skewed: bool = False
+    """A few rows can have most of its error, so its interval reaches further on their side."""
     seeds: tuple["Score", ...] = ()
     """If it is a mean over seeds, the score of each."""
 
@@ -106,7 +108,8 @@ class Score:
         width = most - least
         errors = critical_value(self.freedom)
         if math.isinf(width):
-            return self._around(errors * math.sqrt(self.variance))
+            margin, lean = errors * math.sqrt(self.variance), self._lean(errors)
+            return max(self.value - margin + min(lean, 0), least), min(self.value + margin + max(lean, 0), most)
         share = (self.value - least) / width
         share_variance = self.variance / width**2
         spread = max(share * (1 - share), 0)
@@ -136,6 +139,12 @@ class Score:
     @property
     def _seed_variance(self) -> float:
         return sum(part**2 for part in self.seed_influence)
+
+    def _lean(self, errors: float) -> float:
+        """Johnson's correction for skew: a sample that lacks the rare large errors understates their spread too."""
+        if not (self.skewed and self.variance):
+            return 0
+        return (2 * errors**2 + 1) / 6 * float((self.influence**3).sum()) / self.variance
 
     def _around(self, margin: float) -> tuple[float, float]:
         least, most = self.bounds

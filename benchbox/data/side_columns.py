@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.errors import BenchboxError, unknown
-from benchbox._utils.numbers import decimal_mark, read_number
+from benchbox._utils.numbers import decimal_mark, is_placeholder, read_number
 from benchbox._utils.wording import listed
-from benchbox.data.numbers import is_placeholder
 from benchbox.data.readers.options import fold
 from benchbox.data.table import Cell, folded
 

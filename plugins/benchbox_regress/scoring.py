@@ -21,7 +21,9 @@ def rmse(true: Floats, predicted: Floats) -> Score:
 
 
 def _in_units(score: Score, true: Floats) -> Score:
-    return replace(score, fraction=False, lower_is_better=True, limits=(0, None), scale=float(true.std()) or 1)
+    return replace(
+        score, fraction=False, lower_is_better=True, limits=(0, None), scale=float(true.std()) or 1, skewed=True
+    )
 
 
 def spearman(true: Floats, predicted: Floats) -> Score:

@@ -7,7 +7,7 @@ import pytest
 import benchbox
 from benchbox.data.tidying import tidy
 from benchbox.pipeline.evaluator import evaluator_of
-from benchbox.tasks import Labels, read_numbers
+from benchbox.tasks import Labels, PluginError, read_numbers
 
 REGRESSION = evaluator_of("regress")
 NAN = float("nan")
@@ -64,5 +64,5 @@ def test_inner_folds_are_balanced_over_quantiles():
 
 @pytest.mark.parametrize("predicted", [["a", "b"], [1.0], [1.0, NAN], [[1, 2], [3, 4]]])
 def test_a_model_must_give_a_number_for_each_row(predicted):
-    with pytest.raises(benchbox.BenchboxError, match="The model mine"):
+    with pytest.raises(PluginError, match="The model mine"):
         REGRESSION.answers("mine", benchbox.Prediction(predicted), 2, {})

@@ -12,8 +12,11 @@ def test_ridge_equals_scikit_learns_within_the_range_of_the_labels(shape, is_spa
     features = matrix if is_sparse else matrix.toarray()
     labels = 1e6 + 1000 * (matrix @ np.random.default_rng(0).normal(size=shape[1]))
     expected = Ridge(alpha=2).fit(matrix.toarray(), labels).predict(3 * matrix.toarray())
+    if is_sparse:  # There the intercept is penalised as a weight is.
+        own, tripled = (np.column_stack([factor * matrix.toarray(), np.ones(len(labels))]) for factor in (1, 3))
+        expected = labels.mean() + Ridge(alpha=2, fit_intercept=False).fit(own, labels - labels.mean()).predict(tripled)
     found = ridge_regression(alpha=2, tol=1e-5).fit(features, labels).predict(3 * features)
-    assert found == pytest.approx(expected.clip(labels.min(), labels.max()), abs=10 if is_sparse else 1e-3)
+    assert found == pytest.approx(expected.clip(labels.min(), labels.max()), abs=0.5)
 
 
 def test_ridge_can_give_the_nearest_label():

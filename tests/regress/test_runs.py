@@ -20,7 +20,7 @@ ANOTHER_TASK = """
 
     class Fixed:
         def fit(self, features, labels): pass
-        def predict(self, features): return ["tech"] * len(features)
+        def predict(self, features): return ["tech"] * features.shape[0]
 
     class Stubborn(Classification):
         def adapt(self, model, seed): return Fixed()
@@ -58,11 +58,11 @@ def test_continuous_labels_go_from_a_file_to_a_gate_and_an_export(project, comma
     assert all(part in report for part in ("--task regress", "Errors by true value", "numbers from"))
     assert "Where it comes from" in command("compare", ranked.iloc[0]["id"], "mean").stdout
 
-    assert command("check", "base.csv", "--update", "--floor", "4000", "--tolerance", "rmse=50").exit_code == 0
+    assert command("check", "--baseline", "base.csv", "--update", "--floor", "4000", "--tolerance", "rmse=50").exit_code == 0
     for change, passes in (5, True), (100, False):  # The labels' deviation is about 3,000.
         changed = pd.read_csv("results/leaderboard.csv", dtype=str)
         changed.assign(mae=changed["mae"].astype(float) + change).to_csv("changed.csv", index=False)
-        assert (command("check", "base.csv", "--out", "changed.csv").exit_code == 0) == passes
+        assert (command("check", "--baseline", "base.csv", "--out", "changed.csv").exit_code == 0) == passes
 
     command("export", "model", "--refit")
     assert abs(benchbox.load("model").predict(frame["text"]) - frame["price"]).mean() < 1500
@@ -104,6 +104,6 @@ def test_a_task_can_use_anothers_models_and_keeps_its_own_rows(project, command)
     for _ in range(2):
         benchbox.run(**settings, task="stubborn")
     assert [row["task"] for row in project.leaderboard()] == ["classify", "stubborn"]
-    assert "task changed" in command("check", "base.csv").stdout
+    assert "task changed" in command("check", "--baseline", "base.csv").stdout
     command("export", "model", "--refit")
     assert benchbox.load("model").predict(["bread"]) == ["tech"]

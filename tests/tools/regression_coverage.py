@@ -20,6 +20,10 @@ def skewed(generator, rows):
     return np.exp(true / 3), np.exp(predicted / 3)
 
 
+def very_skewed(generator, rows):
+    return tuple(each**1.5 for each in skewed(generator, rows))
+
+
 def stars(generator, rows):
     return tuple((each + 2.6).round().clip(0, 4) for each in continuous(generator, rows))
 
@@ -52,8 +56,8 @@ def simulate(task, draw, rows, samples, copies=1, population=1_000_000):
 EVALUATORS = {task: evaluator_of(task) for task in ("regress", "classify")}
 
 if __name__ == "__main__":
-    for task, draw in ("regress", continuous), ("regress", skewed), ("regress", stars), ("classify", stars):
+    for task, draw in (*(("regress", each) for each in (continuous, skewed, very_skewed, stars)), ("classify", stars)):
         for rows, copies in (200, 1), (300, 3), (1000, 1):
             found = simulate(task, draw, rows, int(sys.argv[1]) if sys.argv[1:] else 2000, copies)
             shown = "  ".join(f"{name} {covered:.1%} ({differ:.1%})" for name, (covered, differ) in found.items())
-            print(f"{task:9}{draw.__name__:11}{rows:5} rows x {copies}  {shown}")
+            print(f"{task:9}{draw.__name__:12}{rows:5} rows x {copies}  {shown}")
