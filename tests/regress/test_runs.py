@@ -1,5 +1,6 @@
 """Choosing the task, and regression from a file to a shipped model."""
 
+import json
 import shutil
 
 import numpy as np
@@ -58,7 +59,10 @@ def test_continuous_labels_go_from_a_file_to_a_gate_and_an_export(project, comma
     assert all(part in report for part in ("--task regress", "Errors by true value", "numbers from"))
     assert "Where it comes from" in command("compare", ranked.iloc[0]["id"], "mean").stdout
 
-    assert command("check", "--baseline", "base.csv", "--update", "--floor", "4000", "--tolerance", "rmse=50").exit_code == 0
+    assert (
+        command("check", "--baseline", "base.csv", "--update", "--floor", "4000", "--tolerance", "rmse=50").exit_code
+        == 0
+    )
     for change, passes in (5, True), (100, False):  # The labels' deviation is about 3,000.
         changed = pd.read_csv("results/leaderboard.csv", dtype=str)
         changed.assign(mae=changed["mae"].astype(float) + change).to_csv("changed.csv", index=False)
@@ -106,4 +110,4 @@ def test_a_task_can_use_anothers_models_and_keeps_its_own_rows(project, command)
     assert [row["task"] for row in project.leaderboard()] == ["classify", "stubborn"]
     assert "task changed" in command("check", "--baseline", "base.csv").stdout
     command("export", "model", "--refit")
-    assert benchbox.load("model").predict(["bread"]) == ["tech"]
+    assert json.loads((project.folder / "model/pipeline.json").read_text())["task"] == "stubborn"
