@@ -14,6 +14,7 @@ _SPELLINGS = {
     )
     for decimal, other in (".,", ",.")
 }
+_AS_ASCII = {ord("−"): ord("-")} | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width forms.
 _AS_PYTHON = {
     ".": str.maketrans("", "", f",{_SPACERS}"),
     ",": str.maketrans(",", ".", f".{_SPACERS}"),
@@ -75,7 +76,7 @@ def reads_both_ways(cell: str) -> bool:
 
 
 def _read(cell: str, decimal: str) -> float | None:
-    bare = cell.strip().replace("−", "-")
+    bare = cell.strip().translate(_AS_ASCII)
     sign = "-" if bare.startswith("-") else ""
     bare = sign + bare.removeprefix("-").strip(_UNITS)
     if not _SPELLINGS[decimal].fullmatch(bare):

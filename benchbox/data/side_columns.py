@@ -1,6 +1,7 @@
 """The columns beside the text: which of a dataset's they are, and what a column's training rows say that it holds."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -84,7 +85,7 @@ def spelt(cell: Cell) -> str:
 
 
 def _category(cell: Cell) -> str:
-    return folded(spelt(cell))
+    return folded(unicodedata.normalize("NFKC", spelt(cell)))
 
 
 def _is_missing(category: str) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from benchbox._utils.folds import Rows
 from benchbox._utils.numbers import reads_both_ways
-from benchbox._utils.wording import listed
+from benchbox._utils.wording import counted, listed
 from benchbox.data.side_columns import Column
 from benchbox.data.table import Cell, Table
 from benchbox.pipeline.evaluator import Target
@@ -27,11 +27,17 @@ def describe_columns(table: Table, train: Rows) -> list[str]:
 
 def _kind(cells: list[Cell]) -> str:
     column = Column.learnt_from(cells)
-    if column.knots:
-        unclear = next((cell for cell in cells if isinstance(cell, str) and reads_both_ways(cell)), None)
-        return f"numbers, taking {unclear} as {column.numbers([unclear])[0]:g}" if unclear else "numbers"
-    count = len(column.categories)
-    return f"{count:,} categories" if count > 1 else "of no use, as fewer than two values repeat"
+    if not column.knots:
+        count = len(column.categories)
+        return f"{count:,} categories" if count > 1 else "fewer than two of its values repeat"
+    remarks = ["numbers"]
+    if unclear := next(
+        (cell for cell in dict.fromkeys(cells) if isinstance(cell, str) and reads_both_ways(cell)), None
+    ):
+        remarks.append(f"taking {unclear} as {column.numbers([unclear])[0]:g}")
+    if missing := int(np.isnan(column.numbers(cells)).sum()):
+        remarks.append(f"with none in {counted(missing, 'training row')}")
+    return ", ".join(remarks)
 
 
 def giveaways(table: Table, target: Target, train: Rows) -> Iterator[str]:

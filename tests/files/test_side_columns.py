@@ -12,7 +12,7 @@ import benchbox
 from benchbox import BenchboxError
 from benchbox.data.side_columns import Column
 from benchbox.pipeline.evaluator import Target
-from benchbox.pipeline.giveaways import giveaways
+from benchbox.pipeline.giveaways import describe_columns, giveaways
 from benchbox.pipeline.side_features import WEIGHT, SideFeatures
 from benchbox.study.single import load_table
 from harness import labelled_rows
@@ -34,6 +34,7 @@ def tickets(count=60):
         (["3,5", "12,25", "7"], ["1.234,5", "1.234", "2,500", "2.5", "", None], [1234.5, 1234, 2.5, 2.5, NAN, NAN]),
         (["3.5", "950"], ["1,200", "1.200", "3,5", " $4 ", "−2", "1 200"], [1200, 1.2, 3.5, 4, -2, 1200]),
         (["3,5", "N/A", "unknown", "?"], [1.234, "lots", float("inf")], [1.234, NAN, NAN]),
+        (["２６.５", "7"], ["１２"], [12]),
         (["A12", "B7", "12", "12"], ["12"], [NAN]),
     ],
 )
@@ -92,6 +93,14 @@ def test_only_the_named_columns_count_in_the_fingerprints():
     assert fingerprints(rows, columns=("Shop", "Age")) == before
     assert fingerprints(rows) == fingerprints(edited)
     assert not set(before) & set(fingerprints(rows))
+
+
+def test_the_notes_say_how_each_column_was_read():
+    frame = pd.DataFrame(tickets(4)).assign(Age=["1,200", "950", "N/A", None])
+    with load_table(benchbox.read_dataset(frame, label="Queue", columns=["Age", "Shop"])) as table:
+        assert describe_columns(table, np.arange(4)) == [
+            "Side columns: 'Age' (numbers, taking 1,200 as 1200, with none in 2 training rows), 'Shop' (2 categories)."
+        ]
 
 
 def test_the_advice_about_ignored_prose_works_when_pasted(project):
