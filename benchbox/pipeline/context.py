@@ -44,6 +44,11 @@ class Context:
         dates = None if self.dates is None else self.dates[rows]
         return replace(self, target=self.target.subset(rows), units=self.units[rows], dates=dates)
 
+    def for_classes(self, classes: Any) -> Self:
+        """Give the context for a classifier that is fitted on the same rows, with these classes as its labels."""
+        evaluator = default_evaluator()
+        return replace(self, evaluator=evaluator, target=evaluator.target(Labels.of(classes)), metric=None)
+
     def hold_out(self, share: float, seed: int | None = None) -> tuple[Rows, Rows]:
         """Split the rows as the run does, into those to train on and a share to score, which may be none."""
         if self.dates is not None:

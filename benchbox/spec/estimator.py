@@ -41,6 +41,8 @@ class Estimator(Saveable):
 
     estimator_type: ClassVar[str] = "classifier"
     """What kind of model it is, in scikit-learn's words. A featuriser ignores it."""
+    multi_label: ClassVar[bool] = False
+    """A classifier's `fit` also takes an indicator matrix, with a column for each label."""
     requires_fit: ClassVar[bool] = True
     """False if fitting leaves no attribute that ends in an underscore."""
 
@@ -81,7 +83,7 @@ class Estimator(Saveable):
             estimator_type=kind,
             target_tags=TargetTags(required=not is_featuriser),
             transformer_tags=TransformerTags(preserves_dtype=[]) if is_featuriser else None,
-            classifier_tags=ClassifierTags() if kind == "classifier" else None,
+            classifier_tags=ClassifierTags(multi_label=self.multi_label) if kind == "classifier" else None,
             regressor_tags=RegressorTags() if kind == "regressor" else None,
             requires_fit=self.requires_fit,
             input_tags=InputTags(two_d_array=not is_featuriser, sparse=not is_featuriser, string=is_featuriser),

@@ -96,7 +96,11 @@ def _with_scores(prediction: Prediction, estimator: Any, features: Any) -> Predi
     classes = getattr(estimator, "classes_", ())
     if method is None or not len(classes):
         return prediction
-    scores = np.asarray(getattr(estimator, method)(features))
+    scores = getattr(estimator, method)(features)
+    if isinstance(classes, list) and np.ndim(classes[0]) and isinstance(scores, list):  # An array for each output.
+        scores = np.column_stack([each[:, own == 1].sum(axis=1) for each, own in zip(scores, classes, strict=True)])
+        classes = np.arange(len(classes))
+    scores = np.asarray(scores)
     if scores.ndim == 1:
         scores = np.column_stack([-scores, scores])
     if scores.shape[1:] != (len(classes),):  # One margin for each pair of classes, say.

@@ -54,13 +54,14 @@ def habits(size: Count = 384) -> Any:
 
 def fast_svm(
     C: Positive = 0.5,
-    class_weight: Literal["balanced"] | None = None,
+    class_weight: Literal["balanced", "sqrt"] | None = None,
     tol: Annotated[float, Interval(gt=0, lt=1)] = 0.05,
     seed: int = 0,
 ) -> Any:
     """A linear SVM that trains every class in the same pass over the rows, so that many classes cost little.
 
-    It stops when a pass moves `tol` times as far as the first did. `balanced` weighs a row by its class's rarity.
+    It stops when a pass moves `tol` times as far as the first did. `balanced` weighs a row by its class's rarity,
+    and `sqrt` by the square root of that.
     """
     from benchbox_ensemble.svm import FastSVM
 

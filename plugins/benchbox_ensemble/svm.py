@@ -13,6 +13,7 @@ import benchbox
 from benchbox_ensemble.scoring import Floats, Integers, Scorer
 
 _MOST_PASSES = 200
+_POWERS = {None: 0, "sqrt": 0.5, "balanced": 1}
 
 
 @dataclass(eq=False)
@@ -24,19 +25,31 @@ class FastSVM(Scorer):
     tol: float
     seed: int
 
+    multi_label = True
+    gives_indicators_ = False
+    """It was fitted on an indicator matrix, with a column for each label."""
+
     def __post_init__(self) -> None:
-        _compiled_descent()  # Now, so that importing Numba does not count as training time.
+        _compiled(_descend)  # Now, so that importing Numba does not count as training time.
 
     def fit(self, features: Any, labels: NDArray[Any]) -> Self:
-        matrix, targets = csr_array(features, dtype=np.float32), self._number(labels)
+        matrix = csr_array(features, dtype=np.float32)
+        self.gives_indicators_ = np.ndim(labels) == 2
+        if self.gives_indicators_:
+            targets: Any = np.ascontiguousarray(labels, bool)
+            self.classes_ = np.arange(targets.shape[1])
+            descend, softness = _compiled(_descend_on_labels), self._label_softness(targets)
+        else:
+            targets = self._number(labels)
+            descend, softness = _compiled(_descend), self._softness(targets)
         # A feature's weights for all the classes lie side by side, so one trip to memory serves them all.
         weights = np.zeros((matrix.shape[1] + 1, len(self.classes_)), np.float32)
         duals = np.zeros((len(targets), len(self.classes_)), np.float32)
-        problem = matrix.indptr, matrix.indices, matrix.data, targets, self._softness(targets)
+        problem = matrix.indptr, matrix.indices, matrix.data, targets, softness
         generator, errors = np.random.default_rng(self.seed), []
         for done in range(_MOST_PASSES):
             benchbox.progress(f"pass {done + 1}", done / _MOST_PASSES)
-            errors.append(_compiled_descent()(*problem, generator.permutation(len(targets)), duals, weights))
+            errors.append(descend(*problem, generator.permutation(len(targets)), duals, weights))
             if errors[-1] <= self.tol * errors[0]:
                 break
         self.weights_, self.intercept_ = weights[:-1], weights[-1]
@@ -45,22 +58,39 @@ class FastSVM(Scorer):
     def scores(self, features: Any) -> Floats:
         return np.asarray(csr_array(features, dtype=np.float32) @ self.weights_ + self.intercept_)
 
+    def predict(self, features: Any) -> NDArray[Any]:
+        return np.asarray(self.predict_with_scores(features).labels)
+
+    def predict_with_scores(self, features: Any) -> benchbox.Prediction:
+        if not self.gives_indicators_:
+            return super().predict_with_scores(features)
+        scores = self.scores(features)
+        return benchbox.Prediction(scores > 0, scores, "margin", self.classes_)
+
     def decision_function(self, features: Any) -> Floats:
         """Give the margins. As in scikit-learn, two classes have one margin, which is the second's."""
         scores = self.scores(features)
-        return scores[:, 1] if len(self.classes_) == 2 else scores
+        return scores[:, 1] if len(self.classes_) == 2 and not self.gives_indicators_ else scores
 
     def _softness(self, targets: Integers) -> Floats:
         """Work out how cheaply a row of each class may fall inside the margin."""
         sizes = np.bincount(targets)
-        costs = self.C * (sizes.mean() / sizes if self.class_weight == "balanced" else np.ones(len(sizes)))
-        return (0.5 / costs).astype(np.float32)
+        return (0.5 / (self.C * self._weighted(sizes.mean() / sizes))).astype(np.float32)
+
+    def _label_softness(self, marks: NDArray[np.bool_]) -> Floats:
+        """Work out the same for the rows that lack each label, and for those that have it."""
+        having = marks.sum(axis=0)
+        sizes = np.maximum([len(marks) - having, having], 1)
+        return (0.5 / (self.C * self._weighted(len(marks) / 2 / sizes))).astype(np.float32)
+
+    def _weighted(self, rarity: Floats) -> Floats:
+        return rarity ** _POWERS[self.class_weight]
 
 
 @cache
-def _compiled_descent() -> Callable[..., float]:
+def _compiled(descend: Callable[..., float]) -> Callable[..., float]:
     """Compile on first use, so that predicting needs no Numba."""
-    return benchbox.compiled(fastmath=True)(_descend)
+    return benchbox.compiled(fastmath=True)(descend)
 
 
 def _descend(
@@ -96,4 +126,46 @@ def _descend(
             column, value = columns[at], values[at]
             for k in range(classes):
                 weights[column, k] += value * steps[k]
+    return moved
+
+
+def _descend_on_labels(
+    starts: Integers,
+    columns: Integers,
+    values: Floats,
+    marks: NDArray[np.bool_],
+    softness: Floats,
+    order: Integers,
+    duals: Floats,
+    weights: Floats,
+) -> float:
+    """Make one pass for an indicator matrix. A row is far outside most labels' margins, and moves only the others."""
+    labels, moved = weights.shape[1], 0.0
+    margins, steps, moving = np.empty(labels, np.float32), np.empty(labels, np.float32), np.empty(labels, np.uint32)
+    for row in order:
+        length, count = 1.0, 0
+        for k in range(labels):
+            margins[k] = weights[-1, k]
+        for at in range(starts[row], starts[row + 1]):
+            column, value = np.uint32(columns[at]), values[at]  # Unsigned, so that no index is checked for its sign.
+            length += value * value
+            for k in range(labels):
+                margins[k] += value * weights[column, k]
+        for k in range(labels):
+            sign, soft = (1, softness[1, k]) if marks[row, k] else (-1, softness[0, k])
+            step = max((1 - sign * margins[k] - soft * duals[row, k]) / (length + soft), -duals[row, k])
+            duals[row, k] += step
+            steps[k] = sign * step
+            weights[-1, k] += steps[k]
+            moved += abs(step)
+            moving[count] = k
+            count += step != 0
+        for at in range(starts[row], starts[row + 1]):
+            column, value = np.uint32(columns[at]), values[at]
+            if count * 8 > labels:  # The processor moves eight neighbours for the price of one.
+                for k in range(labels):
+                    weights[column, k] += value * steps[k]
+            else:
+                for each in range(count):
+                    weights[column, moving[each]] += value * steps[moving[each]]
     return moved
