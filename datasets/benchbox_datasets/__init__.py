@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import benchbox
-from benchbox_datasets import ag_news, bbc, guardian, huffpost, news_topics, sample, sst5
+from benchbox_datasets import ag_news, bbc, goemotions, guardian, huffpost, news_topics, reuters, sample, sst5
 
 CARDS = Path(__file__).parent / "cards"
 
@@ -13,9 +13,11 @@ def benchbox_datasets() -> list[benchbox.Dataset]:
     corpora = [
         ("ag-news", ag_news, ()),
         ("bbc", bbc, ()),
+        ("goemotions", goemotions, ()),
         ("guardian", guardian, ("ijson",)),
         ("huffpost", huffpost, ()),
         ("news-topics", news_topics, ("chardet",)),
+        ("reuters", reuters, ()),
         ("sample", sample, ()),
         ("sst5", sst5, ()),
     ]

@@ -1,0 +1,156 @@
+"""How a model that gives several labels is driven, scored and shown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import benchbox
+from benchbox.features import is_sparse
+from benchbox.tasks import (
+    Details,
+    Labels,
+    Mistake,
+    PluginError,
+    Result,
+    Rows,
+    Score,
+    SupervisedEvaluator,
+    Target,
+    TextTable,
+    difference_cells,
+    listed,
+)
+from benchbox_multilabel.label_sets import SEPARATOR, LabelSets
+from benchbox_multilabel.one_against_rest import adapted
+from benchbox_multilabel.scores import Scores
+
+_FEW_ROWS = 10
+_MOST_COMPARED = 12
+
+
+class Multilabel(SupervisedEvaluator):
+    """Models and metrics get labels as an indicator matrix: a line for each row, and a column for each label."""
+
+    example_labels = ("farming|outdoors", "music", "outdoors|weather")
+
+    def recognises(self, labels: Labels) -> str | None:
+        sets = LabelSets(labels)
+        return f"{sets.rows_with_several:,} rows have several labels." if sets.are_combined_freely else None
+
+    def review(self, labels: Labels) -> list[str]:
+        sets = _parsed(labels)
+        remarks = []
+        if blank := sets.rows_with_none:
+            remarks.append(f"No label is the right answer for {blank:,} of its rows. Remove any that nobody labelled.")
+        if rare := [name for name in sorted(sets.counts, key=sets.counts.__getitem__) if sets.counts[name] < _FEW_ROWS]:
+            remarks.append(f"Labels with under {_FEW_ROWS} rows make macro-F1 unsteady: {listed(rare, most=5)}.")
+        return remarks
+
+    def audit(self, labels: Labels) -> dict[str, Any]:
+        sets = LabelSets(labels)
+        return {
+            "class_counts": dict(sorted(sets.counts.items(), key=lambda item: -item[1])),
+            "labels_per_row": sum(sets.counts.values()) / (sum(labels.counts.values()) + sets.rows_with_none or 1),
+            "label_sets": len(labels.counts),
+        }
+
+    def adapt(self, model: benchbox.Component[benchbox.Model], seed: int) -> Any:
+        return model.build(seed) if model.task == "multilabel" else adapted(model, seed)
+
+    def target(self, labels: Labels) -> Target:
+        sets = _parsed(labels)
+        return Target(sets.indicators(), sets.strata(), details={"class_counts": sets.counts})
+
+    def decode(self, encoded: NDArray[Any], details: Details) -> NDArray[Any]:
+        return encoded.astype(np.int8)
+
+    def check_fold(self, target: Target, name: str, train: Rows, scored: Rows) -> None:
+        trained, wanted = target.encoded[train], target.encoded[scored].any(axis=0)
+        if (trained == trained[:1]).all():
+            raise benchbox.BenchboxError(f"There is nothing to learn: the training rows for {name} are labelled alike.")
+        if not (wanted & trained.any(axis=0)).any():
+            raise benchbox.BenchboxError(
+                f"Every pipeline would score 0: no {name} row has a label that a training row has. Spell the labels "
+                "alike on both sides, or split the rows another way."
+            )
+
+    def encode(self, prediction: benchbox.Prediction, rows: int, details: Details) -> Result:
+        shape = rows, len(details["class_counts"])
+        given = prediction.labels.toarray() if is_sparse(prediction.labels) else prediction.labels
+        if (marks := np.asarray(given, object if isinstance(given, list) else None)).shape != shape:
+            raise PluginError(f"returned shape {marks.shape}, not a line for each row and a column for each label.")
+        if not ((marks == 0) | (marks == 1)).all():
+            raise PluginError("predicted something other than 1 or 0 for a label.")
+        result = Result(details={"score_kind": None}, arrays={"predicted": marks.astype(bool)})
+        if prediction.scores is not None:
+            if np.shape(prediction.scores) != shape:
+                raise PluginError(f"returned scores of shape {np.shape(prediction.scores)}, not {shape}.")
+            result.details["score_kind"] = prediction.score_kind or "margin"
+            result.arrays["class_scores"] = np.asarray(prediction.scores, np.float32)
+        return result
+
+    def labels(self, answers: Result) -> list[list[str]]:
+        return [_named(marks, answers) for marks in answers.arrays["predicted"].tolist()]
+
+    def columns(self, answers: Result) -> dict[str, Sequence[Any]]:
+        """Give each row's labels in one cell, then every label's score."""
+        columns: dict[str, Sequence[Any]] = {"label": list(map(SEPARATOR.join, self.labels(answers)))}
+        if kind := answers.details["score_kind"]:
+            names = (f"{kind}:{name}" for name in answers.details["class_counts"])
+            columns |= dict(zip(names, answers.arrays["class_scores"].T.tolist(), strict=True))
+        return columns
+
+    def scores(self, result: Result) -> dict[str, Score]:
+        scores = Scores(result)
+        return {"micro_f1": scores.micro_f1(), "macro_f1": scores.macro_f1(), "exact_match": scores.exact_match()}
+
+    def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
+        f1 = Scores(result).f1
+        return {f"f1:{name}": partial(f1, label) for label, name in enumerate(result.details["class_counts"])}
+
+    def details(self, result: Result, with_text: bool) -> list[TextTable]:
+        scores, names = Scores(result), list(result.details["class_counts"])
+        rows = []
+        for label in sorted(np.flatnonzero(scores.mentions).tolist(), key=lambda label: -scores.support[label]):
+            true, hits, f1 = int(scores.support[label]), int(scores.hits[label]), scores.f1(label)
+            predicted = int(scores.mentions[label]) - true
+            precision, recall = (hits / whole if whole else "" for whole in (predicted, true))
+            interval = "{:.4f} to {:.4f}".format(*f1.interval)
+            rows.append([names[label], f"{true:,}", f"{predicted:,}", precision, recall, f1.value, interval])
+        header = "Label", "Rows", "Predicted", "Precision", "Recall", "F1", "95% interval"
+        return [TextTable("labels", "Each label", header, rows, "The commonest first. The interval is that of F1.")]
+
+    def mistakes(self, result: Result, most: int) -> tuple[str, list[Mistake]]:
+        true, predicted = result.arrays["true"], result.arrays["predicted"]
+        errors = (true ^ predicted).sum(axis=1)
+        found = []
+        for at in np.argsort(-errors, kind="stable")[: min(most, np.count_nonzero(errors))]:
+            right, given = (", ".join(_named(marks[at].tolist(), result)) or "no label" for marks in (true, predicted))
+            found.append(Mistake(int(result.arrays["rows"][at]), f"{right}; taken for {given}"))
+        return "Rows with the most labels wrong", found
+
+    def compare(self, first: Result, second: Result) -> TextTable | None:
+        a, b, names = Scores(first), Scores(second), list(first.details["class_counts"])
+        gaps = abs(a.label_f1() - b.label_f1())
+        widest = sorted(np.flatnonzero(gaps).tolist(), key=lambda label: -gaps[label])[:_MOST_COMPARED]
+        rows = [[names[label], a.support[label], *difference_cells(a.f1(label), b.f1(label))] for label in widest]
+        header = "label", "rows", "A", "B", "A - B", "95% interval", "p"
+        remark = f"F1 of the {len(widest)} of {len(gaps)} labels with the widest gaps; p is for that label alone"
+        return TextTable("labels", "Where it comes from", header, rows, remark) if rows else None
+
+
+def _parsed(labels: Labels) -> LabelSets:
+    sets = LabelSets(labels)
+    if not sets.counts:
+        raise benchbox.BenchboxError(labels.absence or "It has no `label` column, which the task multilabel needs.")
+    if labels.not_classes and len(sets.counts) >= len(labels.counts):  # Many sets of a few labels are no objection.
+        raise benchbox.BenchboxError(labels.not_classes)
+    return sets
+
+
+def _named(marks: list[bool], result: Result) -> list[str]:
+    return list(compress(result.details["class_counts"], marks))
