@@ -2,6 +2,7 @@
 
 from benchbox._utils.words import word_pattern
 from benchbox.spec.features import (
+    asks_for_context,
     by_row,
     copy_numbers,
     count_new_terms,
@@ -16,6 +17,7 @@ from benchbox.spec.features import (
 )
 
 __all__ = [
+    "asks_for_context",
     "by_row",
     "copy_numbers",
     "count_new_terms",

@@ -27,6 +27,7 @@ _DECIMAL = re.compile(r"\d+,\d+")
 _PLACEHOLDER = re.compile(r"[-?]+|#?n/a|\(blank\)|#[A-Z/0]+[!?]", re.IGNORECASE)
 # doccano joins labels with `#`. One that ends a label, as in `C#` or `C##Java`, separates nothing.
 _SEPARATORS = re.compile(r"\s*\|\s*"), re.compile(r"\s*[,;|]\s*"), re.compile(r"#(?=[^#])")
+_RARE_SEPARATORS = re.compile(r"\s*/\s*"), re.compile(r"\s*\+\s*(?=[^+\s])"), re.compile(" ")
 _ITEM = r"""'([^']*)'|"([^"]*)"|(-?\d++)"""
 _PRINTED_LIST = re.compile(rf"\[(?:[ ,]*+(?:{_ITEM}))* ?\]")
 _PRINTED_VECTOR = re.compile(r"\s*\[(?:[\s,]*+[01](?:\.0*+)?(?![\d.]))++\s*\]\s*")
@@ -143,7 +144,25 @@ def _parts(labels: list[str], key: Callable[[str], str]) -> dict[str, list[str]]
             is_reordered = orders[frozenset(order)] > 1 and not _DECIMAL.fullmatch(label)
             if is_a_list and (alone.issuperset(order) or is_reordered):
                 parts[label] = pieces[label]
+    if separator_of_all := _column_separator(labels, key):
+        unparted = [label for label in labels if len(parts[label]) == 1]
+        parts |= {label: list(filter(None, separator_of_all.split(label))) or [label] for label in unparted}
     return parts
+
+
+def _column_separator(labels: list[str], key: Callable[[str], str]) -> re.Pattern[str] | None:
+    """Find what separates labels throughout a column, where a few labels make many sets of differing sizes."""
+    for separator in *_SEPARATORS, *_RARE_SEPARATORS:
+        sets = {frozenset(map(key, filter(None, separator.split(label)))) for label in labels}
+        uses = Counter(part for each in sets for part in each)
+        joined = [each for each in sets if len(each) > 1]
+        recombined = sum(all(uses[part] > 1 for part in each) for each in joined)
+        if recombined < max(3, len(joined) / 2) or len(sets) <= len(uses) or len(set(map(len, sets))) == 1:
+            continue
+        # Names have spaces and slashes too, as in `very good`. So nearly every part must also be used alone.
+        if separator in _SEPARATORS or sum(len(each) == 1 for each in sets) >= 0.9 * len(uses):
+            return separator
+    return None
 
 
 def class_notes(labels: pa.ChunkedArray) -> list[str]:
@@ -167,10 +186,16 @@ def class_notes(labels: pa.ChunkedArray) -> list[str]:
 def regrouped(labels: Any, path: Path) -> Any:
     """Replace a pandas column of labels with their groups, from the file at `path`."""
     groups = _read_groups(path)
-    found = {label: groups.get(folded(label)) for label in labels.dropna().unique()}
+    found = {label: _group_of(label, groups) for label in labels.dropna().unique()}
     if ungrouped := sorted(label for label, group in found.items() if not group):
         raise BenchboxError(f"{path.name} gives no group for {len(ungrouped):,} labels, such as {ungrouped[0]!r}.")
     return labels.map(found)
+
+
+def _group_of(label: str, groups: dict[str, str]) -> str | None:
+    """Look a label up. Several labels that have no group together each get their own."""
+    each = [groups.get(folded(part)) for part in label.split("|")]
+    return groups.get(folded(label)) or (one_label(each) if all(each) else None)
 
 
 def _read_groups(path: Path) -> dict[str, str]:

@@ -45,6 +45,8 @@ class Labels:
     """Why they cannot be classes, if they cannot."""
     class_notes: Sequence[str] = ()
     """What a user should know if they are taken for classes."""
+    withheld: NDArray[np.bool_] | None = None
+    """Which rows lie in a given split that has no labels at all. There a blank means unknown, rather than none."""
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
@@ -98,17 +100,17 @@ class Table:
     @cached_property
     def labelling(self) -> Labels:
         facts = self.entry.facts
-        return Labels(
-            facts["class_counts"], self.ids("labels"), facts["no_label"], facts["not_classes"], facts["class_notes"]
-        )
+        notes = facts["no_label"], facts["not_classes"], facts["class_notes"]
+        withheld = np.load(self.entry.folder / "withheld.npy")
+        return Labels(facts["class_counts"], self.ids("labels"), *notes, withheld=withheld)
 
     def fingerprint(self, rows: Rows) -> str:
-        """A digest of the texts, side columns and labels of some labelled rows, whatever their order."""
+        """A digest of the texts, side columns and labels of some rows, whatever their order."""
         texts = np.load(self.entry.folder / "text_hashes.npy")[rows]
         if cells := self.cells(rows):
             lines = (repr(line).encode() for line in zip(texts.tolist(), *cells.values(), strict=True))
             texts = np.frombuffer(b"".join(hashlib.sha256(line).digest()[:8] for line in lines), "<u8")
-        labels = np.array([int(digest(name)[:16], 16) for name in self.labelling.counts], "<u8")
+        labels = np.array([*(int(digest(name)[:16], 16) for name in self.labelling.counts), 0], "<u8")  # 0 is a blank.
         labels = labels[self.labelling.codes[rows]]
         return "f" + hashlib.sha256(np.sort(texts ^ labels).data).hexdigest()[:15]  # Never a number to a spreadsheet.
 

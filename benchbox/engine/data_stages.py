@@ -123,6 +123,8 @@ def _openings(column: "pa.ChunkedArray") -> list[str]:
 def _index_labels(folder: Path, frame: "pd.DataFrame") -> dict[str, int]:
     codes, classes = frame["label"].factorize(sort=True) if "label" in frame else (np.full(len(frame), UNLABELLED), ())
     np.save(folder / "labels.npy", codes.astype(np.int32))
+    splits = frame["split"].factorize()[0] if "split" in frame else np.zeros(len(frame), int)
+    np.save(folder / "withheld.npy", ~np.isin(splits, splits[codes != UNLABELLED]))
     return dict(zip(classes, np.bincount(codes[codes != UNLABELLED]).tolist(), strict=True))
 
 

@@ -118,7 +118,7 @@ class Data:
         inputs |= self.shards(recipe.model, inputs["texts"])
         depends: list[object] = [recipe.model.key, evaluation.task.key]
         arguments = {"task": evaluation.task, "recipe": recipe, "fold": fold, "seed": seed, "metric": None}
-        if any(getattr(part.declaration, "uses_metric", False) for part in recipe.model.family()):
+        if any(getattr(part.declaration, "uses_metric", False) for part in (evaluation.task, *recipe.model.family())):
             depends += [evaluation.metric_name, evaluation.metric_code and evaluation.metric_code.digest]
             arguments["metric"] = evaluation.metric
         return self._stage(

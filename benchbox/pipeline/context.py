@@ -46,7 +46,7 @@ class Context:
 
     def for_classes(self, classes: Any) -> Self:
         """Give the context for a classifier that is fitted on the same rows, with these classes as its labels."""
-        evaluator = default_evaluator()
+        evaluator = supervised_evaluator(None)
         return replace(self, evaluator=evaluator, target=evaluator.target(Labels.of(classes)), metric=None)
 
     def hold_out(self, share: float, seed: int | None = None) -> tuple[Rows, Rows]:

@@ -1,6 +1,8 @@
 """Sets what a study published beside what was measured."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from statistics import fmean
 from typing import Any
 
@@ -63,7 +65,7 @@ class Figure:
 
 def _figure_of(rows: Rows, study: StudyRun, records: list[Record]) -> Figure:
     """Measure the rows that one side of a claim names, and take their mean, the best or the worst."""
-    corpora = [study.corpora[name] for name in rows.dataset or study.corpora if name in study.corpora]
+    corpora = [each for name in rows.dataset or study.corpora for each in study.corpora.get(name, ())]
     if any(name in study.datasets and study.datasets[name].source == "sample" for name in corpora):
         raise _NotRun("The study ran on the sample.")
     possible = (record for record in records if not (record.error or "").startswith(INCOMPATIBLE))
@@ -119,7 +121,7 @@ def _matches(rows: Rows, record: Record, study: StudyRun) -> bool:
     for axis in "dataset", *AXES, "split":
         wanted, selector = getattr(rows, axis), getattr(record.identity, axis)
         if axis == "dataset":
-            wanted = [study.corpora.get(name, name) for name in wanted]
+            wanted = [each for name in wanted for each in study.corpora.get(name, [name])]
         # A corpus is one setting of a dataset, so its name alone must not match the others.
         exact = axis == "dataset" and bool(study.corpora)
         if wanted and not set(wanted) & ({selector} if exact else Selector.parse(selector).spellings()):
@@ -129,7 +131,20 @@ def _matches(rows: Rows, record: Record, study: StudyRun) -> bool:
 
 def verdicts(study: StudyRun, records: list[Record]) -> list[Row]:
     """Judge each of a study's claims on the records of one run."""
-    return [_verdict(Claim.model_validate(claim), study, records) for claim in study.claims]
+    claims = map(Claim.model_validate, study.claims)
+    return [row for claim in claims for row in _verdict_for_each_stand_in(claim, study, records)]
+
+
+def _verdict_for_each_stand_in(claim: Claim, study: StudyRun, records: list[Record]) -> Iterator[Row]:
+    """Judge a claim on one stand-in at a time. Where there are several, the claim's name says which."""
+    named = {name for rows in filter(None, (claim.of, claim.exceeds)) for name in rows.dataset or study.corpora}
+    several = {alias: datasets for alias, datasets in study.corpora.items() if alias in named and datasets[1:]}
+    for chosen in product(*several.values()):
+        others = {dataset for datasets in several.values() for dataset in datasets} - set(chosen)
+        corpora = study.corpora | {alias: [dataset] for alias, dataset in zip(several, chosen, strict=True)}
+        own = [record for record in records if record.identity.dataset not in others]
+        row = _verdict(claim, replace(study, corpora=corpora), own)
+        yield row | {"claim": f"{claim.claim} (on {' and '.join(chosen)})"} if chosen else row
 
 
 def _verdict(claim: Claim, study: StudyRun, records: list[Record]) -> Row:

@@ -8,7 +8,7 @@ from typing import Any
 from benchbox._utils.errors import check_format
 from benchbox._utils.storage import write_json
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -34,7 +34,8 @@ class StudyRun:
     metric: str | None = None
     """The study file's own, which its claims are about whatever ranked the rows."""
     as_published: bool = True
-    corpora: dict[str, str] = field(default_factory=dict)
+    corpora: dict[str, list[str]] = field(default_factory=dict)
+    """The datasets that stood for each corpus: several, if it had several stand-ins."""
     datasets: dict[str, DatasetInfo] = field(default_factory=dict)
     claims: list[dict[str, Any]] = field(default_factory=list)
     plugins: list[str] = field(default_factory=list)
@@ -58,5 +59,7 @@ class StudyRun:
     @classmethod
     def read(cls, path: Path) -> "StudyRun":
         content = json.loads(path.read_bytes())
-        check_format(path, content.pop("format"), FORMAT)
+        check_format(path, version := content.pop("format"), FORMAT)
+        if version == 1:
+            content["corpora"] = {alias: [dataset] for alias, dataset in content.get("corpora", {}).items()}
         return cls(**content | {"datasets": {name: DatasetInfo(**each) for name, each in content["datasets"].items()}})

@@ -143,6 +143,8 @@ class Task(Buildable):
     """scikit-learn's tag for such a model, by which a plain estimator is known to be for this task."""
     uses_models_of: Sequence[str] = ()
     """Other tasks whose models it can drive, through its evaluator's `adapt`."""
+    uses_metric: bool = False
+    """It tunes its models for the run's metric, so another `--metric` fits them again."""
     models: Sequence[str] = ()
     """What runs when a grid names no model."""
     grid: Sequence[tuple[str, Sequence[str]]] = ()

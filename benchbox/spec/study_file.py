@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from benchbox._utils.errors import BenchboxError, check_format, unknown
 from benchbox.spec.selectors import Selector, read_value
 
-FORMAT = 1
+FORMAT = 2
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
@@ -33,7 +33,8 @@ class Corpus(_StrictModel):
     """The data that a publication used, and what to use without it."""
 
     own: str
-    stand_in: str | None = None
+    stand_in: Names = []
+    """The study runs on each of these that can be had, and its claims get a verdict for each."""
     sample: str | None = None
     fingerprint: str | None = None
     rows: int | None = None
@@ -104,7 +105,7 @@ def chosen_settings(chosen: str) -> dict[str, Any]:
 
 
 class StudyFile(_StrictModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     description: str = ""
     publication: str | None = None
     """What it reproduces. `--all` runs the studies that have one."""

@@ -28,7 +28,7 @@ def obtain(dataset: Component[Dataset], base: Path, download: bool = True) -> No
 
 @dataclass
 class Chooser:
-    """Chooses the dataset for each corpus of a study, and says when it is not the study's own."""
+    """Chooses the datasets for each corpus of a study, and says when it is not the study's own."""
 
     registry: Registry
     strict: bool
@@ -36,21 +36,23 @@ class Chooser:
     note: Callable[[str], None]
     _absent: dict[str, str] = field(default_factory=dict)
 
-    def choose(self, study: str, corpus: Corpus, base: Path) -> str:
-        """Return the selector of the first that can be had: the corpus itself, its stand-in, or the sample."""
-        reasons: list[str] = []
-        for selector in filter(None, (corpus.own, corpus.stand_in)):
-            dataset = resolve_one(self.registry, Dataset, selector, base)
-            if not (reason := self._why_absent(dataset, base)):
-                if reasons:
-                    self.note(f"{study} runs on {dataset.name}, as a stand-in. {reasons[0]}")
-                return selector
-            reasons.append(reason)
+    def choose(self, study: str, corpus: Corpus, base: Path) -> list[str]:
+        """Return the selectors of what can be had: the corpus itself, or else its stand-ins, or else the sample."""
+        datasets = {each: resolve_one(self.registry, Dataset, each, base) for each in (corpus.own, *corpus.stand_in)}
+        if not (why_not_own := self._why_absent(datasets[corpus.own], base)):
+            return [corpus.own]
+        absences = {selector: self._why_absent(datasets[selector], base) for selector in corpus.stand_in}
+        reasons = [why_not_own, *filter(None, absences.values())]
+        if present := [selector for selector, reason in absences.items() if not reason]:
+            names = " and ".join(datasets[selector].name for selector in present)
+            role = "stand-ins" if present[1:] else "a stand-in"
+            self.note(" ".join([f"{study} runs on {names}, as {role}.", *reasons]))
+            return present
         if self.strict:
             raise BenchboxError(" ".join([f"{study} has no corpus, and --strict forbids the sample.", *reasons]))
         sample = self.registry.defaults.sample
         self.note(" ".join([f"{study} runs on `{sample}`, so its claims are not run.", *reasons]))
-        return corpus.sample or sample
+        return [corpus.sample or sample]
 
     def _why_absent(self, dataset: Component[Dataset], base: Path) -> str:
         if dataset.name not in self._absent:  # A download that has failed once is not tried again.

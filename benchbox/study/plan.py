@@ -53,8 +53,8 @@ class StudyPlan:
     """A study, and the cells that it expands to."""
 
     study: NamedStudy
-    corpora: dict[str, str]
-    """The dataset that stands for each of its corpora."""
+    corpora: dict[str, list[str]]
+    """The datasets that stand for each of its corpora."""
     cells: list[Cell]
     as_published: bool
     planner: "_Planner"
@@ -151,7 +151,7 @@ class _Planner:
                 note(f"{each.name}: Spaces do not mark its words, so the featurisers read characters.")
         return suited
 
-    def _expand(self, corpora: dict[str, str], download: bool, traits: dict[str, _Traits]) -> StudyPlan:
+    def _expand(self, corpora: dict[str, list[str]], download: bool, traits: dict[str, _Traits]) -> StudyPlan:
         cells: dict[object, Cell] = {}
         for grid in self.study.file.grids:
             for cell in self._cells(grid, corpora, download, traits, MAX_CELLS - len(cells)):
@@ -180,25 +180,26 @@ class _Planner:
     def _base(self) -> Path:
         return Path.cwd() if self.request.datasets else self.study.base
 
-    def _corpus(self, alias: str, chooser: Chooser) -> str:
+    def _corpus(self, alias: str, chooser: Chooser) -> list[str]:
         corpus = self.study.file.corpora[alias]
         if self.request.datasets:
-            selector = self.request.datasets[0]
+            selectors = [self.request.datasets[0]]
         elif self.request.quick:
-            selector = corpus.sample or self.registry.defaults.sample
+            selectors = [corpus.sample or self.registry.defaults.sample]
         else:
-            selector = chooser.choose(self.study.name, corpus, self._base)
-        return resolve(self.registry, Dataset, selector, base=self._base)[0].selector
+            selectors = chooser.choose(self.study.name, corpus, self._base)
+        return [resolve(self.registry, Dataset, selector, base=self._base)[0].selector for selector in selectors]
 
-    def _datasets(self, grid: Grid, corpora: dict[str, str]) -> Sequence[str]:
+    def _datasets(self, grid: Grid, corpora: dict[str, list[str]]) -> Sequence[str]:
         sample = self.registry.defaults.sample
-        named = [corpora.get(name, sample if self.request.quick else name) for name in grid.datasets or corpora]
+        names = grid.datasets or corpora
+        named = [each for name in names for each in corpora.get(name, [sample if self.request.quick else name])]
         if selectors := self.request.datasets or named or [sample] * self.request.quick:
             return selectors
         raise BenchboxError(f"A grid of {self.study.name} names no dataset. Add `datasets`, or pass -d DATASET.")
 
     def _cells(
-        self, grid: Grid, corpora: dict[str, str], download: bool, traits: dict[str, _Traits], room: int
+        self, grid: Grid, corpora: dict[str, list[str]], download: bool, traits: dict[str, _Traits], room: int
     ) -> Iterator[Cell]:
         datasets = resolve(self.registry, Dataset, *self._datasets(grid, corpora), base=self._base)
         for dataset in datasets:

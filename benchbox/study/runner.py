@@ -250,7 +250,7 @@ def _describe_dataset(
 ) -> DatasetInfo:
     dataset, facts = planned.cell.dataset, planned.data.facts
     info = DatasetInfo(notes=[*facts.get("notes", []), *review])
-    corpora = [plan.study.file.corpora[alias] for alias, name in plan.corpora.items() if name == dataset.selector]
+    corpora = [plan.study.file.corpora[alias] for alias, names in plan.corpora.items() if dataset.selector in names]
     if dataset.name == sample:
         info.source = "sample"
     elif corpora and facts:

@@ -50,14 +50,6 @@ class Multilabel(SupervisedEvaluator):
             remarks.append(f"Labels with under {_FEW_ROWS} rows make macro-F1 unsteady: {listed(rare, most=5)}.")
         return remarks
 
-    def audit(self, labels: Labels) -> dict[str, Any]:
-        sets = LabelSets(labels)
-        return {
-            "class_counts": dict(sorted(sets.counts.items(), key=lambda item: -item[1])),
-            "labels_per_row": sum(sets.counts.values()) / (sum(labels.counts.values()) + sets.rows_with_none or 1),
-            "label_sets": len(labels.counts),
-        }
-
     def adapt(self, model: benchbox.Component[benchbox.Model], seed: int) -> Any:
         return model.build(seed) if model.task == "multilabel" else adapted(model, seed)
 

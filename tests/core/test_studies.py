@@ -128,7 +128,7 @@ def test_neither_repeated_seeds_nor_repeated_rows_change_the_evidence(project):
         ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}\nequals = '0.9'", "without quotation marks"),
         ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}\nabove = 0\ntimes = 2", "only with `exceeds`"),
         ("[[grids", "not valid TOML"),
-        ("format = 2\nfuture = true", "later Benchbox"),
+        ("format = 3\nfuture = true", "later Benchbox"),
         ("[[grids]]\n[[claims]]\nclaim = 'x'\nof = {}", "exactly one of"),
         ("task = 'cluster'\n[[grids]]\ndatasets = 'sample'\nmodels = 'svm'", "svm is for classify"),
         ("[[grids]]\ndatasets = 'sample'\nprotocol = 'cv[folds=[2,3]]'", "two protocols"),
@@ -219,3 +219,21 @@ def test_word_overlap_reproduces_its_publication_exactly(project):
     )
     assert sorted((board.accuracy * board.n_eval).round()) == [8128, 12825]
     assert set(zip(board.n_train, board.n_eval, board.overlap, strict=True)) == {(188476, 21051, 203)}
+
+
+def test_each_stand_in_that_can_be_had_gets_its_own_verdicts(project):
+    project.write_csv("easy.csv")
+    project.write_csv("uneven.csv", [row | {"label": "ab"[at % 10 == 0]} for at, row in enumerate(labelled_rows())])
+    study = """
+        format = 2
+        protocol = "holdout"
+        corpora.main = { own = "guardian", stand_in = ["easy.csv", "reuters[classes=9]", "uneven.csv"] }
+        grids = [{ models = "majority" }]
+        claims = [{ claim = "Guessing is poor", of = { metric = "accuracy" }, below = 0.6 }]
+    """
+    done = project("run", project.write("two.toml", study), "--jobs", "1")
+    assert "Cannot download reuters" in done.stderr
+    assert {claim["claim"]: claim["verdict"] for claim in project.claims()} == {
+        "Guessing is poor (on easy.csv)": "consistent",
+        "Guessing is poor (on uneven.csv)": "inconsistent",
+    }

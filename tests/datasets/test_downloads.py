@@ -50,7 +50,7 @@ def test_a_data_folder_that_cannot_be_written_gives_way_to_the_cache(toy, serve)
         ((200, b"cut", {"Content-Length": 99}), "connection to 127.0.0.1"),
     ],
 )
-@pytest.mark.parametrize("name", ["huffpost", "ag-news", "bbc"])
+@pytest.mark.parametrize("name", ["huffpost", "ag-news", "bbc", "goemotions", "reuters"])
 def test_a_failed_download_leaves_nothing_and_says_what_to_do(datasets, serve, name, reply, message):
     serve(lambda path: reply)
     with pytest.raises(benchbox.Unavailable, match=f"{message}.*save http.* as .*{name}"):

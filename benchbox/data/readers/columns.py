@@ -27,6 +27,7 @@ _EXTRAS = {
 _SAMPLE_ROWS = 1_000
 # Thai, Japanese and Chinese have no spaces.
 _WORD = re.compile(r"(?<!\S)[^\W\d_][^\s\d]|[\u0e00-\u0eff\u3040-\u9fff]{2}")
+_LIST_NAMES = {"tags", "topics", "categories", "classes", "intents", "genres", "emotions"}
 _IDENTIFIER = re.compile(r"(.* )?(id|index|key|uuid|url|file|row)|unnamed: \d+|index level \d+")
 
 
@@ -269,7 +270,8 @@ def _label_candidates(table: pa.Table, options: Options) -> list[Columns]:
     repeating = [name for name in names if name not in flags and is_categorical(table[name])]
     repeating.sort(key=lambda name: len(table[name].unique()))
     candidates = [*((name,) for name in repeating), *([tuple(flags)] if flags else [])]
-    return candidates or [(name,) for name in names if _is_continuous(table[name])]
+    lists = [(name,) for name in names if fold(name) in _LIST_NAMES]
+    return candidates or lists or [(name,) for name in names if _is_continuous(table[name])]
 
 
 def _is_continuous(column: pa.ChunkedArray) -> bool:

@@ -268,6 +268,7 @@ def _arranged(table: pa.Table, roles: Roles, source: str, split: str | None) -> 
     texts = [find(table, name, source) for name in roles.text]
     labels = [find(table, name, source) for name in roles.label]
     others = {role: find(table, name, source) for role, name in roles.others.items() if fold(name) in present}
+    table = one_hot.without_hidden(table, labels) if len(labels) > 1 else table
     columns = {"text": _joined([table[name] for name in texts])}
     if labels:
         columns["label"] = table[labels[0]] if len(labels) == 1 else one_hot.labels(table, labels)

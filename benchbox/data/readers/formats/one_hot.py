@@ -39,6 +39,14 @@ def labels(table: pa.Table, flags: list[str]) -> pa.Array:
     return from_values(classes).take(rows)
 
 
+def without_hidden(table: pa.Table, flags: list[str]) -> pa.Table:
+    """Drop the rows that are marked as not scored, where rows have several labels and so a blank would be an answer."""
+    if _marks(table, flags).sum(axis=1).max(initial=0) < 2:
+        return table
+    hidden = _marks(table, flags, _HIDDEN).any(axis=1)
+    return table.filter(~hidden) if hidden.any() else table
+
+
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.utf8_lower(pc.utf8_trim_whitespace(column.fill_null("")))
 
@@ -47,5 +55,5 @@ def _values(column: pa.ChunkedArray) -> set[str]:
     return set(_plain(column.unique()).to_pylist())
 
 
-def _marks(table: pa.Table, flags: list[str]) -> np.ndarray:
-    return np.column_stack([pc.is_in(_plain(table[name]), from_values(list(_YES))).to_numpy() for name in flags])
+def _marks(table: pa.Table, flags: list[str], meaning: set[str] = _YES) -> np.ndarray:
+    return np.column_stack([pc.is_in(_plain(table[name]), from_values(list(meaning))).to_numpy() for name in flags])
