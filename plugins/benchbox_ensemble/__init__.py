@@ -56,16 +56,17 @@ def fast_svm(
     C: Positive = 0.5,
     class_weight: Literal["balanced", "sqrt"] | None = None,
     tol: Annotated[float, Interval(gt=0, lt=1)] = 0.05,
+    log_ratios: bool = False,
     seed: int = 0,
 ) -> Any:
     """A linear SVM that trains every class in the same pass over the rows, so that many classes cost little.
 
     It stops when a pass moves `tol` times as far as the first did. `balanced` weighs a row by its class's rarity,
-    and `sqrt` by the square root of that.
+    and `sqrt` by the square root of that. `log_ratios` scales each sparse feature by how much it says about each class.
     """
     from benchbox_ensemble.svm import FastSVM
 
-    return FastSVM(C, class_weight, tol, seed)
+    return FastSVM(C, class_weight, tol, seed, log_ratios)
 
 
 def mlp(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 import benchbox
+from benchbox_ensemble.relevance import relevance
 from benchbox_ensemble.scoring import Floats, Integers, Scorer
 
 _MOST_PASSES = 200
@@ -24,6 +25,7 @@ class FastSVM(Scorer):
     class_weight: str | None
     tol: float
     seed: int
+    log_ratios: bool = False
 
     multi_label = True
     gives_indicators_ = False
@@ -35,21 +37,15 @@ class FastSVM(Scorer):
     def fit(self, features: Any, labels: NDArray[Any]) -> Self:
         matrix = csr_array(features, dtype=np.float32)
         self.gives_indicators_ = np.ndim(labels) == 2
-        if self.gives_indicators_:
-            targets: Any = np.ascontiguousarray(labels, bool)
-            self.classes_ = np.arange(targets.shape[1])
-            descend, softness = _compiled(_descend_on_labels), self._label_softness(targets)
-        else:
-            targets = self._number(labels)
-            descend, softness = _compiled(_descend), self._softness(targets)
+        descend, terms = self._problem(matrix, labels)
         # A feature's weights for all the classes lie side by side, so one trip to memory serves them all.
         weights = np.zeros((matrix.shape[1] + 1, len(self.classes_)), np.float32)
-        duals = np.zeros((len(targets), len(self.classes_)), np.float32)
-        problem = matrix.indptr, matrix.indices, matrix.data, targets, softness
+        duals = np.zeros((matrix.shape[0], len(self.classes_)), np.float32)
+        problem = matrix.indptr, matrix.indices, matrix.data, *terms
         generator, errors = np.random.default_rng(self.seed), []
         for done in range(_MOST_PASSES):
             benchbox.progress(f"pass {done + 1}", done / _MOST_PASSES)
-            errors.append(descend(*problem, generator.permutation(len(targets)), duals, weights))
+            errors.append(_compiled(descend)(*problem, generator.permutation(len(duals)), duals, weights))
             if errors[-1] <= self.tol * errors[0]:
                 break
         self.weights_, self.intercept_ = weights[:-1], weights[-1]
@@ -71,6 +67,25 @@ class FastSVM(Scorer):
         """Give the margins. As in scikit-learn, two classes have one margin, which is the second's."""
         scores = self.scores(features)
         return scores[:, 1] if len(self.classes_) == 2 and not self.gives_indicators_ else scores
+
+    def _problem(self, matrix: Any, labels: NDArray[Any]) -> tuple[Callable[..., float], tuple[NDArray[Any], ...]]:
+        """Note the classes, and give the function that makes a pass with its arguments about the labels."""
+        if self.gives_indicators_:
+            marks = np.ascontiguousarray(labels, bool)
+            self.classes_ = np.arange(marks.shape[1])
+        else:
+            targets = self._number(labels)
+            if not self.log_ratios:
+                return _descend, (targets, self._softness(targets))
+            marks = targets[:, None] == np.arange(len(self.classes_))
+        squares = csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+        if self.log_ratios:
+            factors = relevance(matrix, marks)
+            lengths = squares @ factors
+        else:
+            factors = np.ones((1, marks.shape[1]), np.float32)
+            lengths = squares.sum(axis=1)[:, None] * factors
+        return _descend_on_labels, (marks, self._label_softness(marks), factors, lengths + 1)
 
     def _softness(self, targets: Integers) -> Floats:
         """Work out how cheaply a row of each class may fall inside the margin."""
@@ -135,25 +150,30 @@ def _descend_on_labels(
     values: Floats,
     marks: NDArray[np.bool_],
     softness: Floats,
+    factors: Floats,
+    lengths: Floats,
     order: Integers,
     duals: Floats,
     weights: Floats,
 ) -> float:
-    """Make one pass for an indicator matrix. A row is far outside most labels' margins, and moves only the others."""
+    """Make one pass for an indicator matrix. A row is far outside most labels' margins, and moves only the others.
+
+    `factors` scale each label's steps, with a line for each feature or one for all. `lengths` are the rows' own,
+    squared, under those factors.
+    """
     labels, moved = weights.shape[1], 0.0
     margins, steps, moving = np.empty(labels, np.float32), np.empty(labels, np.float32), np.empty(labels, np.uint32)
     for row in order:
-        length, count = 1.0, 0
         for k in range(labels):
             margins[k] = weights[-1, k]
         for at in range(starts[row], starts[row + 1]):
             column, value = np.uint32(columns[at]), values[at]  # Unsigned, so that no index is checked for its sign.
-            length += value * value
             for k in range(labels):
                 margins[k] += value * weights[column, k]
+        count = 0
         for k in range(labels):
             sign, soft = (1, softness[1, k]) if marks[row, k] else (-1, softness[0, k])
-            step = max((1 - sign * margins[k] - soft * duals[row, k]) / (length + soft), -duals[row, k])
+            step = max((1 - sign * margins[k] - soft * duals[row, k]) / (lengths[row, k] + soft), -duals[row, k])
             duals[row, k] += step
             steps[k] = sign * step
             weights[-1, k] += steps[k]
@@ -162,10 +182,12 @@ def _descend_on_labels(
             count += step != 0
         for at in range(starts[row], starts[row + 1]):
             column, value = np.uint32(columns[at]), values[at]
+            line = column if len(factors) > 1 else np.uint32(0)
             if count * 8 > labels:  # The processor moves eight neighbours for the price of one.
                 for k in range(labels):
-                    weights[column, k] += value * steps[k]
+                    weights[column, k] += value * steps[k] * factors[line, k]
             else:
                 for each in range(count):
-                    weights[column, moving[each]] += value * steps[moving[each]]
+                    label = moving[each]
+                    weights[column, label] += value * steps[label] * factors[line, label]
     return moved
