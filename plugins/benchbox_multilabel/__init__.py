@@ -9,9 +9,14 @@ METRICS = {
     "macro_f1": "The mean of the labels' F1 scores.",
     "exact_match": "The share of rows that get exactly their labels.",
 }
-# benchmarks/multilabel-defaults.toml compares these with other settings, on validation rows.
+# The words of the whole text, beside a closer reading of its opening, which in a long text tends to name the subject.
+# benchmarks/multilabel-defaults.toml compares these with other settings, without test rows.
 GRID = [
-    ("ngrams", ["fast-svm[C=[0.1,1],class_weight=sqrt,tol=0.2]"]),
+    (
+        "union[featuriser=(tfidf[sublinear_tf=True],ngrams[max_words=40])]",
+        ["fast-svm[C=[0.1,0.5],class_weight=sqrt,log_ratios=True,tol=0.1]"],
+    ),
+    ("tfidf[sublinear_tf=True]", ["fast-svm[class_weight=sqrt,log_ratios=True,tol=0.1]"]),
     ("text", ["majority"]),
 ]
 

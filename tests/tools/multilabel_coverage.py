@@ -21,7 +21,9 @@ SETTINGS = {  # Rows, the share of rows that have each label, and the noise in t
 def draw(generator, rows, shares, noise):
     shape = rows, len(shares)
     strength = 0.5 * generator.normal(size=(rows, 1)) + np.sqrt(0.75) * generator.normal(size=shape)
-    seen = (strength + noise * generator.exponential(size=(rows, 1)) * generator.normal(size=shape)) / np.hypot(1, noise)
+    seen = (strength + noise * generator.exponential(size=(rows, 1)) * generator.normal(size=shape)) / np.hypot(
+        1, noise
+    )
     cuts, each = ndtri(1 - shares), np.arange(rows)
     scores = Scores(Result(arrays={"true": strength > cuts, "predicted": seen > cuts, "units": each, "copies": each}))
     return {
