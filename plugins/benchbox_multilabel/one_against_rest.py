@@ -1,6 +1,6 @@
 """Makes a classifier give several labels: it learns each label against the rest, and then gets thresholds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,13 +32,15 @@ class OneAgainstRest(benchbox.Estimator):
     classifier: benchbox.Component[benchbox.Model]
     seed: int
 
+    thresholds_: Floats | None = field(default=None, init=False)
+    """None leaves the classifier's own decisions, as for one that gives no scores."""
+
     def fit(self, features: Any, labels: Marks, context: benchbox.Context) -> Self:
         features, labels = by_row(features), np.asarray(labels, bool)
-        self.thresholds_: Floats | None = None
-        self.at_least_one_ = False
         # The held-out fits come first, so that only one set of weights is in memory at a time.
         rule = self._choose_rule(features, labels, context)
         self._learn(features, labels, context)
+        self.thresholds_ = None
         if rule:
             self.thresholds_, self.at_least_one_ = rule.thresholds, rule.at_least_one
             self.chosen_ = {"threshold": float(f"{np.median(rule.thresholds):.3g}"), "at_least_one": rule.at_least_one}
@@ -68,7 +70,8 @@ class OneAgainstRest(benchbox.Estimator):
 
     def _learn(self, features: Any, labels: Marks, context: benchbox.Context) -> None:
         """Fit the labels that some rows have and others lack. There is nothing to learn about the rest."""
-        self.always_, self.learnt_ = labels.all(axis=0), _varying(labels)
+        self.always_: Marks = np.asarray(labels.all(axis=0))
+        self.learnt_ = _varying(labels)
         self.models_ = [self.classifier.build(self.seed)]
         if _learns_all_at_once(self.models_[0]):
             return fit(self.models_[0], features, labels[:, self.learnt_], context)
@@ -80,7 +83,7 @@ class OneAgainstRest(benchbox.Estimator):
         return None
 
     def _choose_rule(self, features: Any, labels: Marks, context: benchbox.Context) -> Rule | None:
-        """Choose thresholds for the run's metric. None leaves the classifier's own decisions."""
+        """Choose thresholds for the run's metric, if there are scores and rows enough to choose by."""
         held: list[Rows] = []
         answers = []
         for train, scored in context.folds(_FOLDS, self.seed):
@@ -106,7 +109,6 @@ class OneAgainstRest(benchbox.Estimator):
         self, features: Any, labels: Marks, context: benchbox.Context, train: Rows, scored: Rows
     ) -> benchbox.Prediction:
         inner = OneAgainstRest(self.classifier, self.seed)
-        inner.thresholds_ = None
         inner._learn(take(features, train), labels[train], context.subset(train))
         return inner.predict_with_scores(take(features, scored))
 

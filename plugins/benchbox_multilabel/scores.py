@@ -41,7 +41,7 @@ class Scores:
         return 2 * (self.hits - fewer_hits) / np.maximum(self.mentions - fewer_mentions, 1)
 
     def exact_match(self) -> Score:
-        return self._by_unit(Score.of_mean(~self.is_miss.any(axis=1)))
+        return self._by_unit(Score.of_mean(self.is_miss.sum(axis=1) == 0))
 
     def micro_f1(self) -> Score:
         return self._pooled_f1(self.is_hit.sum(axis=1), self.is_miss.sum(axis=1))
@@ -75,7 +75,7 @@ class Scores:
         mentions = right + misses.astype(np.int64)
         left_out = (right.sum() - right) / np.maximum(mentions.sum() - mentions, 1)
         score = self._by_unit(Score.of_jackknife(right.sum() / max(mentions.sum(), 1), left_out))
-        return replace(score, evidence=max(np.count_nonzero(mentions), 1))
+        return replace(score, evidence=max(int(np.count_nonzero(mentions)), 1))
 
     def _by_unit(self, score: Score) -> Score:
         return score.by_unit(*self._units)

@@ -1,4 +1,4 @@
-"""Simulates how often the multi-label scores' 95% intervals hold the truth: `python tests/tools/multilabel_coverage.py`.
+"""Simulates how often the multi-label scores' 95% intervals hold the truth. Run it as a script.
 
 The truth is the score on a million rows from the same source. Labels in a row go together, and so do mistakes.
 """

@@ -270,7 +270,7 @@ def _label_candidates(table: pa.Table, options: Options) -> list[Columns]:
     repeating = [name for name in names if name not in flags and is_categorical(table[name])]
     repeating.sort(key=lambda name: len(table[name].unique()))
     candidates = [*((name,) for name in repeating), *([tuple(flags)] if flags else [])]
-    lists = [(name,) for name in names if fold(name) in _LIST_NAMES]
+    lists: list[Columns] = [(name,) for name in names if fold(name) in _LIST_NAMES]
     return candidates or lists or [(name,) for name in names if _is_continuous(table[name])]
 
 
