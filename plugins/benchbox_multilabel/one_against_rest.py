@@ -22,7 +22,7 @@ def adapted(classifier: benchbox.Component[benchbox.Model], seed: int) -> Any:
     # One that a plugin saves as data is wrapped all the same: its saved form has a single output.
     if not classifier.declaration.saving and not _learns_all_at_once(built) and _takes_indicators(built):
         return built
-    return OneAgainstRest(classifier, seed)
+    return OneAgainstRest(classifier, built, seed)
 
 
 @dataclass(eq=False)
@@ -30,6 +30,8 @@ class OneAgainstRest(benchbox.Estimator):
     """Fits a classifier for each label, or one for all if it can, and chooses thresholds inside the training rows."""
 
     classifier: benchbox.Component[benchbox.Model]
+    unfitted: Any
+    """One built from it, to be looked at: its parameters may name the side columns that it wants."""
     seed: int
 
     thresholds_: Floats | None = field(default=None, init=False)
@@ -63,7 +65,7 @@ class OneAgainstRest(benchbox.Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the plugin that built the models, once those are fitted."""
-        return vars(self) | ({"classifier": None} if hasattr(self, "models_") else {})
+        return vars(self) | ({"classifier": None, "unfitted": None} if hasattr(self, "models_") else {})
 
     def get_state(self) -> dict[str, Any]:
         return self.__getstate__()
@@ -72,15 +74,15 @@ class OneAgainstRest(benchbox.Estimator):
         """Fit the labels that some rows have and others lack. There is nothing to learn about the rest."""
         self.always_: Marks = np.asarray(labels.all(axis=0))
         self.learnt_ = _varying(labels)
-        self.models_ = [self.classifier.build(self.seed)]
-        if _learns_all_at_once(self.models_[0]):
-            return fit(self.models_[0], features, labels[:, self.learnt_], context)
-        self.models_ += [self.classifier.build(self.seed) for _ in self.learnt_[1:]]
+        if _learns_all_at_once(self.unfitted):
+            self.models_ = [self.classifier.build(self.seed)]
+            fit(self.models_[0], features, labels[:, self.learnt_], context)
+            return
+        self.models_ = [self.classifier.build(self.seed) for _ in self.learnt_]
         for done, (model, label) in enumerate(zip(self.models_, self.learnt_, strict=True)):
             benchbox.progress(f"label {done + 1}/{len(self.learnt_)}", done / len(self.learnt_))
             classes = np.where(labels[:, label], _YES, _NO)
             fit(model, features, classes, context.for_classes(classes) if asks_for_context(model) else None)
-        return None
 
     def _choose_rule(self, features: Any, labels: Marks, context: benchbox.Context) -> Rule | None:
         """Choose thresholds for the run's metric, if there are scores and rows enough to choose by."""
@@ -108,7 +110,7 @@ class OneAgainstRest(benchbox.Estimator):
     def _unseen(
         self, features: Any, labels: Marks, context: benchbox.Context, train: Rows, scored: Rows
     ) -> benchbox.Prediction:
-        inner = OneAgainstRest(self.classifier, self.seed)
+        inner = replace(self)
         inner._learn(take(features, train), labels[train], context.subset(train))
         return inner.predict_with_scores(take(features, scored))
 

@@ -15,8 +15,8 @@ def test_tagged_rows_go_from_a_file_to_the_gate_and_to_predictions(project, tagg
     assert 0.8 < float(tested["micro_f1_low"]) < float(tested["micro_f1"])
     assert "Each label" in (project.folder / "results/report.html").read_text()
 
-    project("check", "baseline.csv", "--update")
-    project("check", "baseline.csv")
+    project("check", "--baseline", "baseline.csv", "--update")
+    project("check", "--baseline", "baseline.csv")
 
     project("export", "model")
     assert json.loads((project.folder / "model/pipeline.json").read_text())["pickled"] == []
