@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.metrics import accuracy_score, f1_score
-from tools.multilabel_coverage import SETTINGS, coverage
 
 from benchbox.tasks import Result
 from benchbox_multilabel import multilabel
+from tools.multilabel_coverage import SETTINGS, coverage
 
 
 def scores_of(true, predicted):
