@@ -107,13 +107,14 @@ def audit(
         out.print(printable(note), soft_wrap=True)
     for name, value in findings(found):
         out.print(f"{name:20}{value}", soft_wrap=True)
-    for line in _balance(found["class_counts"]):
+    for line in _balance(found["class_counts"], found["rows"]):
         out.print(printable(line), soft_wrap=True)
 
 
-def _balance(class_counts: dict[str, int]) -> Iterator[str]:
+def _balance(class_counts: dict[str, int], all_rows: int) -> Iterator[str]:
     """A line for each class, or for the largest and smallest if there are many."""
-    total, half = sum(class_counts.values()), _MOST_CLASSES // 2
+    total = min(sum(class_counts.values()), all_rows)  # A row may count under several labels.
+    half = _MOST_CLASSES // 2
     lines = [f"{rows:>11,} {rows / total:6.1%}  {name}" for name, rows in class_counts.items()]
     if len(lines) > _MOST_CLASSES:
         lines[half:-half] = [f"{'':20}… {len(lines) - _MOST_CLASSES:,} more"]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 import benchbox
 from benchbox.features import is_sparse
 from benchbox.tasks import (
+    Balance,
     Details,
     Labels,
     Mistake,
@@ -49,6 +50,13 @@ class Multilabel(SupervisedEvaluator):
         if rare := [name for name in sorted(sets.counts, key=sets.counts.__getitem__) if sets.counts[name] < _FEW_ROWS]:
             remarks.append(f"Labels with under {_FEW_ROWS} rows make macro-F1 unsteady: {listed(rare, most=5)}.")
         return remarks
+
+    def balance(self, labels: Labels) -> Balance:
+        sets = _parsed(labels)
+        each = sum(sets.counts.values()) / (sum(labels.counts.values()) + sets.rows_with_none)
+        summary = f"{len(sets.counts):,} labels in {len(labels.counts):,} sets, {each:.2f} to a row"
+        counts = sets.counts | ({"(no label)": sets.rows_with_none} if sets.rows_with_none else {})
+        return Balance(summary, dict(sorted(counts.items(), key=lambda item: -item[1])))
 
     def adapt(self, model: benchbox.Component[benchbox.Model], seed: int) -> Any:
         return model.build(seed) if model.task == "multilabel" else adapted(model, seed)

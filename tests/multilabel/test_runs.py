@@ -31,3 +31,10 @@ def test_a_test_split_with_no_labels_at_all_is_not_scored(project, tagged_rows):
     frame.loc[140:, ["label", "split"]] = "", "test"
     rows = benchbox.run(datasets=frame, models="word-overlap", protocol="holdout", jobs=1)
     assert (rows["task"][0], rows["n_train"][0] + rows["n_eval"][0]) == ("multilabel", 140)
+
+
+def test_the_audit_counts_each_label_as_a_share_of_the_rows(project, tagged_rows):
+    food = sum("food" in row["tags"] for row in tagged_rows)
+    printed = project("data", "audit", project.write_csv(rows=tagged_rows)).stdout
+    assert "3 labels in 7 sets" in printed
+    assert f"{food} {food / len(tagged_rows):6.1%}  food" in printed
