@@ -137,15 +137,15 @@ def _owner(place: Place) -> Any:
     return None
 
 
-# Source rather than a function, since an export must not name ours. A module that is absent is used by nothing.
+# Source rather than a function, since an export must not name ours. A module that cannot be imported is used by nothing.
 _SET_AGAIN = """
 import functools, importlib, pickle
 try:
     owner = functools.reduce(getattr, place[1:-1], importlib.import_module(place[0]))
+except ModuleNotFoundError:
+    pass
+else:
     setattr(owner, place[-1], pickle.loads(pickled))
-except ModuleNotFoundError as error:
-    if error.name not in (place[0], place[0].partition(".")[0]):
-        raise
 """
 
 

@@ -36,7 +36,7 @@ class Spy:
     def predict(self, features):
         self.scored = row_numbers(features)
         self.log.append(self)
-        return np.where(self.scored < self.skill, LABELS[self.scored], "wrong")
+        return np.where(self.scored < self.skill, LABELS[self.scored], np.where(LABELS[self.scored] == "a", "b", "a"))
 
 
 def row_numbers(features):
