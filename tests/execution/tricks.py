@@ -23,7 +23,8 @@ def hang():
 
 
 def wait_for_gate():
-    while not (HERE / "gate").exists():
+    """Ask in native code: a file that Python finds absent and then present would make the stage stale."""
+    while ctypes.CDLL(None).access(bytes(HERE / "gate"), os.F_OK):
         time.sleep(0.02)
 
 
