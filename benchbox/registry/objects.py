@@ -30,7 +30,8 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks:
             "A metric is a function of true and predicted labels. Pass that, not a scorer made from it."
         )
     if kind is Metric and callable(thing):
-        return Metric(name, thing, lower_is_better=_is_a_loss(name, thing, tasks[0]), task=tasks[0].name)
+        task = next(iter(tasks), None)
+        return Metric(name, thing, lower_is_better=_is_a_loss(name, thing, task), task=task.name if task else "")
     if kind is Dataset and hasattr(thing, "columns"):
         return Dataset(name, partial(_with_roles, thing))
     if kind is Preprocessor and callable(thing) and _takes_an_argument(thing):
@@ -109,11 +110,12 @@ def _attempt(function: Any, argument: Any) -> Any:
         return error
 
 
-def _is_a_loss(name: str, function: Any, task: Task) -> bool:
+def _is_a_loss(name: str, function: Any, task: Task | None) -> bool:
     """Whether it gives right labels a lower score than wrong ones."""
     import numpy as np
 
-    truth, evaluator = np.array(["0", "1", "0", "1"]), task.factory()
+    truth = np.array(["0", "1", "0", "1"])
+    evaluator: Any = task and task.factory()
     if getattr(evaluator, "example_labels", None):
         target = evaluator.example_target(truth)
         truth = evaluator.decode(target.encoded, target.details)
@@ -123,7 +125,7 @@ def _is_a_loss(name: str, function: Any, task: Task) -> bool:
     except Exception as error:
         raise BenchboxError(
             f"The metric {name} failed on trial labels ({describe(error)}). Labels are strings for classes, so a "
-            f"function such as f1_score needs average= or pos_label=. If it is not for {task.name}, pass task=. "
+            f"function such as f1_score needs average= or pos_label=. If it is for another task, pass task=. "
             f"If it works only on your own labels, {remedy}."
         ) from error
     if not (right < wrong or right > wrong):

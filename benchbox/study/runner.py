@@ -151,8 +151,10 @@ class Runner:
 
         metrics = self.registry.usable(Metric)
         record = planned.record(self._run_id, outcomes)
-        evaluator = planned.cell.evaluation.evaluator
+        evaluator, task = planned.cell.evaluation.evaluator, planned.cell.evaluation.task.declaration
         record = scored(record, evaluator, metrics, self.executor.observer.note, explain)
+        if record.score and record.metric not in (record.ranked_by, next(iter(task.metrics))):
+            self.executor.observer.note(f"These labels allow no {record.metric}, so {record.ranked_by} ranks the rows.")
         spared = self._spared.get(record.identity.study)
         self._records[record.id] = self.folder.add_row(record, "".join(logs), spared.run if spared else None)
 

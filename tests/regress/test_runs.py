@@ -111,3 +111,17 @@ def test_a_task_can_use_anothers_models_and_keeps_its_own_rows(project, command)
     assert "task changed" in command("check", "--baseline", "base.csv").stdout
     command("export", "model", "--refit")
     assert json.loads((project.folder / "model/pipeline.json").read_text())["task"] == "stubborn"
+
+
+@pytest.mark.parametrize("lower_is_better", [True, False])
+def test_a_metric_for_regression_is_checked_on_numbers(project, command, lower_is_better):
+    source = f"""
+        import benchbox
+
+        def worst(true, predicted): return abs(true - predicted).max()
+
+        @benchbox.hookimpl
+        def benchbox_metrics(): return [benchbox.Metric("worst", worst, {lower_is_better}, task="regress")]
+    """
+    file = project.write(f"worst_{lower_is_better}.py", source)
+    assert (command("plugin", "check", str(file)).exit_code == 0) == lower_is_better

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from benchbox._utils.errors import BenchboxError, nearest
 from benchbox._utils.numbers import read_numbers
 from benchbox._utils.wording import listed
-from benchbox.data.labels import are_numbers, why_not_classes, why_not_labels
+from benchbox.data.labels import are_numbers, why_not_labels
 from benchbox.data.readers.formats import one_hot
 from benchbox.data.readers.options import LABEL_NAMES, SPLITS, TEXT_NAMES, Options, fold
 from benchbox.data.readers.strings import present
@@ -247,7 +247,7 @@ def _label(doubts: _ColumnProblems, options: Options, taken: set[str], side: Col
         )
     else:
         rest = [name for name in table.column_names if not _IDENTIFIER.fullmatch(fold(name))]
-        possible = [name for name in rest if not why_not_classes(table[name]) and len(table[name].unique()) > 1]
+        possible = [name for name in rest if not why_not_labels(table[name]) and len(table[name].unique()) > 1]
         problem = (
             f"Cannot tell which column of {doubts.source} is the label, since none repeats a few values. "
             f"Its columns are {listed(doubts.table.column_names)}."
