@@ -269,9 +269,11 @@ def _label_candidates(table: pa.Table, options: Options) -> list[Columns]:
         flags = []
     repeating = [name for name in names if name not in flags and is_categorical(table[name])]
     repeating.sort(key=lambda name: len(table[name].unique()))
-    candidates = [*((name,) for name in repeating), *([tuple(flags)] if flags else [])]
+    candidates: list[Columns] = [*((name,) for name in repeating), *([tuple(flags)] if flags else [])]
     lists: list[Columns] = [(name,) for name in names if fold(name) in _LIST_NAMES]
-    return candidates or lists or [(name,) for name in names if _is_continuous(table[name])]
+    if candidates or lists:
+        return candidates or lists
+    return [(name,) for name in names if _is_continuous(table[name])]
 
 
 def _is_continuous(column: pa.ChunkedArray) -> bool:
