@@ -29,6 +29,10 @@ def desk(project):
     stars = [{"text": row["text"], "label": len(row["label"]) + at % 2} for at, row in enumerate(tickets)]
     project.write_csv("stars.csv", stars)
     project.write_csv("prices.csv", [row | {"label": row["label"] + at / 100} for at, row in enumerate(stars)])
+    tags = ["{label}", "{label}, urgent", "", "{label}, late", "late"]
+    project.write_csv(
+        "tagged.csv", [row | {"label": tags[at % 5].format(**row)} for at, row in enumerate(labelled_rows())]
+    )
     titles = ["First headline", "Second headline", *(f"Headline {n}" for n in range(118))]
     project.write_csv(
         "articles.csv", [row | {"title": title} for row, title in zip(labelled_rows(), titles, strict=True)]
