@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 _TITLES = {
     "macro_f1": "macro-F1",
+    "micro_f1": "micro-F1",
+    "exact_match": "exact match",
     "small_class_f1": "small-class F1",
     "precision_at_k": "precision at k",
     "ndcg_at_k": "nDCG at k",

@@ -14,6 +14,7 @@ from benchbox.features import fit, predict
 from benchbox.pipeline.state import StateReader, StateWriter
 from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import resolve_one
+from benchbox.tasks import PluginError
 from benchbox_ensemble import fast_svm
 from benchbox_multilabel import multilabel
 
@@ -122,3 +123,11 @@ def test_a_label_that_training_never_or_always_has_is_never_or_always_given(regi
     predicted = fitted(resolve_one(registry, benchbox.Model, "svm"), features, labels, context).predict(features)
     assert (predicted[:, :2] == [False, True]).all()
     assert 0 < predicted[:, 2].mean() < 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [([0, 1], "a column for each label"), ([[0.2, 0.8], [1, 0]], "other than 1 or 0")]
+)
+def test_an_answer_that_is_no_indicator_matrix_is_refused(labels, message):
+    with pytest.raises(PluginError, match=f"The model mine .*{message}"):
+        multilabel().answers("mine", benchbox.Prediction(labels), 2, {"class_counts": {"a": 1, "b": 1}})
