@@ -137,7 +137,8 @@ def _owner(place: Place) -> Any:
     return None
 
 
-# Source rather than a function, since an export must not name ours. A module that cannot be imported is used by nothing.
+# Source rather than a function, since an export must not name ours.
+# A module that cannot be imported is used by nothing.
 _SET_AGAIN = """
 import functools, importlib, pickle
 try:
