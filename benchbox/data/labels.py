@@ -26,10 +26,12 @@ _WHOLE_NUMBER = re.compile(r"[+-]?\d+([.,]00?)?")
 _DECIMAL = re.compile(r"\d+,\d+")
 _PLACEHOLDER = re.compile(r"[-?]+|#?n/a|\(blank\)|#[A-Z/0]+[!?]", re.IGNORECASE)
 # doccano joins labels with `#`. One that ends a label, as in `C#` or `C##Java`, separates nothing.
-_SEPARATORS = re.compile(r"\s*\|\s*"), re.compile(r"\s*[,;|]\s*"), re.compile(r"#(?=[^#])")
-_RARE_SEPARATORS = re.compile(r"\s*/\s*"), re.compile(r"\s*\+\s*(?=[^+\s])"), re.compile(" ")
+_SEPARATORS = tuple(map(re.compile, (r"\s*\|\s*", r"\s*[;|]\s*", r"\s*[,;|]\s*", r"#(?=[^#])")))
+_RARE_SEPARATORS = tuple(map(re.compile, (r" [/&] ", r"\s*/\s*", r"\s*\+\s*(?=[^+\s])", " ")))
+_LINE_BREAK = re.compile(r"[\t\r\n]+")
+_BRACKETED = re.compile(r"\[.*\]|\{.*\}|\(.*\)|<.*>", re.DOTALL)
 _ITEM = r"""'([^']*)'|"([^"]*)"|(-?\d++)"""
-_PRINTED_LIST = re.compile(rf"\[(?:[ ,]*+(?:{_ITEM}))* ?\]")
+_PRINTED_LIST = re.compile(rf"\[(?:[ ,]*+(?:{_ITEM}))*[ ,]*+\]")
 _PRINTED_VECTOR = re.compile(r"\s*\[(?:[\s,]*+[01](?:\.0*+)?(?![\d.]))++\s*\]\s*")
 _SPACE = re.compile(r"(?<!\d) | (?!\d)")
 GROUPS_FORMAT = 1
@@ -60,8 +62,8 @@ def why_not_labels(labels: pa.ChunkedArray) -> str | None:
     objection = why_not_classes(labels)
     if not objection or are_numbers(labels):
         return None
-    items = pc.list_flatten(pc.split_pattern_regex(labels, r"[,;|#]|__label__"))
-    return why_not_classes(present(pc.utf8_trim(items, "[]'\" "))) and objection
+    items = pc.list_flatten(pc.split_pattern_regex(labels, r"[,;|#\t\n]|><|__label__"))
+    return why_not_classes(present(pc.utf8_trim(items, "[]{}()<>'\" "))) and objection
 
 
 def why_not_classes(labels: pa.ChunkedArray) -> str | None:
@@ -80,7 +82,7 @@ def why_not_classes(labels: pa.ChunkedArray) -> str | None:
 def _classes(rows: dict[str, int], notes: list[str], merge: bool) -> dict[str, str]:
     """The class of each label that is not blank, named by its commonest spelling."""
     commonest_first = sorted(rows, key=lambda label: (-rows[label], label))
-    spellings = _as_vectors(commonest_first) or {label: _clean(label) for label in commonest_first}
+    spellings = _as_vectors(commonest_first) or _as_plain_lists(commonest_first)
     cleaned = {label: clean for label, clean in spellings.items() if clean}
     if all(_WHOLE_NUMBER.fullmatch(clean) for clean in cleaned.values()):
         cleaned = {label: re.split("[.,]", clean)[0] for label, clean in cleaned.items()}
@@ -102,6 +104,27 @@ def _as_vectors(labels: list[str]) -> dict[str, str | None]:
         return {}
     classes = marked_positions([re.findall(r"([01])(?:\.0*)?", label) for label in printed])
     return dict(zip(printed, classes, strict=True)) if classes else {}
+
+
+def _as_plain_lists(labels: list[str]) -> dict[str, str]:
+    """Clean each label, first undoing a column's way of writing lists: `{a,b}`, `<a><b>`, or a label to a line."""
+    cells = {label: label.strip() for label in labels}
+    written = [cell for cell in cells.values() if cell not in ("", "set()")]
+    unread = (cell for cell in written if not _PRINTED_LIST.fullmatch(" ".join(cell.split())))
+    if all(map(_BRACKETED.fullmatch, written)) and any(re.search(",|><", cell) for cell in unread):
+        return {label: _unbracketed(cell) for label, cell in cells.items()}
+    if any(map(_LINE_BREAK.search, written)):
+        joined = {label: _clean(_LINE_BREAK.sub("|", cell)) for label, cell in cells.items()}
+        if _column_separator(list(filter(None, joined.values())), _normalised) is _SEPARATORS[0]:
+            return joined
+    return {label: _clean(label) for label in labels}
+
+
+def _unbracketed(cell: str) -> str:
+    inside = _clean(cell.removeprefix("set")[1:-1])
+    if _PRINTED_LIST.fullmatch(f"[{inside}]"):
+        return _clean(f"[{inside}]")
+    return inside.replace("><", "|").replace('"', "")
 
 
 def _note_merges(classes: dict[str, str], notes: list[str]) -> None:
@@ -135,6 +158,7 @@ def _parts(labels: list[str], key: Callable[[str], str]) -> dict[str, list[str]]
     """The labels that each cell lists. It lists several if each is also used alone, or they come in several orders."""
     alone = set(map(key, labels))
     parts = {label: [label] for label in labels}
+    separator_of_all = _column_separator(labels, key)
     for separator in _SEPARATORS:
         pieces = {label: separator.split(label) for label in labels}
         keys = {label: tuple(map(key, pieces[label])) for label in labels}
@@ -142,9 +166,9 @@ def _parts(labels: list[str], key: Callable[[str], str]) -> dict[str, list[str]]
         for label, order in keys.items():
             is_a_list = len(set(order)) == len(order) > 1 and all(order)
             is_reordered = orders[frozenset(order)] > 1 and not _DECIMAL.fullmatch(label)
-            if is_a_list and (alone.issuperset(order) or is_reordered):
+            if is_a_list and (alone.issuperset(order) or (is_reordered and not separator_of_all)):
                 parts[label] = pieces[label]
-    if separator_of_all := _column_separator(labels, key):
+    if separator_of_all:
         unparted = [label for label in labels if len(parts[label]) == 1]
         parts |= {label: list(filter(None, separator_of_all.split(label))) or [label] for label in unparted}
     return parts
@@ -156,11 +180,16 @@ def _column_separator(labels: list[str], key: Callable[[str], str]) -> re.Patter
         sets = {frozenset(map(key, filter(None, separator.split(label)))) for label in labels}
         uses = Counter(part for each in sets for part in each)
         joined = [each for each in sets if len(each) > 1]
+        alone = {part for each in sets if len(each) == 1 for part in each}
+        # Where most labels are rare, few sets recombine them. The common ones still show what separates.
+        if separator in _SEPARATORS and sum(each <= alone for each in joined) >= max(3, len(joined) / 20):
+            return separator
         recombined = sum(all(uses[part] > 1 for part in each) for each in joined)
         if recombined < max(3, len(joined) / 2) or len(sets) <= len(uses) or len(set(map(len, sets))) == 1:
             continue
-        # Names have spaces and slashes too, as in `very good`. So nearly every part must also be used alone.
-        if separator in _SEPARATORS or sum(len(each) == 1 for each in sets) >= 0.9 * len(uses):
+        # Names have spaces and slashes too, as in `very good`. So parts must also be used alone: nearly all of them,
+        # unless the sets far outnumber them.
+        if separator in _SEPARATORS or len(alone) >= (0.5 if len(sets) >= 2 * len(uses) else 0.9) * len(uses):
             return separator
     return None
 

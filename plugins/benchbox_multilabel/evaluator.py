@@ -44,7 +44,7 @@ class Multilabel(SupervisedEvaluator):
 
     def review(self, labels: Labels) -> list[str]:
         sets = _parsed(labels)
-        remarks = []
+        remarks = [] if sets.rows_with_several else ["No row has several labels. If some should, join them by `|`."]
         if blank := sets.rows_with_none:
             remarks.append(f"No label is the right answer for {blank:,} of its rows. Remove any that nobody labelled.")
         if rare := [name for name in sorted(sets.counts, key=sets.counts.__getitem__) if sets.counts[name] < _FEW_ROWS]:

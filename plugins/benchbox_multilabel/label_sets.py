@@ -50,6 +50,11 @@ class LabelSets:
         if not any(SEPARATOR in cell for cell in self.labels.counts):
             return False
         uses = Counter(name for cell in self.cells for name in cell)
+        paths = [list(map(str.strip, cell.split(SEPARATOR))) for cell in self.labels.counts]
+        later = {name for path in paths for name in path[1:]}
+        # A tree may repeat a leaf, such as `other`, but never has a root as a leaf.
+        if later.isdisjoint(path[0] for path in paths) and sum(uses[name] == 1 for name in later) > len(later) / 2:
+            return False
         sizes = zip(self.cells, self.labels.counts.values(), strict=True)
         combined = sum(rows for cell, rows in sizes if len(cell) > 1 and all(uses[name] > 1 for name in cell))
         return combined >= max(2, _LEAST_SHARE * sum(self.labels.counts.values()))

@@ -30,6 +30,7 @@ from benchbox_regress.scoring import Floats, mae, rmse, spearman
 _BANDS = 10
 _LEAST_IN_A_STRATUM = 20
 _FEW_VALUES = 5  # So few numbers, as in 1.1, 1.2 and 2.1, may well name classes.
+_MOST_CODES = 50
 _ERROR_PERCENTILES = (25, 50, 75, 90, 99, 100)
 
 
@@ -44,7 +45,12 @@ class Regression(SupervisedEvaluator):
             return None
         if sum(labels.counts[name] for name in _words(labels)) > sum(labels.counts.values()) / 10:
             return None
-        return f"The labels are continuous: {len(values):,} numbers from {_shown(values[0])} to {_shown(values[-1])}."
+        found = f"The labels are continuous: {len(values):,} numbers from {_shown(values[0])} to {_shown(values[-1])}."
+        if len(values) > min(_MOST_CODES, sum(labels.counts.values()) / 5):
+            return found
+        if any(f"{name}0" in labels.counts for name in labels.counts if name[-2:] in (".1", ".2")):
+            return None  # Version 1.10 is not version 1.1.
+        return f"{found} If they are codes or versions, add --task classify."
 
     def review(self, labels: Labels) -> list[str]:
         missing = int(np.isnan(_values(labels)).sum())

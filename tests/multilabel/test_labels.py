@@ -17,11 +17,45 @@ def tidied(cells):
     return tidy(pd.DataFrame({"text": "words", "label": cells}))["label"].tolist()
 
 
-@pytest.mark.parametrize("separator", ["|", ",", ", ", ";", " / ", "+", " ", "#"])
+@pytest.mark.parametrize("separator", ["|", ",", ", ", ";", " / ", " & ", "+", " ", "#", "\n", "\t"])
 def test_any_usual_separator_joins_labels(separator):
     cells = tidied([separator.join(each) for each in SETS])
     assert cells == ["|".join(each) for each in SETS]
     assert multilabel().recognises(Labels.of(cells)) == "10 rows have several labels."
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        repr,
+        lambda each: repr(set(each)),
+        lambda each: "{" + ",".join(each) + "}",
+        lambda each: "[" + ", ".join(each) + "]",
+        lambda each: "".join(f"<{name}>" for name in each),
+    ],
+)
+def test_brackets_are_no_part_of_a_label(write):
+    *cells, untagged = tidied([write(each) for each in [*SETS, ()]])
+    assert cells == ["|".join(each) for each in SETS]
+    assert pd.isna(untagged)
+
+
+@pytest.mark.parametrize(("separator", "name"), [("; ", "bug, big"), (" / ", "bug/fault"), ("\n", "bug report")])
+def test_a_label_may_hold_another_separator(separator, name):
+    sets = [[name if label == "bug" else label for label in each] for each in SETS]
+    cells = [separator.join(each[::step]) for step in (1, -1) for each in sets]
+    assert tidied(cells) == ["|".join(each) for each in sets] * 2
+
+
+def test_a_long_tail_of_rare_labels_is_cut_like_the_common_ones():
+    sets = [*SETS, *(("bug", f"rare{number}") for number in range(30))]
+    assert tidied([", ".join(each) for each in sets] * 2) == ["|".join(each) for each in sets] * 2
+
+
+def test_columns_may_each_hold_one_of_a_rows_labels():
+    frame = pd.DataFrame({"text": "words", "tag1": ["bug", "docs", "bug", None], "tag2": ["docs", "bug", None, None]})
+    labels = benchbox.read_dataset(frame, label=("tag1", "tag2"))["label"]
+    assert labels.fillna("").tolist() == ["bug|docs", "bug|docs", "bug", ""]
 
 
 def test_a_label_that_is_never_alone_is_still_a_label():
@@ -34,6 +68,7 @@ def test_a_label_that_is_never_alone_is_still_a_label():
     [
         ["very good", "good", "quite good", "fair", "quite bad", "bad", "very bad"],
         ["sport|golf", "sport|tennis", "sport", "news|world", "news|local"],
+        ["sport|golf", "sport|tennis", "sport|other", "news|world", "news|other"],
         [f"{tone}, {team}" for tone in ("calm", "angry") for team in ("sales", "bills", "repairs")],
         ["1,5", "2,5", "1", "2", "3,25"],
         ["a"] * 200 + ["b"] * 200 + ["a|b"],

@@ -39,6 +39,7 @@ def test_the_column_decides_what_a_comma_means(cells, expected):
         ([*np.linspace(0, 1, 30), "N/A", "?"], True),
         ([1, 2, 3, 4, 5, 6, 7] * 5, False),
         (["1.1", "1.2", "2.1"] * 9, False),
+        (["1.1", "1.2", "1.9", "1.10", "2.0", "2.1", "2.2"] * 9, False),
         (["1", "2", "3", "4", "1,2", "2,3", "3,4", "1,3"] * 4, False),
         (["a", "b"] * 9, False),
     ],
@@ -46,6 +47,10 @@ def test_the_column_decides_what_a_comma_means(cells, expected):
 def test_continuous_labels_are_found_and_recognised(labels, recognised):
     frame = tidy(benchbox.read_dataset(pd.DataFrame({"text": "some words", "target": labels})))
     assert bool(REGRESSION.recognises(Labels.of(frame["label"]))) == recognised
+
+
+def test_a_few_numbers_that_repeat_may_be_codes():
+    assert "--task classify" in REGRESSION.recognises(Labels.of(["1.0", "1.1", "2.0", "2.1", "2.2", "3.0"] * 9))
 
 
 def test_a_word_among_numbers_is_named():

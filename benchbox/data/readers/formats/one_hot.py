@@ -28,6 +28,9 @@ def recognises(table: pa.Table, flags: list[str]) -> bool:
 
 def labels(table: pa.Table, flags: list[str]) -> pa.Array:
     """Each row's class, named after the columns that say yes. A row with none has no label."""
+    if _are_slots(table, flags):
+        cells = zip(*(pc.utf8_trim_whitespace(table[name]).to_pylist() for name in flags), strict=True)
+        return from_values(list(map(one_label, cells)))
     for name in flags:
         if unexpected := sorted(_values(table[name]) - _YES - _NO - _HIDDEN):
             raise BenchboxError(
@@ -45,6 +48,12 @@ def without_hidden(table: pa.Table, flags: list[str]) -> pa.Table:
         return table
     hidden = _marks(table, flags, _HIDDEN).any(axis=1)
     return table.filter(~hidden) if hidden.any() else table
+
+
+def _are_slots(table: pa.Table, names: list[str]) -> bool:
+    """Whether columns such as `tag1` and `tag2` each hold one of a row's labels: words that they have in common."""
+    first, *rest = ({value for value in _values(table[name]) - _YES - _NO if value[0].isalpha()} for name in names)
+    return len(first.intersection(set().union(*rest))) > 1
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
