@@ -100,8 +100,8 @@ def _selectors(registry: Registry, kind: type[Declaration], given: Any, task: st
     """Return a selector for each item. An object is first registered under a name, and for `task` unless it tells."""
     items = _items(given)
     taken = {name_of(item) for _, item in items if isinstance(item, str)}
-    taken |= set(registry.task_metrics if kind is Metric else ())
     first = registry.find(Task, task or registry.defaults.task)
+    taken |= set(first.metrics if kind is Metric else ())
     tasks = sorted(registry.declarations(Task), key=lambda each: each is not first)
     selectors: list[str] = []
     for name, item in items:

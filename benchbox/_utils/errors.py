@@ -1,7 +1,8 @@
 """The errors that Benchbox expects, and reports in a line rather than a traceback."""
 
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -48,6 +49,26 @@ def describe(error: BaseException) -> str:
 def located(error: BaseException) -> str:
     """Describe an exception with the line of a plugin that raised it, for errors that leave no log."""
     return describe(error) + location(error)
+
+
+@contextmanager
+def blaming(plugin: str, expected: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    """Turn a plugin's unexpected exception into a `PluginError` that names it, such as `The task rank`."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, (BenchboxError, PluginError, *expected)):
+            raise
+        raise PluginError(f"{plugin} failed. {located(error)}") from error
+
+
+@contextmanager
+def noting(consequence: str, note: Callable[[str], None]) -> Iterator[None]:
+    """Say what a plugin's exception costs, and carry on."""
+    try:
+        yield
+    except Exception as error:
+        note(f"{consequence} {located(error)}")
 
 
 def location(error: BaseException) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchbox._utils import wording
-from benchbox._utils.errors import BenchboxError
+from benchbox._utils.errors import BenchboxError, blaming
 from benchbox.cli.options import RESULTS, Out
 from benchbox.spec.redaction import without_secrets
 
@@ -37,9 +37,10 @@ def compare(first: RowName, second: RowName, out: Out = RESULTS) -> None:
     real = a.scores[metric].minus(b.scores[metric]).p_value < SIGNIFICANCE
     print(f"\nOn {metric}, {f'{better} is better' if real else 'the difference is within noise'}.")
     evaluator = evaluator_of(a.identity.task)
-    if parts := evaluator and evaluator.compare(a.result, b.result):
-        heading(parts.title, parts.remark)
-        table(parts.header, parts.rows)
+    with blaming(f"The task {a.identity.task}", expected=(OSError,)):
+        if parts := evaluator and evaluator.compare(a.result, b.result):
+            heading(parts.title, parts.remark)
+            table(parts.header, parts.rows)
 
 
 def _facts(record: "Record") -> list[str]:

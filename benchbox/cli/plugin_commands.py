@@ -1,13 +1,13 @@
 """Commands that come from plugins. They are looked for only when no built-in command has the name, or for help."""
 
 import sys
-from functools import cache
+from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from benchbox._utils.errors import BenchboxError
+from benchbox._utils.errors import BenchboxError, blaming
 from benchbox.spec.declarations import Command
 
 if TYPE_CHECKING:
@@ -57,9 +57,17 @@ def _registry() -> "Registry":
 
 
 def _built(name: str, offered: Command) -> Any:
-    function = _registry().find(Command, offered.name).factory()
-    if not callable(function):
-        raise BenchboxError(f"The factory of the command {offered.name} should return the command's function.")
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    app.command(name, help=offered.description or None)(function)
-    return typer.main.get_command(app)
+    title = f"The command {offered.name}"
+    with blaming(title):
+        function = _registry().find(Command, offered.name).factory()
+        if not callable(function):
+            raise BenchboxError(f"The factory of the command {offered.name} should return the command's function.")
+
+        @wraps(function)
+        def blamed(**options: Any) -> object:
+            with blaming(title, expected=(OSError, typer.Exit, typer.Abort, typer.BadParameter)):
+                return function(**options)
+
+        app = typer.Typer(add_completion=False, rich_markup_mode=None)
+        app.command(name, help=offered.description or None)(blamed)
+        return typer.main.get_command(app)

@@ -48,7 +48,7 @@ def _axis(kind: str, example: str) -> Any:
 def run(
     studies: Annotated[list[str] | None, typer.Argument(metavar="[STUDY]...", help="Names, or TOML files.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every study that reproduces a publication.")] = False,
-    datasets: Annotated[list[str] | None, _axis("dataset", "bbc or 'tickets.csv[label=Queue]'")] = None,
+    datasets: Annotated[list[str] | None, _axis("dataset", "a corpus or 'tickets.csv[label=Queue]'")] = None,
     preprocessors: Annotated[list[str] | None, _axis("preprocessor", "porter")] = None,
     featurisers: Annotated[list[str] | None, _axis("featuriser", "'tfidf[ngram_range=(1,2)]'")] = None,
     models: Annotated[list[str] | None, _axis("model", "'svm[C=[0.1,1]]', where the list is a sweep")] = None,

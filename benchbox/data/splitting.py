@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils import folds
-from benchbox._utils.errors import BenchboxError, unknown
+from benchbox._utils.errors import BenchboxError, PluginError, unknown
 from benchbox._utils.folds import Rows
 from benchbox._utils.statistics import Score
 from benchbox.data import readers
@@ -63,6 +63,8 @@ class Procedure:
     """The seeds to run when the user gives none."""
     follows_seed: ClassVar[bool] = False
     """Its folds depend on each row's seed, even within a study."""
+    scored_unit: ClassVar[str | None] = None
+    """What a table's heading calls the scored rows, if not by their split, as in `test rows`."""
 
     split: Method = "stratified"
     group: str = "group"
@@ -76,7 +78,7 @@ class Procedure:
 
     def folds(self, splitter: "Splitter", seed: int) -> dict[str, Sides]:
         """Every fold of every split, by name."""
-        raise NotImplementedError
+        raise PluginError(f"The protocol's class {type(self).__name__} needs the method `folds`.")
 
     def propose(self, so_far: Sequence[ScoredPipeline]) -> Sequence[Proposal]:
         """The rows to run next, given those so far, best first. It is asked until it proposes nothing new."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.digests import digest
-from benchbox._utils.errors import BenchboxError, PluginError
+from benchbox._utils.errors import BenchboxError, PluginError, blaming
 from benchbox._utils.folds import Rows
 from benchbox._utils.words import is_unspaced
 from benchbox.data.attrs import attrs_of
@@ -21,7 +21,7 @@ from benchbox.data.side_columns import located
 from benchbox.data.splitting import Procedure, Sides, Splitter
 from benchbox.data.table import UNLABELLED, Table, chunks, first_rows, folded, slices, write_table
 from benchbox.engine.stage import Entry, Facts, save
-from benchbox.pipeline.evaluator import SupervisedEvaluator
+from benchbox.pipeline.evaluator import SupervisedEvaluator, Target, build_evaluator
 from benchbox.pipeline.giveaways import describe_columns, giveaways
 from benchbox.registry.component import Component
 from benchbox.spec.declarations import Dataset, Protocol, Task
@@ -194,6 +194,17 @@ class Fold:
     """What the leaderboard says about these rows."""
 
 
+def build_procedure(protocol: Component[Protocol], seed: int) -> Procedure:
+    """Call a protocol's factory, and check that it gave a `Procedure` that names its first folds."""
+    with blaming(f"The protocol {protocol.name}"):
+        built = protocol.build(seed)
+        if not isinstance(built, Procedure):
+            raise PluginError(f"The factory of the protocol {protocol.name} should return a Procedure.")
+        if not built.fold_names(built.first_split):
+            raise PluginError(f"The protocol {protocol.name} names no fold for its first split.")
+    return built
+
+
 def split(
     folder: Path, table: Entry, protocol: Component[Protocol], split_seed: int, seed: int, task: Component[Task] | None
 ) -> Facts:
@@ -202,12 +213,12 @@ def split(
     `task` is None if it learns from no labels.
     """
     data = Table(table)
-    procedure = protocol.build(split_seed)
-    evaluator: SupervisedEvaluator | None = task.build() if task else None
-    target = evaluator.target(data.labelling) if evaluator else None
+    procedure = build_procedure(protocol, split_seed)
+    evaluator: SupervisedEvaluator | None = build_evaluator(task) if task else None
+    target = _target(task.name, evaluator, data) if task and evaluator else None
     strata = target.strata if target else np.zeros(len(data), np.int32)
     splitter = Splitter(data, strata, procedure.split, procedure.group, procedure.seed)
-    folds = procedure.folds(splitter, seed)
+    folds = _folds(protocol.name, procedure, splitter, seed)
     columns = {}
     if evaluator and target:
         for name, sides in folds.items():
@@ -221,6 +232,47 @@ def split(
         return {"notes": [], "cautions": []}
     train = folds[procedure.fold_names(procedure.first_split)[0]].train
     return {"notes": describe_columns(data, train), "cautions": list(giveaways(data, target, train))}
+
+
+def _target(task: str, evaluator: SupervisedEvaluator, data: Table) -> Target:
+    with blaming(f"The task {task}"):
+        target = evaluator.target(data.labelling)
+    parts = (target.encoded, target.strata) if isinstance(target, Target) else (None,)
+    if not all(isinstance(part, np.ndarray) and part.shape[:1] == (len(data),) for part in parts):
+        raise PluginError(f"The task {task} should give a Target whose arrays have a line for each row of the data.")
+    return target
+
+
+def _folds(protocol: str, procedure: Procedure, splitter: Splitter, seed: int) -> dict[str, Sides]:
+    """Ask a protocol for its folds, and check their form."""
+    title = f"The protocol {protocol}"
+    with blaming(title):
+        folds = procedure.folds(splitter, seed)
+    if not isinstance(folds, dict) or not all(isinstance(sides, Sides) for sides in folds.values()):
+        raise PluginError(f"{title} should return from `folds` a dict of Sides, by name.")
+    for name, sides in folds.items():
+        if name == EVERYTHING:
+            raise PluginError(f"{title} needs another name for the fold {name}, since `export --refit` uses that one.")
+        if not (_are_rows(sides.train, splitter.table) and _are_rows(sides.scored, splitter.table)):
+            raise PluginError(f"{title} should give each side of the fold {name} as a NumPy array of row numbers.")
+    first = procedure.fold_names(procedure.first_split)
+    if absent := [name for name in first if name not in folds]:
+        raise PluginError(f"{title} has no fold {absent[0]!r}, which its `first_split` needs.")
+    scored = np.concatenate([folds[name].scored for name in first])
+    if len(np.unique(scored)) < len(scored):
+        raise PluginError(f"{title} scores some rows twice, which would make the intervals too narrow.")
+    return folds
+
+
+def _are_rows(rows: object, table: Table) -> bool:
+    return isinstance(rows, np.ndarray) and rows.dtype.kind in "iu" and bool(((rows >= 0) & (rows < len(table))).all())
+
+
+def load_fold(split: Entry, name: str) -> Fold:
+    if not split.pickled(name).exists():
+        raise PluginError(f"The protocol proposed a row on {name!r}, but its `folds` gave none of that name.")
+    fold: Fold = split.load(name)
+    return fold
 
 
 def _fold(splitter: Splitter, sides: Sides, columns: dict[str, object]) -> Fold:

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchbox._utils.digests import digest, digest_files
-from benchbox._utils.errors import BenchboxError
+from benchbox._utils.errors import BenchboxError, PluginError
 from benchbox.data.splitting import Procedure
 from benchbox.engine import data_stages, model_stages
 from benchbox.engine.resources import Resources
 from benchbox.engine.stage import Entry, Facts, Stage, StageFunction
-from benchbox.pipeline.evaluator import Evaluator, SupervisedEvaluator
+from benchbox.pipeline.evaluator import Evaluator, SupervisedEvaluator, build_evaluator
 from benchbox.pipeline.pipeline import Recipe
 from benchbox.registry import libraries
 from benchbox.registry.component import Component
@@ -55,6 +55,14 @@ def load_stage(dataset: Component[Dataset], seed: int, base: Path, keep_blank: b
     return _with_resources(_observed(stage))
 
 
+def planned_procedure(protocol: Component[Protocol], seed: int = 0) -> Procedure:
+    """Build a protocol for planning. If it is broken, the stage that splits fails its rows, with the reason."""
+    try:
+        return data_stages.build_procedure(protocol, seed)
+    except PluginError:
+        return Procedure()
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """How pipelines are judged: by a task, under a protocol, and on a metric."""
@@ -68,17 +76,27 @@ class Evaluation:
 
     @cached_property
     def evaluator(self) -> Evaluator:
-        evaluator: Evaluator = self.task.build()
+        try:
+            evaluator: Evaluator = build_evaluator(self.task)
+        except PluginError:  # Each stage builds it again, so only this task's rows fail, with the reason.
+            return Evaluator()
         return evaluator
 
     @cached_property
     def procedure(self) -> Procedure:
-        procedure: Procedure = self.protocol.build(self.split_seed)
-        return procedure
+        return planned_procedure(self.protocol, self.split_seed)
 
     @property
     def metric_name(self) -> str:
         return self.metric if isinstance(self.metric, str) else self.metric.name
+
+    @property
+    def metric_key(self) -> object:
+        """All about the metric that a model which tunes itself for it can depend on."""
+        if isinstance(self.metric, str):
+            return self.metric
+        code = self.metric_code and self.metric_code.digest
+        return self.metric.name, self.metric.lower_is_better, self.metric.needs, code
 
     @property
     def labelling_task(self) -> Component[Task] | None:
@@ -116,18 +134,23 @@ class Data:
             _cost(featuriser),
         )
         inputs |= self.shards(recipe.model, inputs["texts"])
-        depends: list[object] = [recipe.model.key, evaluation.task.key]
+        depends: list[object] = [recipe.model.key, evaluation.task.key, recipe.averages, recipe.takes_table]
         arguments = {"task": evaluation.task, "recipe": recipe, "fold": fold, "seed": seed, "metric": None}
+        code = None
         if any(getattr(part.declaration, "uses_metric", False) for part in (evaluation.task, *recipe.model.family())):
-            depends += [evaluation.metric_name, evaluation.metric_code and evaluation.metric_code.digest]
-            arguments["metric"] = evaluation.metric
-        return self._stage(
+            depends.append(evaluation.metric_key)
+            arguments["metric"], code = evaluation.metric, evaluation.metric_code
+        stage = self._stage(
             f"fit {recipe}", model_stages.fit, depends, inputs, arguments, _cost(recipe.model), runs=[recipe.model]
         )
+        if code is None:
+            return stage
+        return replace(stage, scope=stage.scope | code.scope, module_state={**stage.module_state, **code.module_state})
 
     def retest(self, fitted: Stage, fold: str) -> Stage:
         recipe = fitted.arguments["recipe"]
-        return self._after(fitted, "test", model_stages.retest, [recipe.featuriser, recipe.model], fold=fold)
+        runs: list[Component[Any]] = [recipe.featuriser, recipe.model]
+        return self._after(fitted, "test", model_stages.retest, runs, fold=fold, fitted_on=fitted.arguments["fold"])
 
     def latency(self, fitted: Stage) -> Stage:
         stage = self._after(fitted, "time", model_stages.measure_latency, fitted.arguments["recipe"].parts())

@@ -17,12 +17,20 @@ import numpy as np
 from benchbox._utils.errors import PluginError, describe
 from benchbox._utils.progress import progress
 from benchbox.data.table import Table, chunks, write_table
-from benchbox.engine.data_stages import Fold
+from benchbox.engine.data_stages import Fold, load_fold
 from benchbox.engine.resources import Resources
 from benchbox.engine.seeding import uses_seed
 from benchbox.engine.stage import Entry, Facts, keep_fitted, save
 from benchbox.pipeline.context import Context
-from benchbox.pipeline.evaluator import Details, Evaluator, Result, SupervisedEvaluator, Trial
+from benchbox.pipeline.evaluator import (
+    Details,
+    Evaluator,
+    Result,
+    SupervisedEvaluator,
+    Trial,
+    build_evaluator,
+    evaluator_of,
+)
 from benchbox.pipeline.pipeline import Cleaner, Recipe, Transformer, adapted
 from benchbox.pipeline.side_features import WEIGHT, Side, SideFeatures, SideFrame
 from benchbox.registry.component import Component
@@ -92,7 +100,7 @@ def featurise(
     **shards: Entry,
 ) -> FeatureFacts:
     """Fit the featuriser on a fold's training rows, and save the features of both its sides."""
-    rows: Fold = split.load(fold)
+    rows = load_fold(split, fold)
     labels = None
     if task:
         evaluator = task.build()
@@ -163,6 +171,7 @@ def fit(
         model = arguments.evaluator.adapt(recipe.model, seed)
         result = _evaluate(folder, model, arguments)
     size = keep_fitted(folder, "model", model)
+    save(folder, "task", task)
     if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):
         (folder / "helpers.zip").write_bytes(helpers)
     if changes := with_changes(None):
@@ -185,7 +194,7 @@ def _evaluate(folder: Path, model: Any, arguments: "_Arguments") -> Result:
     evaluator: Evaluator = arguments.evaluator
     trial, side = arguments.trial, arguments.side_columns_for(model)
     if side is None:
-        return evaluator.evaluate(model, trial)
+        return _checked(evaluator.evaluate(model, trial), trial, arguments.task.name)
     cells = trial.table.cells if isinstance(evaluator, SupervisedEvaluator) else lambda _: {}
     train, fit_s = timed(side.fit_joined, trial.train_features(), cells(trial.train))
     scored, predict_s = (
@@ -193,9 +202,25 @@ def _evaluate(folder: Path, model: Any, arguments: "_Arguments") -> Result:
     )
     save(folder, "columns", side)
     result = evaluator.evaluate(model, replace(trial, train_features=lambda: train, scored_features=lambda: scored))
+    result = _checked(result, trial, arguments.task.name)
     result.columns |= {"fit_s": result.columns["fit_s"] + fit_s, "side_columns": ", ".join(side.columns) or None}
     if "predict_s" in result.columns:
         result.columns["predict_s"] += predict_s
+    return result
+
+
+def _checked(result: object, trial: Trial, task: str) -> Result:
+    """Check that what a task's `evaluate` returned can be ranked and stored."""
+    title = f"The task {task} should"
+    if not isinstance(result, Result):
+        raise PluginError(f"{title} return a Result from `evaluate`, not {type(result).__name__}.")
+    is_scored = len(trial.scored) or not trial.context  # A refit on all the rows scores none.
+    needed = {"n_train", "fit_s", "n_eval"} if is_scored else {"n_train", "fit_s"}
+    if not needed <= result.columns.keys() or (is_scored and "rows" not in result.arrays):
+        raise PluginError(f"{title} give the columns `n_train`, `n_eval` and `fit_s`, and the array `rows`.")
+    for name, array in result.arrays.items():
+        if not isinstance(array, np.ndarray) or array.dtype.hasobject:
+            raise PluginError(f"{title} give `{name}` as a NumPy array of numbers, since a record holds no pickle.")
     return result
 
 
@@ -206,11 +231,14 @@ def retest(
     fold: str,
     seed: int,
     metric: str | Metric | None,
+    fitted_on: str,
     **entries: Entry,
 ) -> ResultFacts:
     """Score a model that is already fitted, on rows that neither it nor its featuriser has seen."""
     arguments = _Arguments(task, recipe, fold, seed, metric, entries)
     fitted = entries["fitted"]
+    if not np.array_equal(np.sort(load_fold(entries["split"], fitted_on).train), np.sort(arguments.fold.train)):
+        raise PluginError(f"With refit=False, the protocol's fold {fold} must train on the same rows as {fitted_on}.")
     transformer = Transformer.of(recipe.featuriser, arguments.trial.featuriser())
     features, transform_s = timed(transformer.transform, arguments.trial.texts.strings(rows=arguments.fold.scored))
     side = fitted.load("columns") if fitted.pickled("columns").exists() else None
@@ -250,12 +278,11 @@ class _Arguments:
 
     @cached_property
     def evaluator(self) -> Any:
-        return self.task.build()
+        return build_evaluator(self.task)
 
     @cached_property
     def fold(self) -> Fold:
-        fold: Fold = self.entries["split"].load(self.fold_name)
-        return fold
+        return load_fold(self.entries["split"], self.fold_name)
 
     @cached_property
     def trial(self) -> Trial:
@@ -342,6 +369,9 @@ def save_pipeline(folder: Path, pickles: Mapping[str, Path], selectors: Mapping[
         steps = {role: pickle.loads(file.read_bytes()) for role, file in pickles.items()}
         for file in pickles["model"].parent.glob("columns.pickle"):
             steps[saved.SIDE] = pickle.loads(file.read_bytes())
+        task = pickle.loads(pickles["model"].with_name("task.pickle").read_bytes())
+        if evaluator_of(task.name) is None:  # It is from a plugin file, so the export must carry it.
+            steps[saved.TASK] = build_evaluator(task)
     except Exception as error:
         return {"unreadable": describe(error)}
     return {"form": saved.write_steps(folder, steps, selectors, averages)}

@@ -1,6 +1,7 @@
 """What a task is made of: an evaluator, which reads labels, drives a model, and scores what it says."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.charts import Chart
-from benchbox._utils.errors import BenchboxError, PluginError, describe
+from benchbox._utils.errors import BenchboxError, PluginError, blaming, noting
 from benchbox._utils.folds import Rows
 from benchbox._utils.statistics import Score
 from benchbox.data.table import Labels, Table
@@ -165,11 +166,11 @@ class Evaluator:
 
         The array `rows` says which rows were scored: only results with the same ones are compared.
         """
-        raise NotImplementedError
+        raise self._lacking("evaluate")
 
     def scores(self, result: Result) -> dict[str, Score]:
         """Compute those of the task's metrics that the data allows."""
-        raise NotImplementedError
+        raise self._lacking("scores")
 
     def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
         """Offer scores that have no column, such as each class's, for claims and for models that tune themselves."""
@@ -177,7 +178,7 @@ class Evaluator:
 
     def measure_latency(self, model: Any, trial: Trial) -> Result:
         """Time the fitted model."""
-        raise NotImplementedError
+        raise self._lacking("measure_latency")
 
     def details(self, result: Result, with_text: bool) -> Sequence[TextTable | Confusion]:
         """Give what the report shows for one row. Only `with_text` may it hold words of the corpus."""
@@ -197,11 +198,14 @@ class Evaluator:
 
     def check_fit(self, pipeline: Pipeline, texts: list[str], classes: NDArray[np.str_]) -> Any:
         """For `benchbox plugin check`: fit on invented texts in three classes, and return what `check_answer` needs."""
-        raise NotImplementedError
+        raise self._lacking("check_fit")
 
     def check_answer(self, fitted: Any, texts: list[str]) -> list[NDArray[Any]]:
         """For `benchbox plugin check`: its output for these texts, or `PluginError` if that breaks the contract."""
-        raise NotImplementedError
+        raise self._lacking("check_answer")
+
+    def _lacking(self, method: str) -> PluginError:
+        return PluginError(f"The task's class {type(self).__name__} needs the method `{method}`.")
 
 
 class SupervisedEvaluator(Evaluator):
@@ -217,7 +221,7 @@ class SupervisedEvaluator(Evaluator):
 
     def target(self, labels: Labels) -> Target:
         """Parse the dataset's labels, or raise `BenchboxError`."""
-        raise NotImplementedError
+        raise self._lacking("target")
 
     def decode(self, encoded: NDArray[Any], details: Details) -> NDArray[Any]:
         """Give true or predicted values as models and metric plugins get them."""
@@ -231,7 +235,7 @@ class SupervisedEvaluator(Evaluator):
 
         Raise `PluginError` with the rest of a sentence that starts with the model's name.
         """
-        raise NotImplementedError
+        raise self._lacking("encode")
 
     def scores_for_metrics(self, result: Result) -> NDArray[Any]:
         """Give the class scores as metric plugins get them."""
@@ -251,6 +255,10 @@ class SupervisedEvaluator(Evaluator):
             result = self.encode(prediction, rows, details)
         except PluginError as error:
             raise PluginError(f"The model {model_name} {error}") from None
+        if not isinstance(result, Result) or "predicted" not in result.arrays:
+            raise PluginError(f"{type(self).__name__}.encode should return a Result with the array `predicted`.")
+        if wrong := [name for name, array in result.arrays.items() if np.shape(array)[:1] != (rows,)]:
+            raise PluginError(f"{type(self).__name__}.encode should give `{wrong[0]}` a line for each of the rows.")
         for name, values in prediction.measures.items():
             measure = np.asarray(values, np.float64)
             if measure.shape != (rows,):
@@ -291,12 +299,22 @@ class SupervisedEvaluator(Evaluator):
         return list(answers.arrays.values())
 
 
+def build_evaluator(task: Component[Task]) -> Any:
+    """Call a task's factory, and check that it gave an `Evaluator`."""
+    with blaming(f"The task {task.name}"):
+        built = task.build()
+    if not isinstance(built, Evaluator):
+        raise PluginError(f"The factory of the task {task.name} should return an Evaluator.")
+    return built
+
+
 def evaluator_of(task: str, registry: Registry | None = None) -> Evaluator | None:
-    """Build a task's evaluator, or None if its plugin is gone. Without a registry, only installed plugins count."""
+    """Build a task's evaluator, or None if its plugin is gone or broken. By default only installed plugins count."""
     for declaration in (registry or _installed()).usable(Task):
         if declaration.name == task:
-            evaluator: Evaluator = Component(declaration, task).build()
-            return evaluator
+            with suppress(PluginError):  # A run of the task says why.
+                evaluator: Evaluator = build_evaluator(Component(declaration, task))
+                return evaluator
     return None
 
 
@@ -311,11 +329,9 @@ class Recognition:
 def recognise(labels: Labels, registry: Registry, note: Callable[[str], None]) -> Recognition | None:
     """Find the first task that knows these labels for its own. One that fails is noted, and stops no other."""
     for task in (each for each in registry.usable(Task) if labels.counts and not each.protocol):
-        try:
+        with noting(f"The task {task.name} failed to look at the labels.", note):
             if reason := Component(task, task.name).build().recognises(labels):
                 return Recognition(task.name, reason)
-        except Exception as error:
-            note(f"The task {task.name} failed to look at the labels. {describe(error)}")
     return None
 
 
@@ -326,6 +342,8 @@ def _installed() -> Registry:
 
 def supervised_evaluator(task: str | None) -> SupervisedEvaluator:
     """Build the evaluator of an installed task, or of the default one."""
-    evaluator = evaluator_of(_installed().find(Task, task or _installed().defaults.task).name)
-    assert isinstance(evaluator, SupervisedEvaluator)
+    declaration = _installed().find(Task, task or _installed().defaults.task)
+    evaluator = build_evaluator(Component(declaration, declaration.name))
+    if not isinstance(evaluator, SupervisedEvaluator):
+        raise BenchboxError(f"The task {declaration.name} learns from no labels, so its models have no context.")
     return evaluator

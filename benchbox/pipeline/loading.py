@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox._utils.errors import BenchboxError
+from benchbox._utils.errors import BenchboxError, blaming
 from benchbox._utils.wording import listed
 from benchbox.data.table import Cell, Cells
 from benchbox.pipeline.evaluator import Details, Result, SupervisedEvaluator, evaluator_of
 from benchbox.pipeline.metrics import CLASS_SCORES
 from benchbox.pipeline.pipeline import Pipeline
-from benchbox.pipeline.saved import load_pipeline
+from benchbox.pipeline.saved import carried_task, load_pipeline
 
 Texts = Iterable[str] | Iterable[Mapping[str, Any]]
 """Texts, or records with the columns that training read. A DataFrame's rows are records."""
@@ -59,7 +59,9 @@ class Export:
 
     def columns(self, texts: list[str], cells: Cells | None = None) -> dict[str, Sequence[Any]]:
         """Give the columns of `benchbox predict`, for at least one text."""
-        return self.evaluator.columns(self._answers(texts, cells))
+        answers = self._answers(texts, cells)
+        with blaming(f"The task {self.about['task']}"):
+            return self.evaluator.columns(answers)
 
     def _answers(self, texts: list[str], cells: Cells | None) -> Result:
         prediction = self.pipeline.predict_with_scores(texts, cells)
@@ -71,8 +73,9 @@ def load(path: str | Path, check: bool = True) -> Export:
 
     An export may hold pickles, which can run code: open only what you trust.
     """
-    about, pipeline = load_pipeline(Path(path).expanduser(), check)
-    evaluator = evaluator_of(about["task"])
+    folder = Path(path).expanduser()
+    about, pipeline = load_pipeline(folder, check)
+    evaluator = carried_task(folder, about) or evaluator_of(about["task"])
     if not isinstance(evaluator, SupervisedEvaluator):
         raise BenchboxError(f"The pipeline in {path} needs the task {about['task']}. Install the package that has it.")
     return Export(about, pipeline, evaluator, about["target"])

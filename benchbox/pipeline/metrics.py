@@ -91,6 +91,10 @@ def on_subsets(result: Result, whole: float, score: Callable[[Result], float]) -
 def task_scores(evaluator: Evaluator, result: Result, metric: str) -> tuple[dict[str, Score], dict[str, Any]]:
     """Compute a task's own scores; and if `metric` is one of them, the columns of `on_subsets`."""
     scores = evaluator.scores(result)
+    if not isinstance(scores, dict) or not all(isinstance(score, Score) for score in scores.values()):
+        raise PluginError("Its `scores` should return a dict with a Score for each metric.")
+    if not all(math.isfinite(score.value) for score in scores.values()):
+        raise PluginError("One of its scores is not finite. Leave out a score that the data does not allow.")
     if metric not in scores:
         return scores, {}
 

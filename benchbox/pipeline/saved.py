@@ -30,6 +30,8 @@ REQUIREMENTS = "requirements.txt"
 PROBES = "probes"
 SIDE = "columns"
 """The folder of the fitted side columns, and their key among the steps, if the pipeline has any."""
+TASK = "task"
+"""The folder of the pickled evaluator, and its key among the steps, if the task is from a plugin file."""
 HELPERS = "helpers.zip"
 """The modules that lay beside a plugin file or a script."""
 MODULE_CHANGES = "module-changes.pickle"
@@ -60,6 +62,9 @@ def write_steps(folder: Path, steps: Steps, selectors: Mapping[str, str], averag
             writers["featuriser"].requires.add("pandas")
 
     tolerances = _tolerances(list(writers.values()))
+    if TASK in steps:
+        writers[TASK] = StateWriter(registry)
+        writers[TASK].write(folder / TASK, steps[TASK])
     cells = side.probe_cells(len(probes.TEXTS)) if side else None
     expected = probes.expected_outputs(_assembled(steps, selectors, averages), cells, tolerances)
     (folder / PROBES).mkdir()
@@ -166,6 +171,16 @@ def _read_steps(folder: Path, about: Description, registry: Registry) -> Steps:
         step["folder"]: reader.read(folder, SavedObject(step["folder"], step["kind"], step["plugin"], step["version"]))
         for step in about["steps"]
     }
+
+
+def carried_task(folder: Path, about: Description) -> Any:
+    """Load the evaluator that an export carries, or give None if its task was installed."""
+    if not any(name.startswith(f"{TASK}/") for name in about.get("pickled", ())):
+        return None
+    try:
+        return StateReader(Registry.discover(), allow_pickle=True).read(folder, SavedObject(TASK))
+    except Exception as error:
+        raise BenchboxError(f"The task in {folder} cannot be loaded. {describe(error)}. Export it again.") from error
 
 
 def _first_changed(folder: Path, pipeline: Pipeline, registry: Registry) -> str | None:

@@ -11,6 +11,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from types import CodeType, FunctionType, ModuleType
@@ -28,6 +29,7 @@ from benchbox.spec.features import is_sparse
 
 _STATE = "state.json"
 _PICKLE = "state.pickle"
+_PUBLIC_MODULES = ("benchbox.features", "benchbox.tasks")
 _JSON_TYPES = {str, int, float, bool, type(None)}
 
 
@@ -150,6 +152,9 @@ class StateWriter:
         elif isinstance(value, type | FunctionType):
             if value.__name__ in benchbox.__all__ and getattr(benchbox, value.__name__) is value:
                 return "public", value.__name__
+            for module in map(import_module, _PUBLIC_MODULES):
+                if value.__name__ in module.__all__ and getattr(module, value.__name__) is value:
+                    return "public in", module.__name__, value.__name__
             self.modules.add(value.__module__ or "")
         elif isinstance(value, ModuleType):
             self.modules.add(value.__name__)
@@ -217,6 +222,8 @@ class StateReader:
                         return reader.registry.offers[kind, name].declaration
                     case "public", name:
                         return getattr(benchbox, name)
+                    case "public in", module, name:
+                        return resolve_name(f"{module}:{name}")
                 return Code()
 
         with (folder / _PICKLE).open("rb") as stream:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from benchbox._utils import wording
-from benchbox._utils.errors import BenchboxError, nearest
+from benchbox._utils.errors import BenchboxError, located, nearest
 from benchbox._utils.statistics import SIGNIFICANCE, Rivals, Score
 from benchbox.pipeline.evaluator import evaluator_of
 from benchbox.pipeline.pipeline import AXES, INCOMPATIBLE
@@ -105,9 +105,11 @@ def _measure(metric: str, record: Record, study: StudyRun) -> Figure:
     score = record.scores.get(metric)
     figures = study.datasets[record.identity.dataset].audit | measures(record)
     evaluator = None if metric in figures else evaluator_of(record.identity.task)
-    further = evaluator.further_scores(record.result) if evaluator else {}
-    if metric in further:
-        score = further[metric]()
+    try:
+        further = evaluator.further_scores(record.result) if evaluator else {}
+        score = further[metric]() if metric in further else score
+    except Exception as error:
+        raise _NotRun(f"The task {record.identity.task} failed. {located(error)}") from error
     if score:
         return Figure(score.value, [record], score, score.interval)
     if not isinstance(figures.get(metric), int | float | str):

@@ -23,6 +23,7 @@ UNKNOWN_ROWS = (
     "the comparison. If you changed none, this release loads it differently, as the changelog says: upgrade in a "
     "commit of its own, on a gate that passed before."
 )
+_SCORED_UNITS = {"cv": "cross-validated rows", "all": "rows"}
 
 
 def is_new_default(baseline_protocol: str, protocol: str) -> bool:
@@ -40,6 +41,7 @@ def upgrade_record(header: dict[str, Any], task: str, split: str, result: Result
     stored, evaluator = header.pop("plugin_scores"), evaluator_of(task)
     header["scores"] = {}
     result.columns["picked_on"] = picked_on(split, header["protocol"])
+    result.columns["scored_unit"] = "queries" if task == "recommend" else _SCORED_UNITS.get(split)
     if header["status"] == "ok" and evaluator:
         header["scores"], columns = task_scores(evaluator, result, header["metric"])
         result.columns |= columns

@@ -68,10 +68,10 @@ class Ranking:
     def setting(self) -> str:
         """The scored rows in words, such as `400 test rows`."""
         first = self.lines[0].first
-        rows = {"cv": "cross-validated rows", "all": "rows"}.get(self.split, f"{self.split} rows")
+        rows = first.get("scored_unit") or f"{self.split} rows"
         size = first["n_eval"] or first["n_train"]  # Clusters of unlabelled texts score none.
         shots = f", {first['shots']} examples a class" if first["shots"] else ""
-        return f"{size:,} {first.get('scored_unit') or rows}{shots}"
+        return f"{size:,} {rows}{shots}"
 
     @property
     def rival(self) -> str | None:

@@ -246,6 +246,10 @@ def problem_with(declaration: Declaration) -> str | None:
             return f"has saving={saving!r}, which should be like benchbox.Saving('my_module:MyClass')"
         case Buildable(threads=threads, gpus=gpus) if not (_is_at_least(1, threads) and _is_at_least(0, gpus)):
             return f"has threads={threads!r} and gpus={gpus!r}, which should be whole numbers from 1 and from 0"
+        case Command() if " " in name.removeprefix("data "):
+            return "needs a name of one word, or `data` and one word"
+        case Task(models=str()) | Task(uses_models_of=str()) | Task(shown=str()):
+            return "needs a list, not one string, for `models`, `uses_models_of` and `shown`"
         case Metric(needs=needs) if needs not in ("labels", "scores"):
             return f"has needs={needs!r}, which should be 'labels' or 'scores'"
         case Task(metrics=metrics) if not (isinstance(metrics, Mapping) and metrics):
@@ -271,7 +275,7 @@ def problem_given_tasks(declaration: Declaration, tasks: Sequence[Task]) -> str 
     names = tuple(task.name for task in tasks)
     if isinstance(declaration, Model | Metric) and declaration.task not in names:
         return f"has task={declaration.task!r}, which should be one of {names}"
-    if isinstance(declaration, Metric) and any(declaration.name in task.metrics for task in tasks):
+    if isinstance(declaration, Metric) and declaration.name in tasks[names.index(declaration.task)].metrics:
         return "has the name of a built-in metric"
     return None
 

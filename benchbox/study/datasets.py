@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchbox._utils.errors import BenchboxError, Unavailable
+from benchbox._utils.errors import BenchboxError, Unavailable, located
 from benchbox.data.table import Labels, Table
 from benchbox.engine.executor import Executor
 from benchbox.engine.graph import Data, load_stage
@@ -70,6 +70,8 @@ def _review(cell: Cell, labels: Labels) -> list[str]:
         return list(cell.evaluation.evaluator.review(labels))
     except BenchboxError as error:
         raise BenchboxError(f"{cell.dataset.selector}: {error}") from None
+    except Exception as error:
+        return [f"The task {cell.evaluation.task.name} failed to look at the labels. {located(error)}"]
 
 
 def _is_at_hand(cell: Cell) -> bool:

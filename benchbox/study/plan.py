@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchbox._utils.errors import BenchboxError, unknown
 from benchbox.data.table import Labels
-from benchbox.engine.graph import Evaluation
+from benchbox.engine.graph import Evaluation, planned_procedure
 from benchbox.pipeline.evaluator import Recognition, recognise
 from benchbox.pipeline.pipeline import AXES, Recipe, accepts
 from benchbox.registry.component import Component
@@ -84,8 +84,12 @@ def suited_to_data(
     """Make the second pass. `contents_of` gives None for a dataset that is not loaded, whose cells stay as they are."""
     plans = [plan.planner.suit(plan, contents_of, note) for plan in plans]
     metric = plans[0].planner.request.metric if plans else None
-    if metric and not any(cell.metric == metric for plan in plans for cell in plan.cells):
-        raise BenchboxError(f"The metric {metric} is for another task than these models'.")
+    if metric:
+        offer = plans[0].planner.registry.offers.get((Metric.kind, metric))
+        is_object = offer is not None and offer.module is None  # No task's own score of that name may pass for it.
+        used = [cell.evaluation.metric for plan in plans for cell in plan.cells if cell.metric == metric]
+        if not any(isinstance(each, Metric) or not is_object for each in used):
+            raise BenchboxError(f"The metric {metric} is for another task than these models'.")
     return plans
 
 
@@ -205,7 +209,7 @@ class _Planner:
         for dataset in datasets:
             axes = self._axes(grid, self.request.quick or dataset.name == self.registry.defaults.sample)
             protocols = resolve(self.registry, Protocol, axes.protocol or self.registry.defaults.protocol)
-            seeds = self.request.seeds or self.study.file.seeds or protocols[0].build().seeds
+            seeds = self.request.seeds or self.study.file.seeds or planned_procedure(protocols[0]).seeds
             most_recipes = room // len(datasets) // len(seeds) // len(protocols)
             own = traits.get(dataset.selector, _Traits())
             recipes = _cross(self.registry, axes, own.recognised.task if own.recognised else self._task, most_recipes)

@@ -28,6 +28,8 @@ class PlannedRow:
     """One for each fold."""
     follow_up: Stage | None = None
     """A later test or timing of the fitted model."""
+    has_rivals: bool = False
+    """Its protocol proposed other pipelines for the same split, so it is no lone winner."""
 
     @classmethod
     def of(cls, cell: Cell, data: Data, split: str | None = None, refit: bool = True) -> "PlannedRow":
@@ -46,7 +48,7 @@ class PlannedRow:
     def picked_on(self) -> str | None:
         """The split that chose its pipeline, if this row tests that choice on other rows."""
         first_split = self.cell.evaluation.procedure.first_split
-        return None if self.split == first_split else first_split
+        return None if self.split == first_split or self.has_rivals else first_split
 
     @property
     def stages(self) -> list[Stage]:
@@ -77,6 +79,7 @@ class PlannedRow:
         entries = [outcome.entry for outcome in outcomes if outcome.entry]
         result = joined(entries, has_follow_up=self.follow_up is not None)
         result.columns |= record.result.columns
+        result.columns.setdefault("scored_unit", self.cell.evaluation.procedure.scored_unit)
         origin = self._origin(entries[0])
         return replace(record, result=result, fresh=all(outcome.fresh for outcome in outcomes), origin=origin)
 
@@ -115,7 +118,7 @@ def _overlaid(fitted: Result, later: Result) -> Result:
 def _pooled(folds: list[Result]) -> Result:
     """Join the folds' results, in which every row was scored once. Sizes and times are means over folds."""
     arrays = {name: np.concatenate([fold.arrays[name] for fold in folds]) for name in folds[0].arrays}
-    arrays["fold"] = np.repeat(np.arange(len(folds), dtype=np.int8), [len(fold.arrays["rows"]) for fold in folds])
+    arrays["fold"] = np.repeat(np.arange(len(folds), dtype=np.int16), [len(fold.arrays["rows"]) for fold in folds])
     order = np.argsort(arrays["rows"])
     columns = {name: _combined([fold.columns.get(name) for fold in folds]) for name in folds[0].columns}
     columns |= {"n_eval": len(order), "peak_mb": max(fold.columns["peak_mb"] for fold in folds)}

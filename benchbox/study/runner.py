@@ -4,13 +4,13 @@ import contextlib
 import time
 import traceback
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from benchbox._utils.errors import describe, location
+from benchbox._utils.errors import PluginError, describe, located, location, noting
 from benchbox.data.splitting import Proposal, ScoredPipeline
 from benchbox.data.table import Table, texts_in
 from benchbox.engine.executor import Executor, Outcome
@@ -44,11 +44,13 @@ class Finished:
     studies: list[StudyRun]
     records: list[Record]
     report: Path | None
+    cut_short: bool = False
+    """A protocol failed to propose its next rows."""
 
     @property
     def all_well(self) -> bool:
         statuses = {record.status for record in self.records}
-        return "ok" in statuses and not statuses & {"failed", "timeout"}
+        return "ok" in statuses and not statuses & {"failed", "timeout"} and not self.cut_short
 
 
 @dataclass
@@ -68,6 +70,7 @@ class Runner:
     _spared: dict[str, StudyRun] = field(default_factory=dict)
     """For each study of which this run is a variation, the earlier run whose verdicts and rows stay."""
     _next_publishing: float = 0
+    _cut_short: bool = False
 
     def run(self, plans: list[StudyPlan]) -> Finished:
         planned_rows = plan_rows([cell for plan in plans for cell in plan.cells], self.datasets)
@@ -96,6 +99,7 @@ class Runner:
             studies=list(map(_study_without_secrets, studies)),
             records=records,
             report=self._report(published),
+            cut_short=self._cut_short,
         )
 
     def _report(self, published: Published) -> Path | None:
@@ -181,17 +185,27 @@ class Runner:
 
     def _extend(self, group: list[PlannedRow]) -> list[PlannedRow]:
         """Add to a group of rows the new ones that its protocol proposes, and return them."""
-        first = group[0]
-        new = []
+        data, evaluation = group[0].data, group[0].cell.evaluation
         records = sorted((self._records[each.identity.id] for each in group), key=rank_order)
-        for proposal in first.cell.evaluation.procedure.propose(list(map(_scored_pipeline, records))):
-            planned = PlannedRow.of(self._cell(group, proposal), first.data, proposal.split, proposal.refit)
-            if all(planned.identity != each.identity for each in group):
-                group.append(planned)
-                new.append(planned)
+        try:
+            proposals = evaluation.procedure.propose(list(map(_scored_pipeline, records)))
+            proposed = [PlannedRow.of(self._cell(group, each), data, each.split, each.refit) for each in proposals]
+        except Exception as error:
+            self.executor.observer.note(
+                f"The protocol {evaluation.protocol.name} failed to propose rows. {located(error)}"
+            )
+            self._cut_short = True
+            return []
+        known = {each.identity for each in group}
+        new = list({each.identity: each for each in proposed if each.identity not in known}.values())
+        on_split = Counter(each.split for each in (*group, *new))
+        new = [replace(each, has_rivals=on_split[each.split] > 1) for each in new]
+        group.extend(new)
         return new
 
     def _cell(self, group: list[PlannedRow], proposal: Proposal) -> Cell:
+        if not isinstance(proposal, Proposal) or isinstance(proposal.pipeline, str):
+            raise PluginError("It should give a list of Proposal, each with a tuple of three selectors and a split.")
         for planned in group:
             if planned.identity.selectors == tuple(proposal.pipeline):
                 return planned.cell
@@ -201,6 +215,9 @@ class Runner:
             resolve_one(self.registry, Featuriser, featuriser),
             resolve_one(self.registry, Model, model),
         )
+        task = group[0].cell.evaluation.task.declaration
+        if recipe.model.task not in (task.name, *task.uses_models_of):
+            raise PluginError(f"The task is {task.name}, but {recipe.model.name} is for {recipe.model.task}.")
         return replace(group[0].cell, recipe=recipe)
 
 
@@ -261,7 +278,9 @@ def _describe_dataset(
         info.card = Path(card).read_text(encoding="utf-8")
     if facts and (audited := datasets.executor.outcomes.get(planned.data.audit.key)) and audited.entry:
         labels = Table(datasets.executor.entry(planned.data.table)).labelling
-        info.audit = planned.cell.evaluation.evaluator.audited(audited.entry.facts["audit"], labels)
+        info.audit, evaluation = audited.entry.facts["audit"], planned.cell.evaluation
+        with noting(f"The task {evaluation.task.name} failed to audit the labels.", datasets.executor.observer.note):
+            info.audit = evaluation.evaluator.audited(audited.entry.facts["audit"], labels)
     return info
 
 

@@ -25,7 +25,7 @@ from benchbox.spec.redaction import shareable_selector, without_secrets
 
 _DESCRIPTIONS = {saved.DESCRIPTION, saved.REQUIREMENTS}
 _OWN_FILES = {*_DESCRIPTIONS, saved.HELPERS, saved.MODULE_CHANGES, *format_1.FILES.values()}
-_OWN_FOLDERS = {*saved.ROLES, saved.PROBES, saved.SIDE}
+_OWN_FOLDERS = {*saved.ROLES, saved.PROBES, saved.SIDE, saved.TASK}
 _OWN_SUFFIXES = {".json", ".npy", ".npz", ".pickle"}
 _OWN_FIELDS = {"format", "row", "preprocessor", "featuriser", "model", "classes", "data_fingerprint", "versions"}
 _ABOUT_TRAINING = {"history", "uses_seed", "score_kind"}

@@ -35,6 +35,8 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
     records = [each for each in records if _is_of(each, dataset) and not each.identity.shots]
     records = [each for each in records if each.identity.dataset == dataset] or records
     records.sort(key=lambda each: (each.id not in latest, each.identity.split == "validation", each.identity.seed))
+    tested = {each.id for each in records if each.picked_on} & latest
+    records.sort(key=lambda each: (each.id not in tested, each.id in tested and each.identity.split != "test"))
     bests: dict[tuple[str, str], Record] = {}
     names: dict[tuple[str, str], str] = {}
     for record in records:
@@ -146,7 +148,9 @@ def _resolved(record: Record, folder: ResultsFolder, base: Path) -> tuple[Regist
 
 def _evaluation(record: Record, registry: Registry) -> Evaluation:
     task, protocol = resolve_one(registry, Task, record.identity.task), resolve_one(registry, Protocol, record.protocol)
-    plugin = next((each for each in registry.usable(Metric) if each.name == record.metric), None)
+    plugin = next(
+        (each for each in registry.usable(Metric) if (each.name, each.task) == (record.metric, task.name)), None
+    )
     code = registry.code_of(plugin) if plugin else None
     return Evaluation(task, protocol, record.origin["split"]["seed"], plugin or record.metric, code)
 

@@ -59,6 +59,7 @@ class Select(Holdout):
 @dataclass(frozen=True, kw_only=True)
 class CrossValidation(Procedure):
     first_split = "cv"
+    scored_unit = "cross-validated rows"
     count: int
 
     def fold_names(self, split: str) -> list[str]:
@@ -76,6 +77,7 @@ class CrossValidation(Procedure):
 @dataclass(frozen=True, kw_only=True)
 class AllRows(Procedure):
     first_split = "all"
+    scored_unit = "rows"
 
     def folds(self, splitter: Splitter, seed: int) -> dict[str, Sides]:
         return {"all": Sides(np.arange(len(splitter.table)), np.arange(0))}

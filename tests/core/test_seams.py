@@ -78,6 +78,37 @@ def test_inner_folds_respect_the_runs_groups_and_dates(project, split):
     assert by_accuracy.always_first == pytest.approx(1 / 3, abs=0.01)
 
 
+def test_under_a_split_by_group_a_blend_is_about_as_confident_as_it_is_right(project):
+    """An author's name gives the label away in training, but says nothing about a new author."""
+    frame = pd.DataFrame(labelled_rows(900))
+    frame["group"] = [f"author{row % 60}" for row in frame.index]
+    frame["text"] = frame.group + " " + frame.text
+    model = "blend[model=(svm,naive-bayes)]"
+    (row,) = benchbox.run(datasets=frame, models=model, protocol="holdout[split=group]", jobs=1).itertuples()
+    scores = Record.read(Path("results/records", f"{row.id}.npz"), whole=True).result.arrays["class_scores"]
+    assert scores.max(axis=1).mean() == pytest.approx(row.accuracy, abs=0.08)
+    assert row.accuracy < 0.9
+
+
+def test_search_follows_the_runs_metric_and_its_direction(project):
+    def boldness(true, scores):
+        return scores.max()
+
+    def chosen(lower_is_better):
+        metric = benchbox.Metric("boldness", boldness, lower_is_better, needs="scores")
+        model = "search[model=logreg[C=[0.01,100]]]"
+        return benchbox.run(datasets="data.csv", models=model, metric=metric, protocol="holdout", jobs=1).chosen[0]
+
+    project.write_csv()
+    assert (chosen(lower_is_better=True), chosen(lower_is_better=False)) == ("C=0.01", "C=100")
+
+
+def test_a_model_with_its_own_word_vectors_gets_their_means(project):
+    model = "pipeline[featuriser=word2vec,model=svm]"
+    board = benchbox.run(datasets=project.write_csv(), models=model, protocol="holdout", jobs=1)
+    assert list(board.status) == ["ok"]
+
+
 def test_a_metric_can_take_class_scores(project):
     metric = benchbox.Metric("cross_entropy", log_loss, lower_is_better=True, needs="scores")
     board = benchbox.run(datasets=project.write_csv(), models=["logreg", "majority"], metric=metric, protocol="holdout")

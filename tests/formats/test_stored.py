@@ -1,5 +1,6 @@
 """What the first release wrote still opens. Never write `format-1` again: it stands for what users have kept."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -96,3 +97,21 @@ def test_exports_of_format_2_still_predict(folder):
     """Loading also checks their probe texts. A change to a built-in must still read these states, and act the same."""
     rows = read_rows(STORED.with_name("format-2") / "predictions.csv")
     assert benchbox.load(folder).predict(rows) == [row[folder.name] for row in rows]
+
+
+@pytest.mark.filterwarnings("ignore:.*other versions")
+@pytest.mark.parametrize("name", ["multilabel", "regress", "side-columns"])
+def test_format_2_exports_of_other_tasks_and_with_side_columns_still_predict(name):
+    folder = STORED.with_name("format-2") / "tasks"
+    stored = json.loads((folder / "predictions.json").read_bytes())
+    expected = pytest.approx(stored[name], rel=1e-4) if name == "regress" else stored[name]
+    assert benchbox.load(folder / name).predict(stored["records"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "heading"), [("cv", "120 cross-validated rows"), ("recommend", "120 queries"), ("cluster", "120 rows")]
+)
+def test_the_first_releases_other_kinds_of_result_are_reported_and_gated(project, name, heading):
+    shutil.copytree(STORED.with_name("format-1-tasks") / name, project.folder, dirs_exist_ok=True)
+    assert heading in project("report", "--markdown").stdout
+    project("check", "--baseline", "baseline.csv", "--tolerance", "*=0")

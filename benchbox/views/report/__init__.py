@@ -34,7 +34,7 @@ def write_report(
         task_charts=contents.task_charts(folder),
         draw=figures.draw,
         table=NumberColumns.of(contents),
-        details=details(contents, Commands(registry, contents.studies), found),
+        details=details(contents, Commands(registry, contents.studies), found, folder.note),
     )
     figures.save(folder.path / "figures")
     with replacing(folder.report) as stream:

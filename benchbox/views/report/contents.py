@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from benchbox._utils import wording
+from benchbox._utils.errors import noting
 from benchbox.pipeline.evaluator import Evaluator, RowChart, evaluator_of
 from benchbox.pipeline.pipeline import AXES
 from benchbox.registry.discovery import Registry
@@ -134,7 +135,8 @@ class Contents:
         found = []
         for task, evaluator in self.evaluators.items():
             rows = {row["id"]: row for row in self.rows if row["task"] == task}
-            found += [(rows[each.row_id], each) for each in evaluator.charts(folder.path, rows, folder.note)]
+            with noting(f"The report has no charts from the task {task}.", folder.note):
+                found += [(rows[each.row_id], each) for each in evaluator.charts(folder.path, rows, folder.note)]
         return found
 
     def message(self, text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchbox._utils import wording
-from benchbox._utils.errors import BenchboxError, describe
+from benchbox._utils.errors import BenchboxError, describe, noting
 from benchbox.data.table import Table
 from benchbox.pipeline.evaluator import Confusion, Evaluator, SupervisedEvaluator, TextTable
 from benchbox.pipeline.pipeline import AXES
@@ -45,7 +46,9 @@ _MOST_MISTAKES = 10
 _MOST_CHARACTERS = 400
 
 
-def details(contents: Contents, commands: Commands, examples: dict[str, Detail]) -> dict[str, Any]:
+def details(
+    contents: Contents, commands: Commands, examples: dict[str, Detail], note: Callable[[str], None]
+) -> dict[str, Any]:
     """Gather each row's details for the page's script. Rows share their lists of classes, by position."""
     class_lists: dict[tuple[str, ...], int] = {}
     rows = {}
@@ -53,8 +56,10 @@ def details(contents: Contents, commands: Commands, examples: dict[str, Detail])
         record = contents.records[row["id"]]
         detail = rows[record.id] = _summary(row, record, contents) | {"command": commands.of(record)}
         evaluator = contents.evaluators.get(row["task"]) if record.status == "ok" else None
-        blocks = evaluator.details(record.result, contents.with_text) if evaluator else ()
-        detail["blocks"] = [_block(block, class_lists) for block in blocks]
+        detail["blocks"] = []
+        with noting(f"The report has no details from the task {row['task']}.", note):
+            blocks = evaluator.details(record.result, contents.with_text) if evaluator else ()
+            detail["blocks"] = [_block(block, class_lists) for block in blocks]
         detail |= examples.get(record.id, {})
         if history := record.result.details.get("history"):
             detail["history"] = [[wording.title(name), *map(wording.score, values)] for name, values in history.items()]
