@@ -1,5 +1,6 @@
 """`benchbox.run`: the command line's `run`, for Python."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -56,9 +57,8 @@ def run(
     import pandas as pd
 
     registry = Registry.discover([plugins] if isinstance(plugins, str | Path) else plugins)
-    for each in _selectors(registry, Metric, metrics, task):
-        if each not in registry.task_metrics:
-            registry.find(Metric, each)
+    names = _selectors(registry, Metric, metrics, task)
+    further_metrics = [registry.find(Metric, each) for each in names if each not in registry.task_metrics]
     request = Request(
         studies=_selectors(registry, Study, studies),
         all=all,
@@ -76,6 +76,9 @@ def run(
     )
     settings = Settings(out=out, jobs=jobs, timeout=timeout, memory=memory, fresh=fresh, scheduler=scheduler)
     finished = launch(request, settings, registry, Observer(), attempt, write_report)
+    for each in further_metrics:
+        if not any(each.is_for(row["task"]) for row in finished.rows):
+            warnings.warn(f"The metric {each.name} scored no row: it is for the task {each.task}.", stacklevel=2)
     rows = [{name: value for name, value in row.items() if value is not None} for row in finished.rows]
     board = pd.DataFrame(rows, columns=leaderboard.columns(rows))
     board.attrs["claims"] = finished.claims

@@ -15,6 +15,12 @@ class Unavailable(BenchboxError):
     """A corpus or pretrained model cannot be had here, so what needs it is skipped."""
 
 
+class AbsentColumns(BenchboxError):
+    """A model asks for columns that it is not given. Their `names` are no user's text, so results may show them."""
+
+    names: tuple[str, ...] = ()
+
+
 class PluginError(Exception):
     """A plugin broke its contract, such as by returning too few predictions."""
 

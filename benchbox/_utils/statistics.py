@@ -37,6 +37,8 @@ class Score:
     """What is as large for it as 1 is for a fraction. The gate's tolerances are shares of this."""
     skewed: bool = False
     """A few rows can have most of its error, so its interval reaches further on their side."""
+    bias: float = 0
+    """How far above the truth it tends to lie on so few rows. Its interval reaches that much further the other way."""
     seeds: tuple["Score", ...] = ()
     """If it is a mean over seeds, the score of each."""
 
@@ -106,7 +108,7 @@ class Score:
         """The 95% interval. Between two bounds it is Wilson's, for a proportion with this variance."""
         least, most = self.bounds
         width = most - least
-        errors = critical_value(self.freedom)
+        errors = critical_value(min(self.freedom, self._tail_freedom))
         if math.isinf(width):
             margin, lean = errors * math.sqrt(self.variance), self._lean(errors)
             return max(self.value - margin + min(lean, 0), least), min(self.value + margin + max(lean, 0), most)
@@ -118,7 +120,8 @@ class Score:
         centre = share + pull / 2
         margin = math.sqrt(pull * spread + pull**2 / 4)
         low, high = max((centre - margin) / (1 + pull), 0), min((centre + margin) / (1 + pull), 1)
-        return least + low * width, least + high * width
+        low, high = least + low * width - max(self.bias, 0), least + high * width - min(self.bias, 0)
+        return max(low, least), min(high, most)
 
     def minus(self, other: "Score") -> "Difference":
         """The difference, paired row by row and seed by seed."""
@@ -139,6 +142,12 @@ class Score:
     @property
     def _seed_variance(self) -> float:
         return sum(part**2 for part in self.seed_influence)
+
+    @property
+    def _tail_freedom(self) -> float:
+        """The degrees of freedom of a skewed score's variance, which rests on its few largest errors."""
+        spread = float(np.var(self.influence**2)) * len(self.influence) if self.skewed else 0
+        return 2 * self.variance**2 / spread if spread else math.inf
 
     def _lean(self, errors: float) -> float:
         """Johnson's correction for skew: a sample that lacks the rare large errors understates their spread too."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox._utils.errors import BenchboxError
+from benchbox._utils.errors import AbsentColumns
 from benchbox._utils.wording import listed
 from benchbox.data.side_columns import Column, spelt
 from benchbox.data.table import Cell, Cells
@@ -77,10 +77,12 @@ class SideFrame:
         own_name = text_columns[0] if len(text_columns) == 1 else "text"
         text_name = own_name if own_name in selected or "text" in names else "text"
         if absent := [name for name in selected if name not in (text_name, *names)]:
-            raise BenchboxError(
+            error = AbsentColumns(
                 f"The model asks for {listed(absent)}, but its table has {listed([text_name, *names])}. "
                 "Name side columns with the dataset's option columns=."
             )
+            error.names = *absent, text_name, *names
+            raise error
         return cls(text_name)
 
     def fit_joined(self, features: Any, cells: Cells) -> Any:

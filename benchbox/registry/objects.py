@@ -30,8 +30,7 @@ def declare(kind: type[Declaration], thing: Any, name: str | None = None, tasks:
             "A metric is a function of true and predicted labels. Pass that, not a scorer made from it."
         )
     if kind is Metric and callable(thing):
-        task = next(iter(tasks), None)
-        return Metric(name, thing, lower_is_better=_is_a_loss(name, thing, task), task=task.name if task else "")
+        return _metric(name, thing, tasks)
     if kind is Dataset and hasattr(thing, "columns"):
         return Dataset(name, partial(_with_roles, thing))
     if kind is Preprocessor and callable(thing) and _takes_an_argument(thing):
@@ -110,6 +109,22 @@ def _attempt(function: Any, argument: Any) -> Any:
         return error
 
 
+def _metric(name: str, function: Any, tasks: Sequence[Task]) -> Metric:
+    """Declare a function for the tasks whose labels it can score, since the data may yet decide among them."""
+    first, *others = tasks or [None]
+    losses: dict[str, bool] = {}
+    refusals = []
+    for task in first, *(each for each in others if each and getattr(each.factory(), "example_labels", None)):
+        try:
+            losses[task.name if task else ""] = _is_a_loss(name, function, task)
+        except BenchboxError as refusal:
+            refusals.append(refusal)
+    if not losses:
+        raise refusals[0]
+    (own, is_loss), *rest = losses.items()
+    return Metric(name, function, is_loss, task=own, also_for=tuple(each for each, loss in rest if loss == is_loss))
+
+
 def _is_a_loss(name: str, function: Any, task: Task | None) -> bool:
     """Whether it gives right labels a lower score than wrong ones."""
     import numpy as np
@@ -125,7 +140,7 @@ def _is_a_loss(name: str, function: Any, task: Task | None) -> bool:
     except Exception as error:
         raise BenchboxError(
             f"The metric {name} failed on trial labels ({describe(error)}). Labels are strings for classes, so a "
-            f"function such as f1_score needs average= or pos_label=. If it is for another task, pass task=. "
+            f"function such as f1_score needs average= or pos_label=. "
             f"If it works only on your own labels, {remedy}."
         ) from error
     if not (right < wrong or right > wrong):

@@ -20,7 +20,7 @@ from benchbox.results import format_1
 from benchbox.spec.redaction import without_secrets
 
 FORMAT = 2
-_SCORE_FIELDS = ("value", "fraction", "lower_is_better", "evidence", "step", "limits", "scale", "skewed")
+_SCORE_FIELDS = ("value", "fraction", "lower_is_better", "evidence", "step", "limits", "scale", "skewed", "bias")
 _OWN_ARRAYS = ("header", "influences")
 
 

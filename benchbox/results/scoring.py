@@ -28,7 +28,7 @@ def scored(
 
 def missing_metrics(record: Record, metrics: list[Metric]) -> list[Metric]:
     """List the metric plugins that apply to a record, and have not scored it."""
-    applying = (metric for metric in metrics if record.status == "ok" and metric.task == record.identity.task)
+    applying = (metric for metric in metrics if record.status == "ok" and metric.is_for(record.identity.task))
     return [metric for metric in applying if metric.name not in record.scores]
 
 

@@ -209,6 +209,11 @@ class Metric(Declaration):
     """With `scores`, the function gets an array with a column for each class in place of the predicted labels."""
     task: str = ""
     """Left out, it is the default task."""
+    also_for: tuple[str, ...] = ()
+    """Other tasks whose labels it can score."""
+
+    def is_for(self, task: str) -> bool:
+        return task in (self.task, *self.also_for)
 
     @property
     def description(self) -> str:

@@ -12,13 +12,13 @@ import string
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType
 
-from benchbox._utils.errors import BenchboxError, PluginError
+from benchbox._utils.errors import AbsentColumns, BenchboxError, PluginError
 from benchbox.spec.selectors import Selector, read_value, split_items, value_length, write_value
 
 HIDDEN = "***"
@@ -153,7 +153,8 @@ class Redactor:
     def error(self, error: BaseException) -> str:
         """The exception on one line, as `errors.describe` gives it, without users' texts."""
         frames = [frame for each in _chain(error) for frame, _ in traceback.walk_tb(each.__traceback__)]
-        message = self.message(str(error), [frame.f_code for frame in frames], native=_is_native(error))
+        own = replace(self, selectors=[*self.selectors, *error.names]) if isinstance(error, AbsentColumns) else self
+        message = own.message(str(error), [frame.f_code for frame in frames], native=_is_native(error))
         return message if isinstance(error, BenchboxError | PluginError) else f"{type(error).__name__}: {message}"
 
     def message(self, message: str, stack: Sequence[CodeType], native: bool = False) -> str:

@@ -264,7 +264,7 @@ class _Planner:
     def _metric(self, task: Task) -> str | Metric:
         """Choose the metric that was asked for if it applies to the task, else the task's first."""
         asked = self.request.metric or self.study.file.metric
-        plugins = (each for each in self.registry.declarations(Metric) if (each.name, each.task) == (asked, task.name))
+        plugins = (each for each in self.registry.declarations(Metric) if each.name == asked and each.is_for(task.name))
         return asked if asked and asked in task.metrics else next(plugins, next(iter(task.metrics)))
 
 

@@ -59,7 +59,8 @@ class Scores:
         left_out = totals / np.maximum(labels - self._by_row(is_lone, is_lone), 1)
         score = self._by_unit(Score.of_jackknife(f1.sum() / max(labels, 1), left_out))
         evidence = labels**2 / (1 / np.maximum(self.support[occurs], 1)).sum() if labels else 1
-        return replace(score, evidence=float(evidence))
+        bias = (len(left_out) - 1) * (left_out.mean() - score.value)  # The jackknife's. Rare labels tend to score low.
+        return replace(score, evidence=float(evidence), bias=float(bias))
 
     def _by_row(self, for_hit: NDArray[np.generic], for_miss: NDArray[np.generic]) -> NDArray[np.float64]:
         """Add up, for each row, a value for each label that it hits and another for each that it misses."""

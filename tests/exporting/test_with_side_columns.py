@@ -121,7 +121,7 @@ def test_a_column_transformer_gets_a_dataframe_in_runs_and_exports(project):
     board = benchbox.run(datasets=dataset, models=models, jobs=1).query("split == 'validation'").set_index("model")
 
     assert board["accuracy"]["own-name"] == board["accuracy"]["usual-name"] > 0.9
-    assert "asks for 'Age'" in (project.folder / "results" / board["log"]["wrong"]).read_text()
+    assert "asks for 'Age', but its table has 'text', 'Cost', 'Shop'" in board["error"]["wrong"]
     (kept,) = (project.folder / "results/models").iterdir()
     router = benchbox.load(kept)
     assert router.predict(NEW)[:2] == ["cheap", "dear"]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -45,3 +47,12 @@ def test_a_rows_part_in_the_error_is_what_leaving_it_out_changes(pair):
 def test_intervals_hold_the_truth_about_95_times_in_100():
     shares = coverage(*SETTINGS["200 rows, 5 labels"], trials=1000, population=200_000)
     assert all(0.93 <= share <= 0.97 for share in shares.values()), shares
+
+
+def test_macro_f1s_interval_allows_for_the_bias_of_rare_labels():
+    true, predicted = np.zeros((2, 200, 10), bool)
+    for label in range(10):  # Each has two rows, of which one is found.
+        true[2 * label : 2 * label + 2, label] = predicted[2 * label, label] = True
+    score = scores_of(true, predicted)["macro_f1"]
+    assert score.bias == pytest.approx(199 * 10 / 200 * (1 / 3 - 2 / 3) / 10)
+    assert score.interval[1] > replace(score, bias=0).interval[1]

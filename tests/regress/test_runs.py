@@ -100,6 +100,17 @@ def test_estimators_wrappers_and_metrics_work_for_whole_numbers(project, command
     assert board["chosen"].dropna().tolist() == ["alpha=1"]
 
 
+def test_a_plain_metric_follows_the_task_that_the_labels_chose(project, command):
+    def worst(true, predicted):
+        return abs(true - predicted).max()
+
+    settings = {"protocol": "holdout", "jobs": 1, "metrics": worst}
+    (row,) = benchbox.run(datasets=priced(), models="mean", metric=median_absolute_error, **settings).itertuples()
+    assert row.worst > row.median_absolute_error > 1000
+    with pytest.warns(UserWarning, match="worst scored no row"):
+        benchbox.run(datasets=project.write_csv(), models="majority", **settings)
+
+
 def test_a_task_can_use_anothers_models_and_keeps_its_own_rows(project, command):
     settings = {"datasets": project.write_csv(), "models": "majority", "protocol": "holdout", "jobs": 1}
     settings["plugins"] = project.write("stubborn.py", ANOTHER_TASK)
