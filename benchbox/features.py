@@ -2,7 +2,9 @@
 
 from benchbox._utils.words import word_pattern
 from benchbox.spec.features import (
+    SideTexts,
     asks_for_context,
+    beside,
     by_row,
     copy_numbers,
     count_new_terms,
@@ -13,11 +15,14 @@ from benchbox.spec.features import (
     predict,
     row_count,
     take,
+    typical_length,
     weigh_terms,
 )
 
 __all__ = [
+    "SideTexts",
     "asks_for_context",
+    "beside",
     "by_row",
     "copy_numbers",
     "count_new_terms",
@@ -28,6 +33,7 @@ __all__ = [
     "predict",
     "row_count",
     "take",
+    "typical_length",
     "weigh_terms",
     "word_pattern",
 ]

@@ -56,8 +56,16 @@ class Recipe:
 
     @property
     def takes_side_columns(self) -> bool:
-        """The model gets a table or a matrix. Side columns have no place in a text or a sequence."""
-        return self.takes_table or self.averages or self.featuriser.declaration.produces not in ("text", "sequence")
+        """The model, or one within it, gets a table or a matrix. Side columns have no place in a text or a sequence."""
+        pairs = [(self.featuriser, self.model)]
+        for part in self.model.family():
+            if isinstance(part.declaration, Model) and part.declaration.joins_side_columns:
+                inner = {each.declaration.kind: each for each in part.nested()}
+                pairs.append((inner["featuriser"], inner["model"]))
+        return self.takes_table or any(
+            averages(featuriser, model) or featuriser.declaration.produces not in ("text", "sequence")
+            for featuriser, model in pairs
+        )
 
     @property
     def mismatch(self) -> str | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from benchbox.data.table import Cells
 from benchbox.pipeline.pipeline import AXES, Pipeline, adapted
-from benchbox.spec.features import Sequences, is_sparse
+from benchbox.spec.features import Sequences, SideTexts, is_sparse
 
 TOLERANCE = 1e-3
 """How far a step's numbers may move, as a share of their size. Another processor's rounding is far below it."""
@@ -61,7 +61,9 @@ def _outputs(pipeline: Pipeline, texts: list[str], cells: Cells | None) -> Itera
 
     features = pipeline.transformer.transform(cleaned)
     given = adapted(features, pipeline.averages, pipeline.side, cells)
-    with_side = {"with_side_columns": _as_array(given)} if pipeline.side else {}
+    with_side = (
+        {"with_side_columns": _as_array(given.side if isinstance(given, SideTexts) else given)} if pipeline.side else {}
+    )
     if isinstance(features, Sequences):
         yield {"ids": features.ids.astype(str), "vectors": features.mean_vectors(), **with_side}
     else:

@@ -11,7 +11,7 @@ from benchbox._utils.errors import AbsentColumns
 from benchbox._utils.wording import listed
 from benchbox.data.side_columns import Column, spelt
 from benchbox.data.table import Cell, Cells
-from benchbox.spec.features import is_sparse, row_count, selected_columns
+from benchbox.spec.features import SideTexts, beside, is_sparse, row_count, selected_columns, typical_length
 
 WEIGHT = 1.0
 """The length of a row's side features, as a multiple of its text's. examples/side-columns.toml chose it."""
@@ -33,11 +33,11 @@ class SideFeatures:
     def fit_joined(self, features: Any, cells: Cells) -> Any:
         """Learn the columns and their scale from the training rows, and join those rows."""
         self.columns = {name: Column.learnt_from(values) for name, values in cells.items()}
-        self.scale = self.weight * (_typical_length(features) or 1) / len(cells) ** 0.5
+        self.scale = self.weight * (1 if _are_texts(features) else typical_length(features)) / len(cells) ** 0.5
         return self.joined(features, cells)
 
     def joined(self, features: Any, cells: Cells) -> Any:
-        """Put the side features after the text's, in a matrix of the same kind."""
+        """Put the side features after the text's, in a matrix of the same kind. Texts carry them along."""
         most = None if is_sparse(features) else _MOST_DENSE_CATEGORIES
         entries, width = [], 0
         for name, column in self.columns.items():
@@ -45,16 +45,15 @@ class SideFeatures:
             entries += [(rows, width + at, values) for rows, at, values in _entries(column, cells[name], categories)]
             width += len(column.knots) + categories
         rows, at, values = map(np.concatenate, zip(*entries, strict=True))
-        dtype = np.float32 if features.dtype == np.float32 else np.float64
-        values, shape = (self.scale * values).astype(dtype), (row_count(features), width)
-        if not is_sparse(features):
-            side = np.zeros(shape, dtype)
-            side[rows, at] = values
-            return np.hstack([features, side], dtype=dtype)
-        from scipy import sparse
+        values, shape = self.scale * values, (row_count(features), width)
+        if is_sparse(features):
+            from scipy import sparse
 
-        blocks = [sparse.csr_matrix(features), sparse.csr_matrix((values, (rows, at)), shape)]
-        return sparse.hstack(blocks, format="csr", dtype=dtype)
+            return beside(features, sparse.csr_matrix((values, (rows, at)), shape))
+        are_texts = _are_texts(features)
+        side = np.zeros(shape, np.float32 if are_texts or features.dtype == np.float32 else np.float64)
+        side[rows, at] = values
+        return SideTexts(features, side) if are_texts else beside(features, side)
 
     def probe_cells(self, rows: int) -> Cells:
         """Invent cells that reach the knots, the commonest categories, a blank and an unseen value."""
@@ -136,11 +135,8 @@ def _entries(column: Column, cells: list[Cell], categories: int) -> list[tuple[N
     return list(entries)
 
 
-def _typical_length(features: Any) -> float:
-    """Give the root mean square of the rows' lengths. It is 1 for TF-IDF, and more for counts."""
-    values = features.tocsr().data if is_sparse(features) else np.ravel(features)
-    squares = np.einsum("i,i->", values, values, dtype=np.float64)
-    return float(np.sqrt(squares / row_count(features)))
+def _are_texts(features: Any) -> bool:
+    return len(getattr(features, "shape", ())) < 2
 
 
 def _known(column: Column) -> list[Cell]:

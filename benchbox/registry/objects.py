@@ -111,10 +111,10 @@ def _attempt(function: Any, argument: Any) -> Any:
 
 def _metric(name: str, function: Any, tasks: Sequence[Task]) -> Metric:
     """Declare a function for the tasks whose labels it can score, since the data may yet decide among them."""
-    first, *others = tasks or [None]
+    first = next(iter(tasks), None)
     losses: dict[str, bool] = {}
     refusals = []
-    for task in first, *(each for each in others if each and getattr(each.factory(), "example_labels", None)):
+    for task in first, *(each for each in tasks[1:] if getattr(each.factory(), "example_labels", None)):
         try:
             losses[task.name if task else ""] = _is_a_loss(name, function, task)
         except BenchboxError as refusal:

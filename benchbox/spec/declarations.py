@@ -127,6 +127,8 @@ class Model(Buildable):
     """It tunes itself for the run's metric, so another `--metric` fits it again."""
     inherits_task: bool = False
     """It is for the task of the models that it wraps."""
+    joins_side_columns: bool = False
+    """It featurises texts for a model that it wraps, and adds the side features of `benchbox.features.SideTexts`."""
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,15 @@ class Sequences:
         return np.asarray(shares @ self.embeddings)
 
 
+class SideTexts(list[str]):
+    """Texts with their side columns' features, for a model that featurises the texts itself."""
+
+    def __init__(self, texts: Iterable[str], side: NDArray[np.float32]) -> None:
+        super().__init__(texts)
+        self.side = side
+        """A line for each text, weighed to go beside features whose `typical_length` is 1."""
+
+
 @dataclass(frozen=True)
 class Prediction:
     """All that a model says about some rows."""
@@ -146,10 +155,28 @@ def row_count(features: Any) -> int:
 def take(features: Any, rows: Sequence[int] | NDArray[np.integer[Any]]) -> Any:
     """Select rows from features of any kind."""
     if isinstance(features, list | tuple):
-        return [features[row] for row in rows]
+        texts = [features[row] for row in rows]
+        return SideTexts(texts, take(features.side, rows)) if isinstance(features, SideTexts) else texts
     if hasattr(features, "iloc"):
         return features.iloc[rows]
     return by_row(features)[np.asarray(rows, np.intp)]
+
+
+def typical_length(matrix: Any) -> float:
+    """Give the root mean square of the rows' lengths, or 1 if all are empty. It is 1 for TF-IDF."""
+    values = matrix.tocsr().data if is_sparse(matrix) else np.ravel(matrix)
+    squares = np.einsum("i,i->", values, values, dtype=np.float64)
+    return float(np.sqrt(squares / row_count(matrix))) or 1
+
+
+def beside(matrix: Any, more: Any) -> Any:
+    """Put more features after a matrix's, in a matrix of the same kind."""
+    dtype = np.float32 if matrix.dtype == np.float32 else np.float64
+    if not is_sparse(matrix):
+        return np.hstack([matrix, more], dtype=dtype)
+    from scipy import sparse
+
+    return sparse.hstack([sparse.csr_matrix(matrix), sparse.csr_matrix(more)], format="csr", dtype=dtype)
 
 
 def copy_numbers(features: Any) -> NDArray[np.intp]:

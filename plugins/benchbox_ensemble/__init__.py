@@ -176,6 +176,7 @@ def benchbox_models() -> list[benchbox.Model]:
             requires=(),
             cost=4,
             inherits_task=True,
+            joins_side_columns=True,
             saving=_saving("combining:FeaturisingModel"),
         ),
         benchbox.Model(

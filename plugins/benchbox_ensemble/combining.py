@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import benchbox
-from benchbox.features import fit_transform
+from benchbox.features import SideTexts, beside, fit, fit_transform, predict, typical_length
 from benchbox.tasks import Pipeline, Transformer
 
 _LEARNT = ("classes_", "chosen_", "history_", "measures_")
@@ -37,7 +37,7 @@ class Union(benchbox.Estimator):
 
 @dataclass(eq=False)
 class FeaturisingModel(benchbox.Estimator):
-    """Featurises texts for its model."""
+    """Featurises texts for its model, and adds any side columns that they carry."""
 
     featuriser: Any
     model: Any
@@ -46,21 +46,34 @@ class FeaturisingModel(benchbox.Estimator):
     requires_fit = False
 
     def fit(self, texts: list[str], labels: NDArray[Any], context: benchbox.Context | None = None) -> Self:
-        self._pipeline().fit(texts, labels, context)
+        made = self._pipeline().fit_features(texts, labels)
+        if _has_side(texts, made):
+            self.side_scale_ = typical_length(made)
+        fit(self.model, self._with_side(texts, made), labels, context)
         return self
 
     def predict_with_scores(self, texts: list[str]) -> benchbox.Prediction:
-        return self._pipeline().predict_with_scores(texts)
+        return predict(self.model, self._features(texts))
 
     def __getattr__(self, name: str) -> Any:
         """Offer just the scores that its model has, since callers choose by what they find."""
         if name not in _LEARNT + _SCORERS:
             raise AttributeError(name)
         found = getattr(self.model, name)
-        return found if name in _LEARNT else lambda texts: found(self._pipeline().features(texts))
+        return found if name in _LEARNT else lambda texts: found(self._features(texts))
+
+    def _features(self, texts: list[str]) -> Any:
+        return self._with_side(texts, self._pipeline().features(texts))
+
+    def _with_side(self, texts: Any, made: Any) -> Any:
+        return beside(made, self.side_scale_ * texts.side) if _has_side(texts, made) else made
 
     def _pipeline(self) -> Pipeline:
         return Pipeline(list, Transformer("of pipeline", self.featuriser), self.model, self.averages)
+
+
+def _has_side(texts: list[str], made: Any) -> bool:
+    return isinstance(texts, SideTexts) and len(getattr(made, "shape", ())) == 2
 
 
 def _joined(blocks: list[Any]) -> Any:

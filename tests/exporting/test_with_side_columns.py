@@ -107,6 +107,20 @@ def test_the_probes_notice_a_change_in_how_columns_are_read(shop, monkeypatch):
         benchbox.load(shop[0].folder / "router")
 
 
+def test_models_that_featurise_for_themselves_get_the_columns(project):
+    members = "pipeline[featuriser=tfidf,model=naive-bayes],pipeline[featuriser=habits,model=logreg]"
+    dataset = benchbox.read_dataset(orders(), label="Queue", columns=["Cost", "Shop"])
+    board = benchbox.run(datasets=dataset, models=f"best[model=blend[model=({members})]]", jobs=1)
+
+    assert set(board["side_columns"]) == {"Cost, Shop"}
+    assert board["accuracy"].min() > 0.8
+    (kept,) = (project.folder / "results/models").iterdir()
+    router = benchbox.load(kept)
+    assert router.predict(NEW)[:2] == ["cheap", "dear"]
+    assert all(step["probed"] for step in router.about["steps"])
+    assert not router.about["pickled"]
+
+
 def test_a_column_transformer_gets_a_dataframe_in_runs_and_exports(project):
     def model(text, number):
         parts = (
