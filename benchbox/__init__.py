@@ -78,6 +78,7 @@ _HOMES = {
     "recommender": "recommending",
     "run": "api",
 }
+_PUBLIC_MODULES = ("commands", "features", "protocols", "recommending", "tasks", "testing")
 
 
 def __dir__() -> list[str]:
@@ -87,6 +88,8 @@ def __dir__() -> list[str]:
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("benchbox-text")
+    if name in _PUBLIC_MODULES:
+        return import_module(f"benchbox.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'benchbox' has no attribute {name!r}")
     return getattr(import_module(f"benchbox.{_HOMES[name]}"), name)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.errors import PluginError
-from benchbox.pipeline.evaluator import SupervisedEvaluator
+from benchbox.pipeline.evaluator import SupervisedEvaluator, build_evaluator
 from benchbox.pipeline.pipeline import Cleaner, Pipeline, Recipe, Transformer
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
@@ -133,19 +133,20 @@ class ModelDriver(Driver):
     @property
     def checks(self) -> tuple[str, ...]:  # type: ignore[override]
         """The checks that apply. A model that only labels what it is fitted on has nothing to export."""
-        return CHECKS if self.task.build().answers_new_texts else (SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT)
+        is_reusable = build_evaluator(self.task).answers_new_texts
+        return CHECKS if is_reusable else (SHAPE, REPEATABILITY, EMPTY_TEXT, ANY_SCRIPT)
 
     def fit(self, texts: list[str], labels: NDArray[np.str_]) -> Any:
         pipeline = Pipeline.build(self.recipe, SEED)
-        return pipeline, self.task.build().check_fit(pipeline, texts, labels)
+        return pipeline, build_evaluator(self.task).check_fit(pipeline, texts, labels)
 
     def answer(self, fitted: Any, texts: list[str]) -> Answer:
         _, kept_by_task = fitted
-        return [_finite(array, "scores") for array in self.task.build().check_answer(kept_by_task, texts)]
+        return [_finite(array, "scores") for array in build_evaluator(self.task).check_answer(kept_by_task, texts)]
 
     def exported_steps(self, fitted: Any) -> list[tuple[str, object]]:
         pipeline, _ = fitted
-        can_be_exported = isinstance(self.task.build(), SupervisedEvaluator)
+        can_be_exported = isinstance(build_evaluator(self.task), SupervisedEvaluator)
         return [(self.recipe.model.selector, pipeline.model)] if can_be_exported else []
 
 
@@ -195,7 +196,7 @@ class MetricDriver(Driver):
 
     def fit(self, texts: list[str], labels: NDArray[Any]) -> Any:
         if self._has_own_labels:
-            evaluator = self.task.build()
+            evaluator = build_evaluator(self.task)
             target = evaluator.example_target(labels)
             labels = evaluator.decode(target.encoded, target.details)
         perfect, poor = self._score(labels, labels), self._score(labels, np.roll(labels, len(labels) // 2, axis=0))
@@ -210,7 +211,7 @@ class MetricDriver(Driver):
 
     @property
     def _has_own_labels(self) -> bool:
-        return bool(getattr(self.task.build(), "example_labels", None))
+        return bool(getattr(build_evaluator(self.task), "example_labels", None))
 
     def _score(self, true: NDArray[Any], predicted: NDArray[Any]) -> float:
         given: NDArray[Any] = predicted

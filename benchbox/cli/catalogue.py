@@ -52,7 +52,8 @@ def show(name: Annotated[str, typer.Argument(help="A plugin or study.")], plugin
     registry = Registry.discover(plugins or ())
     if name in registry.task_metrics:
         print(registry.task_metrics[name])
-        return
+        if ("metric", name) not in registry.offers:  # A plugin may have one of that name, for another task.
+            return
     for offer in registry.named(name_of(name)):
         _show(offer)
 

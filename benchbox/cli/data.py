@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from benchbox._utils.environment import data_folder
-from benchbox._utils.errors import BenchboxError, Unavailable, describe
+from benchbox._utils.errors import BenchboxError, PluginError, Unavailable, blaming, describe
 from benchbox._utils.wording import findings, printable
 from benchbox.cli.options import Plugins
 from benchbox.cli.plugin_commands import DataGroup
@@ -85,7 +85,7 @@ def audit(
     """Report class balance, lengths, stop words, empty texts, copies, near-copies, conflicts and overlap."""
     from benchbox.cli.console import out, showing_progress
     from benchbox.data.audit import measure
-    from benchbox.pipeline.evaluator import Evaluator, recognise
+    from benchbox.pipeline.evaluator import Evaluator, build_evaluator, recognise
     from benchbox.registry.discovery import Registry
     from benchbox.registry.resolving import resolve_one
     from benchbox.study.single import load_table, side_column_findings
@@ -96,12 +96,13 @@ def audit(
         recognised = None if task else recognise(labels, registry, out.print)
         name = task or (recognised.task if recognised else registry.defaults.task)
         of_side_columns = side_column_findings(table, name, registry)
-    evaluator: Evaluator = resolve_one(registry, Task, name).build()
+    evaluator: Evaluator = build_evaluator(resolve_one(registry, Task, name))
     remarks = [f"{recognised.reason} The task is {name}."] if recognised else []
     try:
-        remarks += evaluator.review(labels)
-        found = evaluator.audited(found, labels)
-    except BenchboxError as error:  # An audit is most wanted when a run would refuse the data.
+        with blaming(f"The task {name}"):
+            remarks += evaluator.review(labels)
+            found = evaluator.audited(found, labels)
+    except (BenchboxError, PluginError) as error:  # An audit is most wanted when a run would refuse the data.
         remarks.append(str(error))
     for note in filter(None, [*facts["notes"], facts["no_label"], *remarks, *of_side_columns]):
         out.print(printable(note), soft_wrap=True)

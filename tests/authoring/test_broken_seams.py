@@ -151,6 +151,12 @@ def test_a_broken_protocol_fails_only_its_own_rows(project, run):
     assert [row["status"] for row in project.leaderboard("stuck")] == ["ok"]
 
 
+def test_checking_and_auditing_name_a_broken_task(project, run):
+    assert "The task raises failed" in project("plugin", "check", "for-raises", "--plugin", "mine.py", status=2).stderr
+    audit = project("data", "audit", "data.csv", "--task", "extras", "--plugin", "mine.py")
+    assert "The task extras failed. KeyError" in audit.stdout
+
+
 def test_several_pipelines_that_are_proposed_for_one_split_are_ranked_apart(project):
     project.write("mine.py", PLUGIN)
     options = {"featurisers": "text", "protocol": "both", "plugins": ["mine.py"], "jobs": 1}

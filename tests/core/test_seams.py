@@ -180,6 +180,10 @@ print([name for name in sys.modules if name == "numpy" or name.endswith(".comman
     assert printed.endswith("[]\n")
 
 
+def test_the_public_modules_need_no_import_of_their_own():
+    subprocess.run([sys.executable, "-c", "import benchbox; benchbox.features.take; benchbox.tasks.Score"], check=True)
+
+
 def test_running_a_study_from_elsewhere_leaves_the_working_folder_alone(project, monkeypatch):
     (project.folder / "studies").mkdir()
     project.write_csv("studies/data.csv")
