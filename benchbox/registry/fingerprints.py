@@ -59,6 +59,7 @@ class CodeReader:
 
     def __init__(self) -> None:
         self._modules: dict[str, Code] = {}
+        self._objects: dict[int, tuple[object, Code]] = {}
         self._loaded: dict[str, str] = {}
         self._home = Path.cwd()  # Where workers will look for a file, whichever folder a study is planned in.
 
@@ -72,7 +73,7 @@ class CodeReader:
         names = {name.partition(".")[0] for name in (home, hook_module) if name} - {"__main__", "benchbox"}
         parts = [self._module(name) for name in sorted(names)]
         if source and not hook_module:
-            parts.append(_live(declaration.name, function))
+            parts.append(self._object(declaration.name, function))
         digests = [part.digest for part in parts]
         return Code(
             digest(digests, libraries.versions(declaration.requires), source and self._loading_digest(source)),
@@ -111,6 +112,11 @@ class CodeReader:
                 if path.exists() and not self._home.is_relative_to(path.resolve()):
                     return [path]
         return []
+
+    def _object(self, name: str, function: object) -> Code:
+        if id(function) not in self._objects:  # The object is kept too, so that no other can take its id.
+            self._objects[id(function)] = function, _live(name, function)
+        return self._objects[id(function)][1]
 
     def _module(self, name: str) -> Code:
         if name not in self._modules:

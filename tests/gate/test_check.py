@@ -362,3 +362,9 @@ def test_junit_replaces_only_its_own_report():
     with pytest.raises(BenchboxError, match=r"gate\.xml is not a JUnit report"):
         check([row()], "--junit", "gate.xml", "--markdown", "gate.md")
     assert (Path("gate.xml").read_text(), Path("gate.md").exists()) == (theirs, False)
+
+
+def test_the_latency_exponent_is_a_timing_and_no_score():
+    timed = {"latency_exponent_low": 0.5, "latency_exponent_high": 1.5}
+    accept([row(latency_exponent=1.2, **timed)])
+    assert check([row(latency_exponent=0.9, **timed)]).exit_code == 0

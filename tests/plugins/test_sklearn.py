@@ -156,7 +156,15 @@ def test_an_impossible_search_is_explained(params, message):
         search(sweep(svm, {"C": 1}, {"C": 2}), **params).fit(np.ones((90, 2)), LABELS)
 
 
-def test_search_takes_only_classifiers():
+def test_search_takes_only_models_that_predict():
     candidate = sweep(svm, {})[0]
-    with pytest.raises(benchbox.BenchboxError, match="classifiers"):
-        search([replace(candidate, declaration=replace(candidate.declaration, task="recommend"))])
+    with pytest.raises(benchbox.BenchboxError, match="models that predict"):
+        search(
+            [
+                replace(
+                    candidate,
+                    declaration=replace(candidate.declaration, task="recommend"),
+                    task_methods={"recommend": "kneighbors"},
+                )
+            ]
+        )

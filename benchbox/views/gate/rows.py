@@ -20,6 +20,8 @@ from benchbox.spec.selectors import Selector
 IDENTITY = ("id", "study", "dataset", *AXES, "seed", "split")
 CONDITIONS = ("data_fingerprint", "protocol", "n_eval", "n_train", "scored_fingerprint", "train_fingerprint")
 """What a score was measured on."""
+_TIMED_WITH_INTERVAL = ("latency_exponent",)
+"""These come from timings, which no two runs repeat, so they are no quality scores."""
 TIMES = {"fit_s": 0.1, "predict_s": 0.1, "latency_mean_ms": 0.5}
 """Each with the change that is too small to tell from jitter."""
 BASELINE_FORMAT = 2
@@ -55,7 +57,7 @@ class StoredRow:
         """The quality scores that it should have. `ci` only repeats the interval of its metric."""
         bounded = (name for name in self.cells if {f"{name}_low", f"{name}_high"} <= self.cells.keys())
         filled = {name for name in bounded if self[name] or self[f"{name}_low"]}
-        return sorted((filled | {self["metric"]}) - {""})
+        return sorted((filled | {self["metric"]}) - {"", *_TIMED_WITH_INTERVAL})
 
     @property
     def times(self) -> list[str]:
