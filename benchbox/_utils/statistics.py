@@ -189,6 +189,13 @@ class Difference(Score):
         return self._around((self.step + math.sqrt(discriminant)) / leading + 1e-12)
 
 
+def unpaired_p_value(first: Score, second: Score) -> float:
+    """Test whether two scores differ, as if their errors were independent. Two-sided."""
+    gap = max(abs(first.value - second.value) - max(first.step, second.step), 0)
+    t = gap / math.sqrt(max(first.variance + second.variance, 1e-24))
+    return 2 * _tail(_normal_deviate(t, min(first.freedom, second.freedom)))
+
+
 def mean(scores: Sequence[Score]) -> Score:
     """The mean of several scores of the same rows."""
     if len(scores) == 1:

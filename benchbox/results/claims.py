@@ -8,7 +8,7 @@ from typing import Any
 
 from benchbox._utils import wording
 from benchbox._utils.errors import BenchboxError, located, nearest
-from benchbox._utils.statistics import SIGNIFICANCE, Rivals, Score
+from benchbox._utils.statistics import SIGNIFICANCE, Rivals, Score, unpaired_p_value
 from benchbox.pipeline.evaluator import evaluator_of
 from benchbox.pipeline.pipeline import AXES, INCOMPATIBLE
 from benchbox.results.leaderboard import Row, by_pipeline, measures, pooled
@@ -204,12 +204,17 @@ def _judge(claim: Claim, figure: Figure, study: StudyRun, records: list[Record])
     measured = f"{figure.value:.4g} against {rival.value:.4g}"
     if not (figure.score and rival.score) or claim.times != 1:
         return figure.value > claim.times * rival.value, measured
-    if not figure.pairs_with(rival):
-        raise _NotRun("The two sides were scored on different rows.")
-    if figure.score.influence.shape != rival.score.influence.shape:
-        raise _NotRun("A metric plugin cannot be tested against a built-in score.")
     exceeds = figure.value > rival.value
-    p = _p_value(figure, rival) if exceeds else _p_value(rival, figure)
+    if figure.pairs_with(rival):
+        if figure.score.influence.shape != rival.score.influence.shape:
+            raise _NotRun("A metric plugin cannot be tested against a built-in score.")
+        p = _p_value(figure, rival) if exceeds else _p_value(rival, figure)
+    elif len({record.result.arrays["rows"].tobytes() for record in (*figure.records, *rival.records)}) == 1:
+        # Other labels can join the same rows into other near-copies. Unpaired, the test errs towards `unclear`.
+        chances = max(len(figure.candidates), 1) * max(len(rival.candidates), 1)
+        p = min(chances * unpaired_p_value(figure.score, rival.score), 1)
+    else:
+        raise _NotRun("The two sides were scored on different rows.")
     shown = f"{figure.value:.4f} against {rival.value:.4f} (p = {wording.p_value(p)})".replace("= <", "<")
     return (exceeds if p < SIGNIFICANCE else None), shown
 

@@ -50,6 +50,8 @@ class Search(benchbox.Estimator):
             raise benchbox.BenchboxError(f"search needs rows={self.folds} or more, one for each fold, not {self.rows}.")
         for candidate in self.candidates:
             self._check(candidate)
+        for candidate in {each.name: each for each in self.candidates}.values():
+            candidate.build(self.seed)  # Now, so that importing its library does not count as training time.
 
     def fit(self, features: Any, labels: NDArray[Any], context: benchbox.Context | None = None) -> Self:
         context = context or benchbox.Context.of(features, labels, task=self.candidates[0].task)

@@ -161,6 +161,17 @@ def test_to_beat_the_best_of_some_rows_is_to_beat_each():
     assert verdict([mine, nested, apart], **claim) == "unclear"
 
 
+def test_a_claim_is_judged_on_the_same_rows_in_other_groups_of_near_copies():
+    claim = {"of": {"model": "mine"}, "exceeds": {"model": "rival"}}
+    for wrong, expected in (range(0, 400, 3), "met"), (range(12), "unclear"):
+        rival = record("rival", list(wrong))
+        arrays = rival.result.arrays | {"units": rival.result.arrays["units"] // 2}
+        regrouped = scored(
+            replace(rival, result=replace(rival.result, arrays=arrays)), classify(), [], pytest.fail, str
+        )
+        assert verdict([record("mine", list(range(10))), regrouped], **claim) == expected
+
+
 def test_a_metric_plugins_interval_stays_within_its_limits_once_stored(tmp_path):
     metrics = [
         benchbox.Metric("hits", lambda true, predicted: (true == predicted).mean()),
