@@ -107,7 +107,7 @@ def _from_file(path: Path, classes: list[str]) -> Grouping:
 
 
 def _from_record(rival: Record, test: Record) -> Grouping:
-    if rival.status != "ok" or rival.scored_rows != test.scored_rows:
+    if rival.status != "ok" or not np.array_equal(rival.result.arrays["rows"], test.result.arrays["rows"]):
         raise BenchboxError(f"Row {rival.id} was not scored on the same rows as {test.id}. Name one that was.")
     fine, coarse = test.result.arrays["true"], rival.result.arrays["true"]
     grouping = np.zeros(len(Predictions.of(test.result).classes), np.intp)
