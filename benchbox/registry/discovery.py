@@ -5,7 +5,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from importlib.metadata import EntryPoint, entry_points
+from functools import lru_cache
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar, cast
@@ -220,7 +221,13 @@ def _with_task(declaration: Declaration, default: str) -> Declaration:
 
 
 def _owner(point: EntryPoint) -> str:
-    return point.dist.name if point.dist else "an unknown distribution"
+    return _name_of(point.dist) if point.dist else "an unknown distribution"
+
+
+@lru_cache(maxsize=64)
+def _name_of(distribution: Distribution) -> str:
+    """Remember a distribution's name, since each reading parses all its metadata."""
+    return distribution.name
 
 
 def _location(point: EntryPoint) -> str:

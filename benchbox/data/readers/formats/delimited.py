@@ -11,8 +11,9 @@ import mmap
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -262,21 +263,27 @@ def parse_at_once(file: TextFile, separator: str, width: int) -> tuple[pa.Table,
         return None
     content = _content(file)
     start = len(codecs.BOM_UTF8) if content[:3].to_pybytes() == codecs.BOM_UTF8 else 0
-    if not _are_quotes_paired(np.frombuffer(content, np.uint8, offset=start), separator):
-        return None
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:  # In a worker, that is one.
+        are_paired = threads.submit(_are_quotes_paired, np.frombuffer(content, np.uint8, offset=start), separator)
+        table = _parsed(content, separator, width)
+        if table is None or not are_paired.result():
+            return None
+        batches = list(threads.map(_with_line_feeds, table.to_batches(), repeat(separator)))
+    rows = (list(row.values()) for _, broken in batches for row in broken.to_pylist())
+    return pa.Table.from_batches([batch for batch, _ in batches]), rows
+
+
+def _parsed(content: pa.Buffer, separator: str, width: int) -> pa.Table | None:
     names = list(map(str, range(width)))
     try:
-        table = pyarrow.csv.read_csv(
+        return pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, STRING)),
         )
     except pa.ArrowInvalid:
         return None
-    batches = [_with_line_feeds(batch, separator) for batch in table.to_batches()]
-    rows = (list(row.values()) for _, broken in batches for row in broken.to_pylist())
-    return pa.Table.from_batches([batch for batch, _ in batches]), rows
 
 
 def _content(file: TextFile) -> pa.Buffer:
