@@ -76,7 +76,7 @@ def _save_map(found: LabelGroups, path: Path) -> None:
     order, sizes = [member for members in groups for member in members], list(map(len, groups))
     correlation, names = _correlation(found.predictions.confusion()[order]), found.labels(order)
     drawing = charts.correlations(names, correlation.tolist(), sizes)
-    drawing.caption("Blue: taken for the same classes. Orange: the opposite. Boxes are groups.")
+    drawing.caption("Blue: mistaken alike. Orange: the opposite. Boxes are groups.")
     vectors, lengths, _ = np.linalg.svd(correlation - correlation.mean(axis=0))
     places, shares = vectors[:, :2] * lengths[:2], lengths**2 / (lengths @ lengths or 1)
     points = iter(charts.Point(name, x, y) for name, (x, y) in zip(names, places.tolist(), strict=True))
