@@ -152,6 +152,8 @@ class Redactor:
 
     def error(self, error: BaseException) -> str:
         """The exception on one line, as `errors.describe` gives it, without users' texts."""
+        if isinstance(error, ModuleNotFoundError) and str(error) == f"No module named {error.name!r}":
+            return f"ModuleNotFoundError: {error}"  # Python's own words, with the name that the user must install.
         frames = [frame for each in _chain(error) for frame, _ in traceback.walk_tb(each.__traceback__)]
         own = replace(self, selectors=[*self.selectors, *error.names]) if isinstance(error, AbsentColumns) else self
         message = own.message(str(error), [frame.f_code for frame in frames], native=_is_native(error))

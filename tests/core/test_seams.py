@@ -34,29 +34,36 @@ def benchbox_protocols():
 """
 
 
-class Spy:
-    """Fails unless its inner folds keep each group whole, or each date in order. A text starts with both."""
+def make_spy(by_date):
+    """The class is local, so that it is pickled whole for a worker."""
 
-    def __init__(self, by_date):
-        self.by_date = by_date
+    class Spy:
+        """Fails unless its inner folds keep each group whole, or each date in order. A text starts with both."""
 
-    def fit(self, texts, labels, context):
-        groups, days = np.array([text.split()[:2] for text in texts], int).T
-        pairs = [*context.folds(4), context.hold_out(0.2)]
-        inner = context.subset(pairs[0][0])
-        pairs += [(pairs[0][0][train], pairs[0][0][scored]) for train, scored in inner.folds(2)]
-        assert len(pairs) == 7
-        for train, scored in pairs:
-            assert days[train].max() < days[scored].min() if self.by_date else not {*groups[train]} & {*groups[scored]}
-        scored = np.concatenate([scored for _, scored in pairs[:4]])
-        assert len(set(scored)) == len(scored)
-        self.label_ = labels[0]
-        self.measures_ = {
-            "always_first": context.score(benchbox.Prediction(self.predict(texts)), np.arange(len(texts)))
-        }
+        def __init__(self, by_date):
+            self.by_date = by_date
 
-    def predict(self, texts):
-        return [self.label_] * len(texts)
+        def fit(self, texts, labels, context):
+            groups, days = np.array([text.split()[:2] for text in texts], int).T
+            pairs = [*context.folds(4), context.hold_out(0.2)]
+            inner = context.subset(pairs[0][0])
+            pairs += [(pairs[0][0][train], pairs[0][0][scored]) for train, scored in inner.folds(2)]
+            assert len(pairs) == 7
+            for train, scored in pairs:
+                assert (
+                    days[train].max() < days[scored].min() if self.by_date else not {*groups[train]} & {*groups[scored]}
+                )
+            scored = np.concatenate([scored for _, scored in pairs[:4]])
+            assert len(set(scored)) == len(scored)
+            self.label_ = labels[0]
+            self.measures_ = {
+                "always_first": context.score(benchbox.Prediction(self.predict(texts)), np.arange(len(texts)))
+            }
+
+        def predict(self, texts):
+            return [self.label_] * len(texts)
+
+    return Spy(by_date)
 
 
 def grouped_frame():
@@ -70,7 +77,8 @@ def grouped_frame():
 
 @pytest.mark.parametrize("split", ["group", "date"])
 def test_inner_folds_respect_the_runs_groups_and_dates(project, split):
-    spy = benchbox.Model("spy", lambda: Spy(split == "date"), accepts=("text",), uses_metric=True)
+    built = make_spy(split == "date")
+    spy = benchbox.Model("spy", lambda: built, accepts=("text",), uses_metric=True)
     options = {"datasets": grouped_frame(), "models": spy, "protocol": f"holdout[split={split}]", "jobs": 1}
     by_f1, by_accuracy = (benchbox.run(**options, metric=name).iloc[0] for name in ("macro_f1", "accuracy"))
     assert (by_f1.status, by_accuracy.status) == ("ok", "ok"), by_f1.error

@@ -173,3 +173,9 @@ def test_no_escape_code_from_data_or_names_reaches_the_terminal(project, command
         assert "owned" in done.stdout + done.stderr
         assert not [code for code in ("\x1b]", "\x07", "\x9b") if code in done.stdout + done.stderr]
     assert ("\x1b[1m" in runs[0].stdout) == terminal
+
+
+def test_a_missing_module_is_named():
+    with pytest.raises(ModuleNotFoundError) as caught:
+        __import__("".join(["absent", "library"]))
+    assert Redactor().error(caught.value) == "ModuleNotFoundError: No module named 'absentlibrary'"
