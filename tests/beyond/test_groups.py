@@ -78,6 +78,16 @@ def test_it_compares_with_given_groups(run):
     assert float(points["chosen"]["accuracy_low"]) > float(points["given"]["accuracy_high"])
 
 
+def test_it_compares_with_a_row_whose_near_copies_are_joined_differently(run):
+    tested = row_on(run, "test")["id"]
+    run("run", "-d", "data.csv", "-m", "logreg", "--jobs", 1)
+    (rival,) = {row["id"] for row in run.leaderboard() if row["split"] == "test"} - {tested}
+    record = Record.read(path := run.folder / "results/records" / f"{rival}.npz", whole=True)
+    record.result.arrays["units"] += 1
+    record.write(path)
+    assert "chosen - given" in run("groups", tested, "--against", rival).stdout
+
+
 def test_bad_requests_name_the_remedy(run):
     assert "from 2 to 6" in run("groups", "--groups", 7, status=2).stderr
     assert "same rows" in run("groups", "--against", row_on(run, "validation")["id"], status=2).stderr
