@@ -1,0 +1,1 @@
+"""Models that were trained outside the run: exports, and files of predictions."""
