@@ -1,10 +1,12 @@
 """Turns texts into unit vectors with all-MiniLM-L6-v2."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,15 +48,12 @@ class MiniLM(benchbox.Estimator):
 class Encoder:
     def __init__(self, precision: str, max_tokens: int) -> None:
         import onnxruntime
-        import tokenizers
 
-        tokenizer = tokenizers.Tokenizer.from_file(_download("tokenizer.json"))
-        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=max_tokens)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         weights = _download(_WEIGHTS[precision])
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        self._tokenizer, self._batch_tokens = tokenizer.compile(), _BATCH_TOKENS[precision]
+        self._tokenizer, self._batch_tokens = _tokenizer(max_tokens), _BATCH_TOKENS[precision]
 
     def encode(self, texts: list[str]) -> NDArray[np.float32]:
         """Embed the texts. One without a token gets a zero vector, so that it resembles nothing."""
@@ -84,6 +83,17 @@ class Encoder:
 def encoder(precision: str, max_tokens: int) -> Encoder:
     """Load the network, once in a process."""
     return Encoder(precision, max_tokens)
+
+
+def _tokenizer(max_tokens: int) -> Any:
+    """Load the tokenizer with either release of its library: the `transformers` extra holds it below 1.0."""
+    import tokenizers
+
+    settings = json.loads(Path(_download("tokenizer.json")).read_bytes())
+    settings["padding"] = None
+    settings["truncation"]["max_length"] = max_tokens
+    tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps(settings))
+    return tokenizer if tokenizers.__version__.startswith("0.") else tokenizer.compile()
 
 
 def _download(name: str) -> str:
