@@ -107,6 +107,29 @@ class Confusion:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """One line of a `LineChart`, joined in the order given. Of many points, only those that would show are drawn."""
+
+    label: str
+    x: Sequence[float] | NDArray[Any]
+    y: Sequence[float] | NDArray[Any]
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """Up to eight curves about one row, such as precision against recall. `name` goes into its file's name."""
+
+    name: str
+    title: str
+    x_title: str
+    y_title: str
+    curves: Sequence[Curve]
+    reference: Curve | None = None
+    """A grey line to judge the curves by, such as chance."""
+    remark: str = ""
+
+
+@dataclass(frozen=True)
 class Balance:
     """What the audit shows of the labels, in place of classes by size."""
 
@@ -182,6 +205,10 @@ class Evaluator:
 
     def details(self, result: Result, with_text: bool) -> Sequence[TextTable | Confusion]:
         """Give what the report shows for one row. Only `with_text` may it hold words of the corpus."""
+        return ()
+
+    def line_charts(self, result: Result) -> Sequence[LineChart]:
+        """Give the charts of one row, from all of its arrays. The report asks only for each winner's."""
         return ()
 
     def mistakes(self, result: Result, most: int) -> tuple[str, Sequence[Mistake]] | None:
