@@ -1,9 +1,23 @@
-"""The corpora of the four studies, and a sample that needs no download."""
+"""The corpora of the built-in studies, and a sample that needs no download."""
 
 from pathlib import Path
 
 import benchbox
-from benchbox_datasets import ag_news, bbc, goemotions, guardian, huffpost, news_topics, reuters, sample, sst5
+from benchbox_datasets import (
+    ag_news,
+    banking77,
+    bbc,
+    chnsenticorp,
+    clinc150,
+    goemotions,
+    guardian,
+    huffpost,
+    news_topics,
+    reuters,
+    sample,
+    sst5,
+    trec6,
+)
 
 CARDS = Path(__file__).parent / "cards"
 
@@ -12,7 +26,10 @@ CARDS = Path(__file__).parent / "cards"
 def benchbox_datasets() -> list[benchbox.Dataset]:
     corpora = [
         ("ag-news", ag_news, ()),
+        ("banking77", banking77, ()),
         ("bbc", bbc, ()),
+        ("chnsenticorp", chnsenticorp, ()),
+        ("clinc150", clinc150, ()),
         ("goemotions", goemotions, ()),
         ("guardian", guardian, ("ijson",)),
         ("huffpost", huffpost, ()),
@@ -20,6 +37,7 @@ def benchbox_datasets() -> list[benchbox.Dataset]:
         ("reuters", reuters, ()),
         ("sample", sample, ()),
         ("sst5", sst5, ()),
+        ("trec6", trec6, ()),
     ]
     return [
         benchbox.Dataset(

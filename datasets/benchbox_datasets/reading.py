@@ -82,6 +82,12 @@ def open_file(file: Path) -> Iterator[BufferedIOBase]:
         raise benchbox.BenchboxError(f"Cannot read {file}: {error}. Replace it with a whole, readable copy.") from error
 
 
+def text_lines(file: Path, encoding: str = "utf-8") -> list[str]:
+    """The lines of a small file. Only CR and LF end one, since a text may hold Unicode's other line breaks."""
+    with open_file(file) as stream:
+        return [line.decode(encoding, errors="replace") for line in stream.read().removeprefix(BOM_UTF8).splitlines()]
+
+
 class Document(NamedTuple):
     value: Any
     number: int

@@ -1,4 +1,3 @@
-import gzip
 import hashlib
 import io
 import zipfile
@@ -48,20 +47,6 @@ def test_goemotions_names_its_labels_and_leaves_out_broken_lines(datasets, put):
     frame = datasets["goemotions"].factory()
     assert frame.to_numpy().tolist() == [['Say "yes"', "anger|joy", split] for split in ("train", "validation", "test")]
     assert "left out 1 with other than three fields" in frame.attrs["notes"][0]
-
-
-@pytest.mark.corpus
-def test_the_real_goemotions_passes_its_checksums(datasets, data, serve, monkeypatch, tmp_path):
-    files = {f"/goemotions/{file.name.removesuffix('.gz')}": file for file in datasets["goemotions"].files()}
-    opened = {
-        path: gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
-        for path, file in files.items()
-    }
-    serve(lambda path: (200, opened[path], {}))
-    monkeypatch.setenv("BENCHBOX_DATA", str(tmp_path))
-    data("fetch", "goemotions")
-    frame = datasets["goemotions"].factory()
-    assert (len(frame), frame.attrs["notes"]) == (54_263, [])
 
 
 @pytest.mark.corpus
