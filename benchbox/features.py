@@ -1,6 +1,7 @@
 """Works with features, featurisers and models of any kind, for plugins that wrap other plugins."""
 
 from benchbox._utils.words import word_pattern
+from benchbox.spec.calibration import Calibration
 from benchbox.spec.features import (
     SideTexts,
     asks_for_context,
@@ -20,6 +21,7 @@ from benchbox.spec.features import (
 )
 
 __all__ = [
+    "Calibration",
     "SideTexts",
     "asks_for_context",
     "beside",

@@ -1,16 +1,14 @@
 """Blends several models' scores, with weights fitted on training rows that the models did not learn from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 import benchbox
-from benchbox.features import fit, take
+from benchbox.features import Calibration, fit, take
 from benchbox_ensemble.scoring import Floats, Integers, Probabilistic
 
 _FOLDS = 5
@@ -32,13 +30,13 @@ class Blend(Probabilistic):
         labels = np.asarray(labels)
         context = context or benchbox.Context.of(features, labels)
         targets = self._number(labels)
-        self.pool_ = Pool.even(len(self.members), len(self.classes_))
+        self.pool_ = Calibration.even(len(self.members), len(self.classes_))
         if folds := list(_enough(context.folds(_FOLDS, self.seed))):
             scores = np.concatenate([self._unseen_scores(features, labels, context, *fold) for fold in folds], axis=1)
             held = np.concatenate([scored for _, scored in folds])
             self.pool_ = self.pool_.fitted(scores, targets[held])
             if self.correct_priors:
-                pools = self.pool_.corrections(np.bincount(targets))
+                pools = [self.pool_.corrected(np.bincount(targets), power) for power in _CORRECTIONS]
                 self.pool_ = max(pools, key=lambda pool: self._macro_f1(pool.mix(scores), held, context))
         self.models_ = list(self._trained(features, labels, context))
         self.chosen_ = {"weights": tuple(round(float(weight), 2) for weight in self.pool_.weights)} | (
@@ -58,7 +56,9 @@ class Blend(Probabilistic):
 
     @classmethod
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
-        return super().from_state(state | ({"pool_": Pool(**state["pool_"])} if "pool_" in state else {}), version)
+        return super().from_state(
+            state | ({"pool_": Calibration(**state["pool_"])} if "pool_" in state else {}), version
+        )
 
     def _trained(self, features: Any, labels: NDArray[Any], context: benchbox.Context) -> Iterator[Any]:
         for member in self.members:
@@ -94,43 +94,3 @@ def _enough(folds: list[tuple[Integers, Integers]]) -> Iterator[tuple[Integers, 
         if held < _ENOUGH_ROWS:
             yield train, scored
         held += len(scored)
-
-
-@dataclass(frozen=True)
-class Pool:
-    """Turns scores into log-probabilities, with a weight for each model and an offset for each class.
-
-    Scores come as an array of models by rows by classes.
-    """
-
-    weights: Floats
-    offsets: Floats
-    correction: float = 0
-    """The power of the class priors by which the probabilities have been divided."""
-
-    @classmethod
-    def even(cls, models: int, classes: int) -> Self:
-        return cls(np.full(models, 1 / models), np.zeros(classes))
-
-    def mix(self, scores: Floats) -> Floats:
-        return np.asarray(np.tensordot(self.weights.astype(np.float32), scores, 1) + self.offsets)
-
-    def fitted(self, scores: Floats, targets: Integers) -> "Pool":
-        """Fit the likeliest pool. A unit normal prior about this one keeps a few rows from deciding much."""
-        models, rows = len(self.weights), np.arange(len(targets))
-        start = np.concatenate([self.weights, self.offsets])
-
-        def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
-            logs, shift = log_softmax(Pool(point[:models], point[models:]).mix(scores), axis=1), point - start
-            error = np.exp(logs)
-            error[rows, targets] -= 1
-            gradient = np.concatenate([[np.vdot(each, error) for each in scores], error.sum(axis=0)])
-            return (shift @ shift / 2 - logs[rows, targets].sum()) / len(rows), (gradient + shift) / len(rows)
-
-        bounds = [(0, None)] * models + [(None, None)] * len(self.offsets)
-        found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options={"ftol": 1e-7}).x
-        return Pool(found[:models], found[models:])
-
-    def corrections(self, class_sizes: Integers) -> list["Pool"]:
-        """The pool with each correction for priors, the mildest first."""
-        return [replace(self, offsets=self.offsets - by * np.log(class_sizes), correction=by) for by in _CORRECTIONS]
