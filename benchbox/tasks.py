@@ -22,7 +22,7 @@ from benchbox.pipeline.evaluator import (
     Trial,
 )
 from benchbox.pipeline.pipeline import Cleaner, Pipeline, Recipe, Transformer, averages, mismatch
-from benchbox.spec.shared_vectors import timed
+from benchbox.spec.clock import counted_as, timed
 
 __all__ = [
     "UNLABELLED",
@@ -50,6 +50,7 @@ __all__ = [
     "Trial",
     "averages",
     "chunks",
+    "counted_as",
     "critical_value",
     "difference_cells",
     "folded",

@@ -4,9 +4,8 @@ import os
 import pickle
 import shutil
 import sys
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,10 +15,11 @@ import numpy as np
 
 from benchbox._utils.errors import PluginError, describe
 from benchbox._utils.progress import progress
-from benchbox.data.table import Table, chunks, write_table
+from benchbox.data.table import Cells, Table, chunks, write_table
 from benchbox.engine.data_stages import Fold, load_fold
 from benchbox.engine.resources import Resources
 from benchbox.engine.seeding import uses_seed
+from benchbox.engine.serving import Parts, StepCost, latency, serving_columns, throughput, typical_texts
 from benchbox.engine.stage import Entry, Facts, keep_fitted, save
 from benchbox.pipeline.context import Context
 from benchbox.pipeline.evaluator import (
@@ -36,12 +36,19 @@ from benchbox.pipeline.side_features import WEIGHT, Side, SideFeatures, SideFram
 from benchbox.registry.component import Component
 from benchbox.registry.fingerprints import pack_helpers
 from benchbox.spec import shared_vectors
+from benchbox.spec.clock import timed
 from benchbox.spec.declarations import Featuriser, Metric, Preprocessor, Task
 from benchbox.spec.features import asks_for_context
 from benchbox.spec.selectors import write_value
-from benchbox.spec.shared_vectors import timed
 
 SHARD_ROWS = 16_384
+
+
+class CleaningFacts(TypedDict):
+    """What `preprocess` returns."""
+
+    seconds_per_text: float
+    cost: StepCost
 
 
 class FeatureFacts(TypedDict):
@@ -50,6 +57,7 @@ class FeatureFacts(TypedDict):
     fit_s: float
     transform_s: float
     uses_seed: bool
+    cost: StepCost
 
 
 class ShardFacts(TypedDict):
@@ -59,6 +67,8 @@ class ShardFacts(TypedDict):
     """The key of its component."""
     start: int
     seconds: float
+    latency_s: float | None
+    """For one text alone. Only the first shard measures it."""
 
 
 class ResultFacts(TypedDict):
@@ -68,24 +78,31 @@ class ResultFacts(TypedDict):
     details: Details
 
 
-def preprocess(folder: Path, table: Entry, preprocessor: Component[Preprocessor], seed: int) -> Facts:
+def preprocess(folder: Path, table: Entry, preprocessor: Component[Preprocessor], seed: int) -> CleaningFacts:
     """Clean every text of the table."""
     import pyarrow as pa
 
     function = preprocessor.build(seed)
     source = Table(table)
-    keep_fitted(folder, "preprocessor", function)
+    clean, inner = Cleaner(preprocessor.name, function), Parts()
+    size = keep_fitted(folder, "preprocessor", function, inner.see)
+    seconds: list[float] = []
+    samples: list[list[str]] = []
     schema = pa.schema({"text": pa.large_string()})
 
     def parts() -> Iterator[pa.Table]:
         done = 0
         for chunk in chunks(source.arrow["text"]):
-            yield pa.table({"text": Cleaner(preprocessor.name, function)(chunk)}, schema)
+            if not done:
+                samples.extend([chunk[at]] for at in typical_texts(chunk))
+            cleaned, taken = timed(clean, chunk)
+            seconds.append(taken)
+            yield pa.table({"text": cleaned}, schema)
             done += len(chunk)
             progress(f"{done:,} texts", done / len(source))
 
     write_table(folder, parts(), schema)
-    return {}
+    return {"seconds_per_text": sum(seconds) / len(source), "cost": inner.cost(size, clean, samples)}
 
 
 def featurise(
@@ -106,40 +123,62 @@ def featurise(
         evaluator = task.build()
         target = evaluator.target(Table(table).labelling)
         labels = evaluator.decode(target.encoded[rows.train], target.details)
-    with providing(texts, shards):
-        return _featurise(folder, texts, featuriser, rows, labels, seed)
+    with providing(texts, shards) as one_at_a_time:
+        return _featurise(folder, texts, featuriser, rows, labels, seed, one_at_a_time)
 
 
 def _featurise(
-    folder: Path, texts: Entry, featuriser: Component[Featuriser], rows: Fold, labels: Any, seed: int
+    folder: Path,
+    texts: Entry,
+    featuriser: Component[Featuriser],
+    rows: Fold,
+    labels: Any,
+    seed: int,
+    one_at_a_time: Callable[[], None],
 ) -> FeatureFacts:
     transformer = Transformer.of(featuriser, featuriser.build(seed))
     train = Table(texts).strings(rows=rows.train)
     features, fit_s = timed(transformer.fit_transform, train, labels)
     save(folder, "train", features)
     del train, features
-    keep_fitted(folder, "transformer", transformer.built)
+    inner = Parts()
+    size = keep_fitted(folder, "transformer", transformer.built, inner.see)
     scored = Table(texts).strings(rows=rows.scored)
     features, transform_s = timed(transformer.transform, scored) if scored else (None, 0.0)
     save(folder, "scored", features)
-    return {"fit_s": fit_s, "transform_s": transform_s, "uses_seed": uses_seed(featuriser, transformer.built)}
+
+    alone = {}
+
+    def transform_alone(at: int) -> None:
+        alone[int(rows.scored[at])] = transformer.transform([scored[at]])
+
+    one_at_a_time()
+    cost = inner.cost(size, transform_alone, typical_texts(scored) if labels is not None else [])
+    save(folder, "alone", alone)  # Each model is timed on these.
+    seeded = uses_seed(featuriser, transformer.built)
+    return {"fit_s": fit_s, "transform_s": transform_s, "uses_seed": seeded, "cost": cost}
 
 
 def precompute(folder: Path, table: Entry, texts: Entry, featuriser: Component[Featuriser], start: int) -> ShardFacts:
     """Save the vectors of one shard of the texts, for a featuriser that learns nothing."""
     shard = Table(texts).arrow["text"].slice(start, SHARD_ROWS).to_pylist()
     transformer = featuriser.build()
-    started = time.perf_counter()
-    vectors = np.asarray(transformer.transform(shard))
-    seconds = time.perf_counter() - started
+    # This comes first, so that loading the featuriser's weights is no part of the shard's time.
+    latency_s = None if start else latency(transformer.transform, ([shard[at]] for at in typical_texts(shard)))
+    made, seconds = timed(transformer.transform, shard)
+    vectors = np.asarray(made)
     if vectors.ndim != 2 or len(vectors) != len(shard):
         raise PluginError(f"The featuriser {featuriser.name} returned shape {vectors.shape} for {len(shard):,} texts.")
     np.save(folder / "vectors.npy", vectors)
-    return {"featuriser": featuriser.key, "start": start, "seconds": seconds}
+    return {"featuriser": featuriser.key, "start": start, "seconds": seconds, "latency_s": latency_s}
 
 
-def providing(texts: Entry, shards: Mapping[str, Entry]) -> AbstractContextManager[None]:
-    """Let featurisers look up the shards' vectors until the block ends."""
+@contextmanager
+def providing(texts: Entry, shards: Mapping[str, Entry]) -> Iterator[Callable[[], None]]:
+    """Let featurisers look up the shards' vectors until the block ends.
+
+    A vector counts at what it cost in its batch. Once the block calls what this yields, it counts at its cost alone.
+    """
     strings = Table(texts).strings() if shards else []
     lookups = {}
     for key in {shard.facts["featuriser"] for shard in shards.values()}:
@@ -150,7 +189,14 @@ def providing(texts: Entry, shards: Mapping[str, Entry]) -> AbstractContextManag
             start = shard.facts["start"]
             rows.update(zip(strings[start : start + len(vectors)], vectors, strict=True))
         lookups[key] = shared_vectors.Lookup(rows, sum(shard.facts["seconds"] for shard in own) / len(strings))
-    return shared_vectors.providing(lookups)
+
+    def one_at_a_time() -> None:
+        for shard in shards.values():
+            if shard.facts["latency_s"]:
+                lookups[shard.facts["featuriser"]].seconds_per_text = shard.facts["latency_s"]
+
+    with shared_vectors.providing(lookups):
+        yield one_at_a_time
 
 
 def fit(
@@ -167,10 +213,13 @@ def fit(
 
     arguments = _Arguments(task, recipe, fold, seed, metric, entries)
     featurised = entries["features"].facts
-    with providing(entries["texts"], {name: entry for name, entry in entries.items() if name.startswith("shard")}):
+    shards = {name: entry for name, entry in entries.items() if name.startswith("shard")}
+    with providing(entries["texts"], shards) as one_at_a_time:
         model = arguments.evaluator.adapt(recipe.model, seed)
-        result = _evaluate(folder, model, arguments)
-    size = keep_fitted(folder, "model", model)
+        side = arguments.side_columns_for(model)
+        result = _evaluate(model, side, arguments)
+        one_at_a_time()
+        cost = _keep_and_time(folder, model, side, arguments)
     save(folder, "task", task)
     if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):
         (folder / "helpers.zip").write_bytes(helpers)
@@ -180,7 +229,9 @@ def fit(
     result.columns["fit_s"] += featurised["fit_s"]
     if "predict_s" in result.columns:
         result.columns["predict_s"] += featurised["transform_s"]
-    result.columns |= {"featurise_s": featurised["fit_s"], "model_bytes": size, "chosen": _chosen(model)}
+    result.columns |= {"featurise_s": featurised["fit_s"], "chosen": _chosen(model)}
+    result.columns |= serving_columns([entries["texts"].facts["cost"], featurised["cost"], cost])
+    result.columns |= arguments.throughput(result)
     result.columns = _measures(model) | result.columns
     result.details["history"] = {name: list(map(float, values)) for name, values in _history(model).items()}
     seeded_features = uses_seed(recipe.preprocessor) or featurised["uses_seed"]
@@ -189,10 +240,26 @@ def fit(
     return _store(folder, arguments.with_fold(result))
 
 
-def _evaluate(folder: Path, model: Any, arguments: "_Arguments") -> Result:
-    """Have the task drive the model. Side columns are learnt, kept and added to the features, and their time counts."""
+def _keep_and_time(folder: Path, model: Any, side: Side | None, arguments: "_Arguments") -> StepCost:
+    """Store the fitted model and side columns, and then time them, which may change a model that draws at random."""
+    inner = Parts()
+    size = keep_fitted(folder, "model", model, inner.see)
+    side_size = save(folder, "columns", side) if side else 0
+    method = "predict_with_scores" if hasattr(model, "predict_with_scores") else "predict"
+
+    def predict_alone(made_and_cells: tuple[Any, Cells]) -> None:
+        made, cells = made_and_cells
+        getattr(model, method)(adapted(made, arguments.recipe.averages, side, cells))
+
+    alone = arguments.entries["features"].load("alone")
+    inputs = ((made, arguments.trial.table.cells(np.array([row]))) for row, made in alone.items())
+    return inner.cost(size and size + side_size, predict_alone, inputs)
+
+
+def _evaluate(model: Any, side: Side | None, arguments: "_Arguments") -> Result:
+    """Have the task drive the model. Side columns are learnt and added to the features, and their time counts."""
     evaluator: Evaluator = arguments.evaluator
-    trial, side = arguments.trial, arguments.side_columns_for(model)
+    trial = arguments.trial
     if side is None:
         return _checked(evaluator.evaluate(model, trial), trial, arguments.task.name)
     cells = trial.table.cells if isinstance(evaluator, SupervisedEvaluator) else lambda _: {}
@@ -200,7 +267,6 @@ def _evaluate(folder: Path, model: Any, arguments: "_Arguments") -> Result:
     scored, predict_s = (
         timed(side.joined, trial.scored_features(), cells(trial.scored)) if len(trial.scored) else (None, 0)
     )
-    save(folder, "columns", side)
     result = evaluator.evaluate(model, replace(trial, train_features=lambda: train, scored_features=lambda: scored))
     result = _checked(result, trial, arguments.task.name)
     result.columns |= {"fit_s": result.columns["fit_s"] + fit_s, "side_columns": ", ".join(side.columns) or None}
@@ -247,6 +313,7 @@ def retest(
     transform_s += adapt_s if side else 0
     result = arguments.with_fold(arguments.evaluator.test(fitted.load("model"), features, arguments.trial))
     result.columns = fitted.facts["columns"] | result.columns | {"predict_s": transform_s + result.columns["predict_s"]}
+    result.columns |= arguments.throughput(result)
     result.details = fitted.facts["details"] | result.details
     return _store(folder, result)
 
@@ -323,6 +390,11 @@ class _Arguments:
             device="cuda" if has_gpu else "cpu",
             metric=self.metric,
         )
+
+    def throughput(self, result: Result) -> dict[str, float]:
+        if not (isinstance(self.evaluator, SupervisedEvaluator) and len(self.fold.scored)):
+            return {}
+        return throughput(result.columns, self.entries["texts"].facts["seconds_per_text"])
 
     def with_fold(self, result: Result) -> Result:
         """Add what is known about the scored rows, if any were set aside."""

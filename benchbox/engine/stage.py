@@ -73,21 +73,26 @@ class Stage:
         return self.scope.plugins.union(*(source.plugins for source in self.sources.values()))
 
 
-def save(folder: Path, name: str, value: object) -> int:
-    """Store a value for `Entry.load`, and return its size in bytes."""
+def save(folder: Path, name: str, value: object, see: Callable[[object], None] = lambda _: None) -> int:
+    """Store a value for `Entry.load`, and return its size in bytes. `see` is shown each object within it."""
     from benchbox.registry.pickling import PortablePickler
 
+    class ShowingPickler(PortablePickler):
+        def reducer_override(self, value: object) -> Any:
+            see(value)
+            return super().reducer_override(value)
+
     with (folder / f"{name}.pickle").open("wb") as stream:
-        PortablePickler(stream, protocol=5).dump(value)
+        ShowingPickler(stream, protocol=5).dump(value)
         return stream.tell()
 
 
-def keep_fitted(folder: Path, name: str, fitted: object) -> int | None:
+def keep_fitted(folder: Path, name: str, fitted: object, see: Callable[[object], None]) -> int | None:
     """Store a fitted object, or why it cannot be pickled. Such a one is still scored: only a later use fails."""
     from benchbox.registry.pickling import with_changes
 
     try:
-        return save(folder, name, with_changes(fitted))
+        return save(folder, name, with_changes(fitted), see)
     except (OSError, MemoryError):
         raise
     except Exception as error:

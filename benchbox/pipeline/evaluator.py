@@ -19,9 +19,9 @@ from benchbox.pipeline.pipeline import Pipeline, Recipe
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
 from benchbox.spec import features
+from benchbox.spec.clock import timed
 from benchbox.spec.declarations import Model, Task
 from benchbox.spec.features import Prediction
-from benchbox.spec.shared_vectors import timed
 
 Details = dict[str, Any]
 """What a task keeps as JSON, such as the names of its classes."""

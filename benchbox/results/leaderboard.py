@@ -21,6 +21,7 @@ _LEADING = (
     *("n_train", "n_eval", "accuracy", "macro_f1", "metric", "ci_low", "ci_high", "p_vs_best"),
     *("overlap", "score_without_overlap", "precision_at_k", "nmi"),
     *("latency_mean_ms", "latency_min_ms", "latency_max_ms", "fit_s", "predict_s", "peak_mb", "chosen"),
+    *("latency_median_ms", "texts_per_s", "model_bytes"),
 )
 _TRAILING = (
     *("best_id", "protocol", "picked_on", "shots", "near_copies"),

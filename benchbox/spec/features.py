@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.spec.shared_vectors import timed
+from benchbox.spec.clock import timed
 
 _ENTRIES_AT_ONCE = 1 << 16
 
