@@ -9,9 +9,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
+from statistics import median
 from typing import Any, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchbox._utils.errors import PluginError, describe
 from benchbox._utils.progress import progress
@@ -19,7 +21,7 @@ from benchbox.data.table import Cells, Table, chunks, write_table
 from benchbox.engine.data_stages import Fold, load_fold
 from benchbox.engine.resources import Resources
 from benchbox.engine.seeding import uses_seed
-from benchbox.engine.serving import Parts, StepCost, latency, serving_columns, throughput, typical_texts
+from benchbox.engine.serving import Parts, StepCost, serving_columns, throughput, typical_texts
 from benchbox.engine.stage import Entry, Facts, keep_fitted, save
 from benchbox.pipeline.context import Context
 from benchbox.pipeline.evaluator import (
@@ -42,6 +44,7 @@ from benchbox.spec.features import asks_for_context
 from benchbox.spec.selectors import write_value
 
 SHARD_ROWS = 16_384
+_TEXTS_ALONE = 5
 
 
 class CleaningFacts(TypedDict):
@@ -163,14 +166,28 @@ def precompute(folder: Path, table: Entry, texts: Entry, featuriser: Component[F
     """Save the vectors of one shard of the texts, for a featuriser that learns nothing."""
     shard = Table(texts).arrow["text"].slice(start, SHARD_ROWS).to_pylist()
     transformer = featuriser.build()
-    # This comes first, so that loading the featuriser's weights is no part of the shard's time.
-    latency_s = None if start else latency(transformer.transform, ([shard[at]] for at in typical_texts(shard)))
-    made, seconds = timed(transformer.transform, shard)
-    vectors = np.asarray(made)
-    if vectors.ndim != 2 or len(vectors) != len(shard):
-        raise PluginError(f"The featuriser {featuriser.name} returned shape {vectors.shape} for {len(shard):,} texts.")
-    np.save(folder / "vectors.npy", vectors)
-    return {"featuriser": featuriser.key, "start": start, "seconds": seconds, "latency_s": latency_s}
+
+    def transform(rows: list[int]) -> NDArray[Any]:
+        vectors = np.asarray(transformer.transform([shard[at] for at in rows]))
+        if vectors.ndim != 2 or len(vectors) != len(rows):
+            raise PluginError(
+                f"The featuriser {featuriser.name} returned shape {vectors.shape} for {len(rows):,} texts."
+            )
+        return vectors
+
+    # A few texts go alone, to time them. They go first, so that loading any weights is no part of the batch's time.
+    alone = [] if start else typical_texts(shard)[: min(_TEXTS_ALONE, len(shard) - 1)]
+    together = sorted(set(range(len(shard))) - set(alone))
+    singles = [timed(transform, [at]) for at in alone]
+    batch, seconds = timed(transform, together)
+    vectors = np.concatenate([*(vector for vector, _ in singles), batch])
+    np.save(folder / "vectors.npy", vectors[np.argsort(alone + together)])
+    return {
+        "featuriser": featuriser.key,
+        "start": start,
+        "seconds": seconds * len(shard) / len(together),
+        "latency_s": median(taken for _, taken in singles) if singles else None,
+    }
 
 
 @contextmanager

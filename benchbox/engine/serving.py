@@ -47,7 +47,7 @@ class Parts:
 
     def cost(self, pickled_bytes: int | None, call: Callable[[T], object], inputs: Iterable[T]) -> StepCost:
         """Time the step, if that is harmless, and give its cost."""
-        latency_s = latency(call, inputs) if self.may_be_called_again else None
+        latency_s = _latency(call, inputs) if self.may_be_called_again else None
         return {"latency_s": latency_s, "pickled_bytes": pickled_bytes, "external_bytes": self.external_bytes}
 
 
@@ -59,7 +59,7 @@ def typical_texts(texts: Sequence[str]) -> list[int]:
     return list(positions[np.argsort(distances, kind="stable")[:_MOST_CALLS]].tolist())
 
 
-def latency(call: Callable[[T], object], inputs: Iterable[T]) -> float | None:
+def _latency(call: Callable[[T], object], inputs: Iterable[T]) -> float | None:
     """Give the median seconds of a few calls, or None if the step cannot take one text alone."""
     times: list[float] = []
     deadline = time.perf_counter() + _PATIENCE_S

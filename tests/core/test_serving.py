@@ -88,7 +88,7 @@ def test_latency_throughput_and_size_cover_every_step(project):
 
     slow = board.loc["slow"]
     assert slow.latency_median_ms / 1000 == pytest.approx(1000 + 130_000 + 4_000_000, abs=100)
-    in_a_batch = 1000 + (10_000 + 120_000 / 120) + 4_000_000 / slow.n_eval
+    in_a_batch = 1000 + (10_000 + 120_000 / 115) + 4_000_000 / slow.n_eval
     assert 1 / slow.texts_per_s == pytest.approx(in_a_batch, abs=100)
     assert 10**9 < slow.model_bytes < 10**9 + 100_000
     assert 10**9 < board.model_bytes["pipeline"] < 10**9 + 100_000
