@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from benchbox._utils.errors import PluginError, describe
 from benchbox._utils.progress import progress
+from benchbox._utils.wording import counted
 from benchbox.data.table import Cells, Table, chunks, write_table
 from benchbox.engine.data_stages import Fold, load_fold
 from benchbox.engine.resources import Resources
@@ -50,7 +51,6 @@ _TEXTS_ALONE = 5
 class CleaningFacts(TypedDict):
     """What `preprocess` returns."""
 
-    seconds_per_text: float
     cost: StepCost
 
 
@@ -90,14 +90,11 @@ def preprocess(folder: Path, table: Entry, preprocessor: Component[Preprocessor]
     clean, inner = Cleaner(preprocessor.name, function), Parts()
     size = keep_fitted(folder, "preprocessor", function, inner.see)
     seconds: list[float] = []
-    samples: list[list[str]] = []
     schema = pa.schema({"text": pa.large_string()})
 
     def parts() -> Iterator[pa.Table]:
         done = 0
         for chunk in chunks(source.arrow["text"]):
-            if not done:
-                samples.extend([chunk[at]] for at in typical_texts(chunk))
             cleaned, taken = timed(clean, chunk)
             seconds.append(taken)
             yield pa.table({"text": cleaned}, schema)
@@ -105,7 +102,10 @@ def preprocess(folder: Path, table: Entry, preprocessor: Component[Preprocessor]
             progress(f"{done:,} texts", done / len(source))
 
     write_table(folder, parts(), schema)
-    return {"seconds_per_text": sum(seconds) / len(source), "cost": inner.cost(size, clean, samples)}
+    # Cleaning gains little from batches, so its mean time stands for its latency.
+    return {
+        "cost": StepCost(latency_s=sum(seconds) / len(source), pickled_bytes=size, external_bytes=inner.external_bytes)
+    }
 
 
 def featurise(
@@ -170,9 +170,8 @@ def precompute(folder: Path, table: Entry, texts: Entry, featuriser: Component[F
     def transform(rows: list[int]) -> NDArray[Any]:
         vectors = np.asarray(transformer.transform([shard[at] for at in rows]))
         if vectors.ndim != 2 or len(vectors) != len(rows):
-            raise PluginError(
-                f"The featuriser {featuriser.name} returned shape {vectors.shape} for {len(rows):,} texts."
-            )
+            given = counted(len(rows), "text")
+            raise PluginError(f"The featuriser {featuriser.name} returned shape {vectors.shape} for {given}.")
         return vectors
 
     # A few texts go alone, to time them. They go first, so that loading any weights is no part of the batch's time.
@@ -411,7 +410,7 @@ class _Arguments:
     def throughput(self, result: Result) -> dict[str, float]:
         if not (isinstance(self.evaluator, SupervisedEvaluator) and len(self.fold.scored)):
             return {}
-        return throughput(result.columns, self.entries["texts"].facts["seconds_per_text"])
+        return throughput(result.columns, self.entries["texts"].facts["cost"]["latency_s"])
 
     def with_fold(self, result: Result) -> Result:
         """Add what is known about the scored rows, if any were set aside."""
