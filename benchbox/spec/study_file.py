@@ -113,6 +113,8 @@ class StudyFile(_StrictModel):
     metric: str | None = None
     protocol: str | None = None
     seeds: list[Seed] = []
+    open_to_rivals: bool = False
+    """Pipelines named by flags run beside the study's own, on the datasets that fit them, and do not replace them."""
     corpora: dict[str, Corpus] = {}
     grids: Annotated[list[Grid], Field(min_length=1)]
     claims: list[Claim] = []

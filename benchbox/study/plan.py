@@ -101,6 +101,8 @@ class _Traits:
     recognised: Recognition | None = None
     can_be_classes: bool = True
     unspaced: bool = False
+    left_out: bool = False
+    """The models that were named as rivals do not fit it."""
 
 
 @dataclass(frozen=True)
@@ -136,13 +138,16 @@ class _Planner:
         by_default = {
             cell.dataset.selector for cell in plan.cells if cell.evaluation.task.name == self.registry.defaults.task
         }
-        traits = {}
+        traits, labels = {}, {}
         for name, cell in {cell.dataset.selector: cell for cell in plan.cells}.items():
             if contents := contents_of(cell):
                 is_open = name in by_default and not self._task
                 recognised = recognise(contents.labels, self.registry, note) if is_open else None
                 traits[name] = _Traits(name_of(name), recognised, not contents.labels.not_classes, contents.unspaced)
-        if not any(each.recognised or each.unspaced for each in traits.values()):
+                labels[name] = contents.labels
+        if traits and self._has_rivals and self.request.models:
+            traits = self._fit_to_rivals(traits, labels, note)
+        if not any(each.recognised or each.unspaced or each.left_out for each in traits.values()):
             return plan
         suited = self._expand(plan.corpora, False, traits)
         for_characters = resolve(self.registry, Featuriser, *self.registry.defaults.unspaced_featurisers.values())
@@ -155,10 +160,41 @@ class _Planner:
                 note(f"{each.name}: Spaces do not mark its words, so the featurisers read characters.")
         return suited
 
+    def _fit_to_rivals(self, traits: dict[str, _Traits], labels: dict[str, Labels], note: Note) -> dict[str, _Traits]:
+        """Leave out the datasets whose task the named models cannot do.
+
+        If that is all of them, take the models' own task, wherever the labels allow it.
+        """
+        models = resolve(self.registry, Model, *self.request.models)
+        names = " and ".join(dict.fromkeys(model.name for model in models))
+        own_task = Recognition(models[0].task, f"{models[0].name} is for {models[0].task}.")
+        as_own_task = {name: replace(each, recognised=own_task) for name, each in traits.items()}
+        for tried in [traits] if self._task else [traits, as_own_task]:
+            unfit = [name for name, each in tried.items() if not self._fits(models, each, labels[name])]
+            if len(unfit) < len(tried):
+                if unfit:
+                    note(f"Left out, since they do not fit {names}: {', '.join(map(name_of, unfit))}.")
+                return tried | dict.fromkeys(unfit, _Traits(left_out=True))
+        raise BenchboxError(f"No dataset of {self.study.name} fits {names}. Name the models of one task at a time.")
+
+    def _fits(self, models: list[Component[Model]], traits: _Traits, labels: Labels) -> bool:
+        """Whether the dataset's task drives all these models, and accepts its labels."""
+        name = traits.recognised.task if traits.recognised else self._task or self.registry.defaults.task
+        if any(model.task not in (name, *self.registry.find(Task, name).uses_models_of) for model in models):
+            return False
+        try:
+            resolve_one(self.registry, Task, name).build().review(labels)
+        except BenchboxError:
+            return False
+        return True
+
     def _expand(self, corpora: dict[str, list[str]], download: bool, traits: dict[str, _Traits]) -> StudyPlan:
         cells: dict[object, Cell] = {}
-        for grid in self.study.file.grids:
-            for cell in self._cells(grid, corpora, download, traits, MAX_CELLS - len(cells)):
+        planners = [self]
+        if self._has_rivals:
+            planners.append(replace(self, request=replace(self.request, preprocessors=(), featurisers=(), models=())))
+        for planner, grid in product(planners, self.study.file.grids):
+            for cell in planner._cells(grid, corpora, download, traits, MAX_CELLS - len(cells)):
                 identity = *cell.selectors.values(), cell.seed, cell.evaluation.procedure.shots
                 twin = cells.setdefault(identity, cell)
                 protocols = {each.evaluation.protocol.selector for each in (twin, cell)}
@@ -167,11 +203,20 @@ class _Planner:
         return StudyPlan(self.study, corpora, list(cells.values()), self._as_published, self)
 
     @property
+    def _names_pipelines(self) -> bool:
+        return bool(self.request.preprocessors or self.request.featurisers or self.request.models)
+
+    @property
+    def _has_rivals(self) -> bool:
+        """Whether the pipelines of the flags run beside the study's own."""
+        return self.study.file.open_to_rivals and self._names_pipelines
+
+    @property
     def _as_published(self) -> bool:
         """Whether the flags leave the study's claims testable. Other data can stand in only for a corpus."""
         request = self.request
         other_task = request.task not in (None, self.study.file.task or self.registry.defaults.task)
-        other_method = request.protocol or request.preprocessors or request.featurisers or request.models
+        other_method = request.protocol or (self._names_pipelines and not self._has_rivals)
         other_data = len(request.datasets) > 1 or ((request.datasets or request.quick) and not self.study.file.corpora)
         return not (other_task or other_method or other_data)
 
@@ -212,6 +257,8 @@ class _Planner:
             seeds = self.request.seeds or self.study.file.seeds or planned_procedure(protocols[0]).seeds
             most_recipes = room // len(datasets) // len(seeds) // len(protocols)
             own = traits.get(dataset.selector, _Traits())
+            if own.left_out:
+                continue
             recipes = _cross(self.registry, axes, own.recognised.task if own.recognised else self._task, most_recipes)
             if own.unspaced and not axes.featurisers:
                 recipes = _for_unspaced_text(self.registry, recipes)

@@ -41,6 +41,7 @@ def benchbox_models() -> list[benchbox.Model]:
             any_features,
             requires=("numpy",),
             cost=0.01,
+            baseline=True,
             saving=benchbox.Saving("benchbox_baselines.guessing:RandomGuess"),
         ),
         benchbox.Model(
@@ -49,6 +50,7 @@ def benchbox_models() -> list[benchbox.Model]:
             any_features,
             requires=("numpy",),
             cost=0.01,
+            baseline=True,
             saving=benchbox.Saving("benchbox_baselines.guessing:Majority"),
         ),
         benchbox.Model(

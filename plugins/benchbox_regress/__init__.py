@@ -74,6 +74,7 @@ def benchbox_models() -> list[benchbox.Model]:
             task="regress",
             requires=("numpy",),
             cost=0.01,
+            baseline=True,
             saving=benchbox.Saving("benchbox_regress.models:Mean"),
         ),
         benchbox.Model(
