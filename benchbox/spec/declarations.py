@@ -129,6 +129,8 @@ class Model(Buildable):
     """It is for the task of the models that it wraps."""
     joins_side_columns: bool = False
     """It featurises texts for a model that it wraps, and adds the side features of `benchbox.features.SideTexts`."""
+    remote: bool = False
+    """It sends texts to a service, which may charge for them. It is run only on the rows that the user asked for."""
     baseline: bool = False
     """It ignores the text, so a winner that only ties with it has shown nothing."""
 
