@@ -17,6 +17,10 @@ class DatasetAttrs(TypedDict, total=False):
     """False keeps apart labels that differ only by case."""
     text_columns: list[str]
     """The columns of the user's file that were joined into the text."""
+    column_names: dict[str, str]
+    """The name in the user's file of each other column that has been renamed."""
+    row_numbers: list[list[str]]
+    """Each file's name, and the numbers that the frame's rows have in it."""
     not_classes: str | None
     """Why the labels cannot be classes, if they cannot."""
     class_notes: list[str]

@@ -87,6 +87,26 @@ class Table:
         located = self.entry.facts["side_columns"]
         return {name: self.arrow[column].take(rows).to_pylist() for name, column in located.items()}
 
+    @cached_property
+    def row_numbers(self) -> NDArray[np.int32]:
+        """Each row's number in the user's file, from 1. Blank texts count there, and a header or title does not."""
+        return np.asarray(self._places[1])
+
+    def sources(self, rows: Rows) -> list[str] | None:
+        """Name the file of each of these rows, if the dataset has several files."""
+        names = self.entry.facts["files"]
+        return [names[at] for at in self._places[0][rows].tolist()] if len(names) > 1 else None
+
+    @property
+    def other_columns(self) -> dict[str, str]:
+        """The columns besides the text and the label: each one's name in the user's data, and in the table."""
+        renamed = self.entry.facts["column_names"]
+        return {renamed.get(name, name): name for name in self.columns if name not in ("text", "label")}
+
+    @cached_property
+    def _places(self) -> NDArray[np.int32]:
+        return self.ids("places")
+
     @property
     def classes(self) -> list[str]:
         """The labels, or none if they cannot be classes."""

@@ -19,15 +19,19 @@ _SCORED = ("validation", "test")
 
 
 def tidy(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return a new frame of strings that obeys the rules for every dataset, with what changed in its notes."""
+    """Return a new frame of strings that obeys the rules for every dataset, with what changed in its notes.
+
+    Its index is each row's position in the given frame.
+    """
     attrs = attrs_of(frame)
     notes = list(attrs.get("notes", []))
     table = _as_strings(frame)
     _refuse_huge(table["text"])
+    kept = pd.RangeIndex(len(table))
     if attrs.get("empty_texts") == "keep":
         table = replaced(table, "text", table["text"].fill_null("") if table["text"].null_count else table["text"])
-    else:
-        table = _without_blank_texts(table, notes)
+    elif count(blank := is_blank(table["text"])):
+        table, kept = _without_blank_texts(table, blank, notes), kept[~blank.to_numpy()]
     if not len(table):
         raise BenchboxError("The dataset has no texts. Check the file, and which column is the text.")
     as_classes: DatasetAttrs = {}
@@ -39,6 +43,7 @@ def tidy(frame: pd.DataFrame) -> pd.DataFrame:
     if "split" in table.column_names:
         table = replaced(table, "split", _tidy_splits(table["split"]))
     tidied = to_frame(table)
+    tidied.index = kept
     tidied.attrs = {**frame.attrs, **as_classes}
     attrs_of(tidied)["notes"] = list(dict.fromkeys(notes))
     return tidied
@@ -59,10 +64,7 @@ def _refuse_huge(texts: pa.ChunkedArray) -> None:
         )
 
 
-def _without_blank_texts(table: pa.Table, notes: list[str]) -> pa.Table:
-    blank = is_blank(table["text"])
-    if not count(blank):
-        return table
+def _without_blank_texts(table: pa.Table, blank: pa.ChunkedArray, notes: list[str]) -> pa.Table:
     notes.append(f"Dropped {counted(count(blank), 'row')} with an empty text.")
     # Slices share the texts' memory where a filter would copy it, but each has a cost of its own.
     gaps = [-1, *pc.indices_nonzero(blank).to_pylist(), len(table)]

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -14,9 +15,11 @@ from benchbox._utils.digests import digest
 from benchbox._utils.errors import BenchboxError, PluginError, blaming
 from benchbox._utils.folds import Rows
 from benchbox._utils.words import is_unspaced
+from benchbox.data import row_numbers
 from benchbox.data.attrs import attrs_of
 from benchbox.data.audit import measure
 from benchbox.data.near_copies import near_copy_ids, read_words
+from benchbox.data.readers import read_dataset
 from benchbox.data.side_columns import located
 from benchbox.data.splitting import Procedure, Sides, Splitter
 from benchbox.data.table import UNLABELLED, Table, chunks, first_rows, folded, slices, write_table
@@ -53,6 +56,11 @@ class TableFacts(TypedDict):
     unspaced: bool
     """Its script puts no spaces between words."""
     text_columns: list[str]
+    column_names: dict[str, str]
+    files: list[str]
+    """The names of the user's files that it was read from."""
+    numbering: str
+    """A digest of where each row lies in them."""
     side_columns: dict[str, str]
     """Each one's name in the user's data, and in the table."""
     column_weight: float | None
@@ -77,7 +85,12 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
         raise PluginError(f"The dataset {dataset.name} returned {type(frame).__name__}, not a DataFrame.")
     if keep_blank:
         attrs_of(frame)["empty_texts"] = "keep"
-    frame = without_placeholders(tidy(frame))
+    # Another plugin may have read a file and then moved its rows.
+    files = attrs_of(frame)["row_numbers"] if _reads_a_file(dataset) else []
+    frame = tidy(frame)
+    places = row_numbers.locate(files, frame.index.to_numpy())
+    np.save(folder / "places.npy", places)
+    frame = without_placeholders(frame)
     if dataset.groups and "label" in frame:
         frame["label"] = regrouped(frame["label"], base / Path(dataset.groups).expanduser())
     table = pa.table({str(name): pa.array(frame[name].astype("str"), pa.large_string()) for name in frame})
@@ -99,11 +112,19 @@ def load(folder: Path, dataset: Component[Dataset], seed: int, base: Path, keep_
         "class_notes": [*attrs_of(frame).get("class_notes", ()), *classes_by_split(frame)],
         "unspaced": is_unspaced(_openings(table["text"])),
         "text_columns": attrs_of(frame).get("text_columns", []),
+        "column_names": attrs_of(frame).get("column_names", {}),
+        "files": [name for name, _ in files],
+        "numbering": digest(hashlib.sha256(places.tobytes()).hexdigest(), [name for name, _ in files]),
         "side_columns": side,
         "column_weight": dataset.column_weight,
         "no_label": attrs_of(frame).get("no_label"),
         "expires": attrs_of(frame).get("expires"),
     }
+
+
+def _reads_a_file(dataset: Component[Dataset]) -> bool:
+    factory = dataset.declaration.factory
+    return isinstance(factory, partial) and factory.func is read_dataset and isinstance(factory.args[0], str | Path)
 
 
 def _side_columns(dataset: Component[Dataset], frame: "pd.DataFrame") -> dict[str, str]:

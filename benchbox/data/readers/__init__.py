@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from numpy import datetime64
     from numpy.typing import NDArray
     from pandas import DataFrame
+    from pyarrow import Table
 else:
     DataFrame = Any  # Selectors are checked against these annotations at run time.
 
-__all__ = ["dataset_files", "parse_dates", "read_dataset", "stream_texts"]
+__all__ = ["dataset_files", "parse_dates", "read_dataset", "stream_tables", "stream_texts"]
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -95,6 +96,16 @@ def stream_texts(
         expected=(*usual, *keep),
     )
     return read_texts(path, options, usual, keep, note)
+
+
+def stream_tables(path: str | Path, expected: Sequence[str] = (), **layout: Any) -> Iterator["Table"]:
+    """Yield a file's rows as Arrow tables of strings, with no column taken for the text or the label.
+
+    The `expected` names help to find its header. `layout` takes options such as `sheet` and `encoding`.
+    """
+    from benchbox.data.readers.reading import read_tables
+
+    return read_tables(path, Options(**layout, expected=tuple(expected)))
 
 
 def parse_dates(strings: Iterable[str | None], order: DateOrder | None = None) -> "NDArray[datetime64]":

@@ -250,7 +250,7 @@ def _fitted(rows: Iterable[tuple[int, Row]], width: int, source: str, options: O
         if len(row) == width:
             yield row
         elif width > 1 and len(row) <= 1 and not filled(row):
-            if options.predicting and unit == "row":  # A sheet's empty row, like `,,` in a file, keeps its place.
+            if unit == "row":  # A sheet's empty row, like `,,` in a file, keeps its place.
                 yield [""] * width
             else:
                 options.dropped["with nothing in any column"] += 1

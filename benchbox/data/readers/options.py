@@ -46,6 +46,8 @@ class Options:
     notes: list[str] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     """How many rows were left out, by reason."""
+    kept_records: list[int] = field(default_factory=list)
+    """The position in its file of each row's record, from a reader that merges records or leaves some out."""
 
     @property
     def text_columns(self) -> tuple[str, ...]:

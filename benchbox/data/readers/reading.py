@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -35,7 +36,8 @@ from benchbox.data.readers.grids import unique_names
 from benchbox.data.readers.options import LABEL_NAMES, Options, fold
 from benchbox.data.readers.parts import existing, parts_of, with_test
 from benchbox.data.readers.sources import Entry, TextFile, format_of, opened
-from benchbox.data.readers.strings import STRING, count, from_series, is_blank, one_label, replaced, respelt, to_frame
+from benchbox.data.readers.strings import STRING, count, empty_rows, from_series, one_label, replaced, respelt, to_frame
+from benchbox.data.row_numbers import Numbers, as_ranges
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,6 +85,13 @@ def read_texts(
         note(each)
 
 
+def read_tables(path: str | Path, options: Options) -> Iterator[pa.Table]:
+    """Yield a file's rows in batches, under its own column names."""
+    with opened(existing(path)) as source:
+        for part in parts_of(source, options):
+            yield from _batches(part.entry, options)
+
+
 def _require_side_columns(table: pa.Table, side: Sequence[str], source: str) -> None:
     if absent := [name for name in side if fold(name) not in map(fold, table.column_names)]:
         raise BenchboxError(
@@ -109,32 +118,27 @@ def _batches(entry: Entry, options: Options) -> Iterator[pa.Table]:
     return tables
 
 
-def _whole_table(part: Part, options: Options) -> pa.Table:
-    """All the rows of a part that hold anything, with names in place of class numbers."""
+def _whole_table(part: Part, options: Options) -> tuple[pa.Table, Numbers]:
+    """Read the rows of a part that hold anything, with names in place of class numbers, and give each one's number."""
     source = part.entry.name
+    options.kept_records.clear()
     table = pa.concat_tables(list(_batches(part.entry, options)) or [pa.table({})], promote_options="default")
-    table = _without_empty_rows(table, options)
+    numbers = 1 + (np.array(options.kept_records) if options.kept_records else np.arange(len(table)))
+    if count(empty := empty_rows(table)):
+        options.dropped["with nothing in any column"] += count(empty)
+        table, numbers = table.filter(pc.invert(empty)), numbers[~empty.to_numpy()]
     if not len(table):
         dropped = "".join(f" {note}" for note in options.dropped_notes)
         raise BenchboxError(f"{source} has no rows of data.{dropped} Check that it is the right file.")
     if label_studio.recognises_table(table):
-        return label_studio.convert_table(table, options)
+        tasks, first_rows = label_studio.convert_table(table, options)
+        return tasks, numbers[first_rows]
     class_names = part.class_names | hugging_face.names_in_schema(table.schema.metadata, source)
     for column, names in class_names.items():
         if column in table.column_names:
             options.declared_labels.append(column)
             table = replaced(table, column, _with_names(table[column], names))
-    return table
-
-
-def _without_empty_rows(table: pa.Table, options: Options) -> pa.Table:
-    empty = pa.repeat(True, len(table))
-    for column in sorted(table.columns, key=lambda column: column.nbytes):  # The smallest usually settles it.
-        empty = pc.and_(empty, is_blank(column))
-        if not count(empty):
-            return table
-    options.dropped["with nothing in any column"] += count(empty)
-    return table.filter(pc.invert(empty))
+    return table, numbers
 
 
 def _with_names(column: pa.ChunkedArray, names: list[str]) -> pa.ChunkedArray:
@@ -152,7 +156,7 @@ def _from_path(path: str | Path, options: Options) -> pd.DataFrame:
         if options.test:
             test = archives.enter_context(opened(existing(options.test, beside=path)))
             parts = with_test(parts, parts_of(test, options))
-        tables = [_whole_table(part, options) for part in parts]
+        tables, numbers = zip(*(_whole_table(part, options) for part in parts), strict=True)
     first_split = [table for table, part in zip(tables, parts, strict=True) if part.split == parts[0].split]
     training = pa.concat_tables(first_split, promote_options="default")
     roles = choose_roles(training, Path(path), options)
@@ -167,6 +171,10 @@ def _from_path(path: str | Path, options: Options) -> pd.DataFrame:
     attrs_of(frame)["notes"] = [*dict.fromkeys(options.notes), _choices(roles), *prose, *options.dropped_notes]
     attrs_of(frame)["text_columns"] = list(roles.text)
     attrs_of(frame)["side_columns"] = list(roles.side)
+    attrs_of(frame)["column_names"] = _original_names(roles, frame)
+    attrs_of(frame)["row_numbers"] = [
+        [part.entry.name, as_ranges(own)] for part, own in zip(parts, numbers, strict=True)
+    ]
     if roles.no_label:
         attrs_of(frame)["no_label"] = roles.no_label
     return frame
@@ -183,6 +191,8 @@ def _from_frame(given: pd.DataFrame, options: Options) -> pd.DataFrame:
     roles = choose_roles(table, None, options)
     frame = to_frame(_arranged(table, roles, "the DataFrame", split=None))
     frame.attrs = dict(given.attrs)
+    if names_before := _original_names(roles, frame):
+        attrs_of(frame)["column_names"] = names_before
     if set(frame.columns) != set(names):
         attrs_of(frame)["notes"] = [*attrs_of(given).get("notes", []), _choices(roles)]
     if prose := ignored_prose(table, None, options, roles):
@@ -194,6 +204,12 @@ def _from_frame(given: pd.DataFrame, options: Options) -> pd.DataFrame:
     if roles.no_label:
         attrs_of(frame).setdefault("no_label", roles.no_label)
     return frame
+
+
+def _original_names(roles: Roles, frame: pd.DataFrame) -> dict[str, str]:
+    """Map each column that `_arranged` has renamed, but for the text and the label, to the name that it had."""
+    displaced = {f"{name}.original": name for name in _ROLES if f"{name}.original" in frame}
+    return {role: name for role, name in roles.others.items() if role != name} | displaced
 
 
 def _usual(table: pa.Table, usual: Sequence[str], options: Options) -> tuple[str, ...]:

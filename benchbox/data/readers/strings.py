@@ -110,6 +110,16 @@ def is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)).fill_null(True)
 
 
+def empty_rows(table: pa.Table) -> pa.ChunkedArray:
+    """Mark the rows that have nothing in any column."""
+    empty = pa.chunked_array([pa.repeat(True, len(table))])
+    for column in sorted(table.columns, key=lambda column: column.nbytes):  # The smallest usually settles it.
+        empty = pc.and_(empty, is_blank(column))
+        if not count(empty):
+            break
+    return empty
+
+
 def count(mask: pa.ChunkedArray) -> int:
     return int(pc.sum(mask, min_count=0).as_py())
 

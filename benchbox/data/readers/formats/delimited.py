@@ -25,7 +25,7 @@ from benchbox._utils.errors import BenchboxError
 from benchbox.data.readers.grids import SAMPLE_ROWS, Row, cleaned, filled, find_heading, read_grid
 from benchbox.data.readers.options import Options
 from benchbox.data.readers.sources import MAX_COLUMNS, MAX_TEXT_BYTES, TextFile, format_of, is_on_disk, open_bytes
-from benchbox.data.readers.strings import STRING
+from benchbox.data.readers.strings import STRING, count, empty_rows
 
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NO_SEPARATOR = "\udffe"  # No decoded text holds it, so each row is one cell.
@@ -154,14 +154,21 @@ def _read_at_once(file: TextFile, dialect: Dialect, options: Options) -> list[pa
     is_plain = dialect == Dialect(dialect.separator) and dialect.separator in _SEPARATORS.values()
     if not is_plain or len(sample) < SAMPLE_ROWS or not filled(sample[0]) or len(sample[0]) < 2:
         return None
-    parsed = parse_at_once(file, dialect.separator, width=len(sample[0]))
+    width = len(sample[0])
+    parsed = parse_at_once(file, dialect.separator, width)
     if parsed is None:
         return None
     table, rows_with_breaks = parsed
     if options.quotes is None and any(map(_JoinedRowDetector(sample, dialect.separator).is_joined, rows_with_breaks)):
         return None
     heading = find_heading(sample, file.name, options)
-    return list(cleaned([table.slice(heading.data_start)], heading, file.name, options))
+    rows = table.slice(heading.data_start)
+    # Arrow reads an empty line as it does `,,`. Only the second is a row, and has a number.
+    if count(empty_rows(rows)) and (parsed := parse_at_once(file, dialect.separator, width, skip_empty_lines=True)):
+        without_empty_lines = parsed[0].slice(sum(map(bool, sample[: heading.data_start])))
+        options.dropped["with nothing in any column"] += len(rows) - len(without_empty_lines)
+        rows = without_empty_lines
+    return list(cleaned([rows], heading, file.name, options))
 
 
 def _is_well_quoted(file: TextFile, dialect: Dialect, options: Options) -> bool:
@@ -254,7 +261,9 @@ def _unspaced_cells(line: Row) -> int:
     return 1 + sum(not cell.startswith(" ") for cell in line[1:])
 
 
-def parse_at_once(file: TextFile, separator: str, width: int) -> tuple[pa.Table, Iterator[Row]] | None:
+def parse_at_once(
+    file: TextFile, separator: str, width: int, skip_empty_lines: bool = False
+) -> tuple[pa.Table, Iterator[Row]] | None:
     """Every row, the header's included, and then those with a line break and a separator in one cell.
 
     It is None if the file has uneven rows, stray quotes or another encoding than UTF-8.
@@ -265,7 +274,7 @@ def parse_at_once(file: TextFile, separator: str, width: int) -> tuple[pa.Table,
     start = len(codecs.BOM_UTF8) if content[:3].to_pybytes() == codecs.BOM_UTF8 else 0
     with ThreadPoolExecutor(pa.cpu_count()) as threads:  # In a worker, that is one.
         are_paired = threads.submit(_are_quotes_paired, np.frombuffer(content, np.uint8, offset=start), separator)
-        table = _parsed(content, separator, width)
+        table = _parsed(content, separator, width, skip_empty_lines)
         if table is None or not are_paired.result():
             return None
         batches = list(threads.map(_with_line_feeds, table.to_batches(), repeat(separator)))
@@ -273,13 +282,13 @@ def parse_at_once(file: TextFile, separator: str, width: int) -> tuple[pa.Table,
     return pa.Table.from_batches([batch for batch, _ in batches]), rows
 
 
-def _parsed(content: pa.Buffer, separator: str, width: int) -> pa.Table | None:
+def _parsed(content: pa.Buffer, separator: str, width: int, skip_empty_lines: bool) -> pa.Table | None:
     names = list(map(str, range(width)))
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=skip_empty_lines),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, STRING)),
         )
     except pa.ArrowInvalid:

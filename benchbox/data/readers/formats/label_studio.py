@@ -40,8 +40,8 @@ def recognises_table(table: pa.Table) -> bool:
     return {"id", "annotation_id", "annotator"} <= set(table.column_names)
 
 
-def convert_table(table: pa.Table, options: Options) -> pa.Table:
-    """One row for each task, without the columns about who annotated it and when."""
+def convert_table(table: pa.Table, options: Options) -> tuple[pa.Table, list[int]]:
+    """Give a row for each task, without the columns about who annotated it and when, and where each first came."""
     rows_of_task = defaultdict(list)
     tasks = table.select([name for name in ("id", "text") if name in table.column_names])  # Joined exports share ids.
     for row, task in enumerate(tasks.to_pylist()):
@@ -60,7 +60,7 @@ def convert_table(table: pa.Table, options: Options) -> pa.Table:
     }
     votes.report(options)
     options.dropped["merged with another annotation of the same task"] += len(table) - len(rows_of_task)
-    return pa.table(settled)
+    return pa.table(settled), [rows[0] for rows in rows_of_task.values()]
 
 
 def _results(task: Record) -> list[Record]:

@@ -32,6 +32,7 @@ def convert(records: list[Record], options: Options) -> list[Record]:
     by_text = defaultdict(list)
     for number, record in enumerate(records):
         by_text[str(record.get("_input_hash", number)), str(record.get("text"))].append(record)
+    positions = {id(record): position for position, record in enumerate(records)}
     votes = Votes()
     rows = []
     for group in by_text.values():
@@ -43,6 +44,7 @@ def convert(records: list[Record], options: Options) -> list[Record]:
         options.dropped["with no answer"] += sum(not each["answer"] for each in group)
         if useful:
             options.dropped["merged with another annotation of the same text"] += len(useful) - 1
+            options.kept_records.append(positions[id(useful[0])])
             label = _label(answered, votes, is_yes_or_no)
             rows.append(without(useful[0], "answer", "accept", "options", "config", "tokens") | {"label": label})
     votes.report(options)
