@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from benchbox.cli.console import err
 from benchbox.engine.executor import Observer
 from benchbox.engine.stage import Stage
+from benchbox.engine.timing import Clock, Pace
 
 _LOG_EVERY = 10
 
@@ -18,7 +19,13 @@ class _Running:
     stage: Stage
     started: float = field(default_factory=time.monotonic)
     message: str = ""
-    done: float = 0
+    pace: Pace = field(default_factory=Pace)
+
+    @property
+    def time_left(self) -> str:
+        """The end of its line, which is empty until its pace is steady."""
+        left = self.pace.seconds_left()
+        return "" if left is None else f", about {_clock(left)} left"
 
 
 class Display(Observer):
@@ -30,7 +37,7 @@ class Display(Observer):
         self._running: dict[str, _Running] = {}
         self._download = ""
         self._stages = self._stages_done = 0
-        self._cost = self._cost_done = 0.0
+        self._budget: Clock | None = None
         self._began = self._logged = time.monotonic()
 
     def say(self, message: str) -> None:
@@ -40,10 +47,12 @@ class Display(Observer):
         self._download = message if done is None else f"{message} {done:.0%}"
         self._log(self._download)
 
+    def budgeted(self, clock: Clock) -> None:
+        self._budget = clock
+
     def planned(self, stages: list[Stage]) -> None:
         self._download = ""
         self._stages += len(stages)
-        self._cost += sum(stage.cost for stage in stages)
 
     def started(self, stage: Stage) -> None:
         with self._lock:
@@ -52,36 +61,37 @@ class Display(Observer):
     def progressed(self, stage: Stage, message: str, done: float | None) -> None:
         with self._lock:
             if running := self._running.get(stage.key):  # News from a cluster can arrive after the end.
-                running.message, running.done = message, min(done or running.done, 1)
-        self._log(f"{stage.label}: {message}")
+                running.message = message
+                running.pace.hear(message, done, time.monotonic())
+                self._log(f"{stage.label}: {message}", running)
 
     def finished(self, stage: Stage, error: str) -> None:
         super().finished(stage, error)
         with self._lock:
             self._running.pop(stage.key, None)
             self._stages_done += 1
-            self._cost_done += stage.cost
         self._log(f"{stage.label}: ended")
 
     def status(self) -> str:
         with self._lock:
             now = time.monotonic()
             lines = [
-                f"  {each.stage.label}  {_clock(now - each.started)}  {each.message}" for each in self._running.values()
+                f"  {each.stage.label}  {_clock(now - each.started)}  {each.message}{each.time_left}"
+                for each in self._running.values()
             ]
             return "\n".join([self._download or self._overall(), *lines[:12]])
 
     def _overall(self) -> str:
-        with self._lock:
-            done = self._cost_done + sum(each.done * each.stage.cost for each in self._running.values())
-        elapsed, share = time.monotonic() - self._began, done / max(self._cost, 1)
-        left = f", about {_clock(elapsed * (1 - share) / share)} left" if 0.02 < share < 1 and elapsed > 5 else ""
-        return f"[{self._stages_done}/{self._stages} stages, {_clock(elapsed)}{left}]"
+        """Give no time left for the whole run: the stages to come have only rough costs, and some are not planned."""
+        stages = f"{self._stages_done}/{self._stages} stages"
+        if self._budget:
+            return f"[{stages}, {_clock(self._budget.used())} of {_clock(self._budget.budget)}]"
+        return f"[{stages}, {_clock(time.monotonic() - self._began)}]"
 
-    def _log(self, line: str) -> None:
+    def _log(self, line: str, running: _Running | None = None) -> None:
         if not err.is_terminal and time.monotonic() - self._logged > _LOG_EVERY:
             self._logged = time.monotonic()
-            err.print(f"{self._overall()} {line}")
+            err.print(f"{self._overall()} {line}{running.time_left if running else ''}")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import heapq
 import logging
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,12 +12,16 @@ from functools import cache, partial
 from queue import Empty, SimpleQueue
 
 from benchbox._utils.errors import BenchboxError, describe
+from benchbox._utils.progress import Listener
 from benchbox._utils.wording import without_escapes
 from benchbox.engine.cache import Cache
 from benchbox.engine.job import Job, Limits, Pool, Report, Status
 from benchbox.engine.stage import Entry, Stage
+from benchbox.engine.timing import Clock, TimeLimit
 from benchbox.registry.inputs import with_locations
 from benchbox.spec.redaction import without_secrets
+
+_POLL_SECONDS = 0.2
 
 
 class Observer:
@@ -36,6 +41,9 @@ class Observer:
     def downloading(self, message: str, done: float | None) -> None:
         """A corpus is on its way."""
 
+    def budgeted(self, clock: Clock) -> None:
+        """The run will end when this clock does, or before."""
+
     def planned(self, stages: list[Stage]) -> None:
         """More stages are about to run."""
 
@@ -51,10 +59,14 @@ class Observer:
 
 
 class _ReadyQueue:
-    """The stages whose inputs are done, by the cost of the longest path that starts with them."""
+    """The stages whose inputs are done, by the cost of the longest path that starts with them.
 
-    def __init__(self, pending: dict[str, Stage]) -> None:
+    The dearest go first, so that all end soonest. When time may run out, the cheapest do, so that some end at all.
+    """
+
+    def __init__(self, pending: dict[str, Stage], cheapest_first: bool) -> None:
         self._stages = pending
+        self._direction = 1 if cheapest_first else -1
         self._waits_for = {
             key: {each.key for each in stage.inputs.values() if each.key in pending} for key, stage in pending.items()
         }
@@ -68,7 +80,7 @@ class _ReadyQueue:
         self._ready = sorted(self._rank(key) for key in pending if not self._waits_for[key])
 
     def _rank(self, key: str) -> tuple[bool, float, int, str]:
-        return self._stages[key].exclusive, -self._path[key], self._position[key], key
+        return self._stages[key].exclusive, self._direction * self._path[key], self._position[key], key
 
     def peek(self) -> Stage | None:
         return self._stages[self._ready[0][-1]] if self._ready else None
@@ -93,6 +105,8 @@ class Outcome:
     error: str = ""
     log: str = ""
     bad_input: bool = False
+    stopped: bool = False
+    """A time limit cut it short, so it may be tried again."""
 
 
 _Endings = SimpleQueue[tuple[Stage, Outcome | BaseException]]
@@ -110,6 +124,23 @@ class Executor:
     fresh: bool = False
     observer: Observer = field(default_factory=Observer)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
+    stop_local: Callable[[], None] = lambda: None
+    """Kills the local workers. The next stage starts new ones."""
+    _time_limit: TimeLimit | None = None
+
+    @contextmanager
+    def limited(self, time_limit: TimeLimit) -> Iterator[None]:
+        """Stop what runs in the block once the limit is reached. Those stages end as skipped."""
+        self._time_limit = time_limit
+        try:
+            yield
+        finally:
+            self._time_limit = None
+            self.outcomes = {key: outcome for key, outcome in self.outcomes.items() if not outcome.stopped}
+
+    def is_done(self, stages: Iterable[Stage]) -> bool:
+        """Tell whether these stages would take no work, because their outcomes are known or cached."""
+        return not self._pending(stages)
 
     def run(self, targets: Iterable[Stage]) -> Iterator[Stage]:
         """Yield each target as soon as its outcome is known."""
@@ -149,17 +180,20 @@ class Executor:
         return None if self.fresh else self.cache.find(stage.key, stage.plugins)
 
     def _schedule(self, pending: dict[str, Stage]) -> Iterator[Stage]:
-        queue = _ReadyQueue(pending)
+        queue = _ReadyQueue(pending, cheapest_first=bool(self._time_limit))
         running: set[Stage] = set()
         ended: _Endings = SimpleQueue()
         while running or queue.peek():
+            self._stop_if_late(running, pending)
             self._start_what_fits(queue, running, ended)
             try:
-                stage, outcome = ended.get(timeout=1)  # Meanwhile, a cluster may have grown.
+                stage, outcome = ended.get(timeout=_POLL_SECONDS)  # Meanwhile, a cluster may have grown.
             except Empty:
                 continue
             if isinstance(outcome, BaseException):
                 raise outcome
+            if self._time_limit:
+                self._time_limit.clock.hear(stage)
             self.outcomes[stage.key] = outcome
             self.observer.finished(stage, outcome.error if outcome.fresh and not outcome.bad_input else "")
             running.remove(stage)
@@ -168,6 +202,17 @@ class Executor:
             if upcoming and not upcoming.exclusive:
                 self._start_what_fits(queue, running, ended)  # So that workers are busy while the caller writes.
             yield stage
+
+    def _stop_if_late(self, running: set[Stage], pending: dict[str, Stage]) -> None:
+        limit = self._time_limit
+        if limit and not limit.reason:
+            waiting = [stage for key, stage in pending.items() if key not in self.outcomes and stage not in running]
+            if limit.is_reached(running, waiting) and running:
+                self.stop_local()
+
+    def _stopped(self) -> Outcome | None:
+        reason = self._time_limit and self._time_limit.reason
+        return Outcome(None, status="skipped", error=reason, stopped=True) if reason else None
 
     def _start_what_fits(self, queue: _ReadyQueue, running: set[Stage], ended: _Endings) -> None:
         while stage := queue.peek():
@@ -180,9 +225,10 @@ class Executor:
 
     def _work(self, stage: Stage, pool: Pool, ended: _Endings) -> None:
         try:
-            ended.put((stage, self._inherited(stage) or self._compute(stage, pool)))
+            outcome = self._stopped() or self._inherited(stage) or self._compute(stage, pool)
+            ended.put((stage, outcome if outcome.entry else self._stopped() or outcome))
         except BaseException as error:
-            ended.put((stage, error))
+            ended.put((stage, self._stopped() or error))
 
     def _inherited(self, stage: Stage) -> Outcome | None:
         """Give the stage the failure of any input that failed."""
@@ -210,11 +256,12 @@ class Executor:
                 resources=stage.resources,
                 stops_run=stage.stops_run,
             )
-            report = _attempt(stage, job, pool, self.observer)
+            started = self._now()
+            report = _attempt(job, stage, pool, partial(self._progressed, stage))
             log = "" if report.status == "ok" else job.read_log()
             job.log.unlink(missing_ok=True)
             if report.status == "ok":
-                return Outcome(self._commit(stage, job, report), fresh=True)
+                return Outcome(self._commit(stage, job, report, self._now() - started), fresh=True)
             return Outcome(
                 None,
                 fresh=True,
@@ -224,7 +271,15 @@ class Executor:
                 bad_input=report.bad_input,
             )
 
-    def _commit(self, stage: Stage, job: Job, report: Report) -> Entry:
+    def _now(self) -> float:
+        return self._time_limit.clock.used() if self._time_limit else time.monotonic()
+
+    def _progressed(self, stage: Stage, message: str, done: float | None) -> None:
+        if time_limit := self._time_limit:
+            time_limit.hear(stage, message, done)
+        self.observer.progressed(stage, message, done)
+
+    def _commit(self, stage: Stage, job: Job, report: Report, seconds: float) -> Entry:
         """Cache the result with all that its sources read too, so that it can be checked when they have gone."""
         sources = {role: job.inputs[role] for role in stage.sources}
         observed = with_locations(report.observed, stage.scope)
@@ -233,20 +288,22 @@ class Executor:
                 if observed.setdefault(name, state) != state:
                     observed[name] = "changed during the run"
         facts = report.facts | {"sources": {role: source.name for role, source in sources.items()}}
+        by_source = {role: source.facts.get("waited_s", {}).get("own", 0) for role, source in sources.items()}
+        facts["waited_s"] = by_source | {"own": seconds}  # With imports and saving, which a plugin's times leave out.
         return self.cache.commit(job.folder, facts, stage.expires, observed)
 
     def _entries(self, stage: Stage) -> dict[str, Entry]:
         return {name: entry for name, source in stage.inputs.items() if (entry := self.outcomes[source.key].entry)}
 
 
-def _attempt(stage: Stage, job: Job, pool: Pool, observer: Observer) -> Report:
+def _attempt(job: Job, stage: Stage, pool: Pool, listener: Listener) -> Report:
     from benchbox.registry.pickling import dumps
 
     try:
         call = dumps((stage.function, stage.arguments))
     except Exception as error:
         return Report("failed", error=f"The plugin cannot be sent to a worker process. {describe(error)}")
-    return pool.run(replace(job, call=call), partial(observer.progressed, stage))
+    return pool.run(replace(job, call=call), listener)
 
 
 @contextmanager
@@ -260,13 +317,15 @@ def executing(
     with ExitStack() as stack:
         store = Cache()
         stack.enter_context(store.in_use())
+        pools = stack.enter_context(ExitStack())
 
         @cache
         def local() -> Pool:
             from benchbox.engine.pool import LocalPool
 
             pool = LocalPool(jobs)
-            stack.callback(pool.close)
+            pools.callback(local.cache_clear)
+            pools.callback(pool.close)
             return pool
 
-        yield Executor(store, local, None, limits or Limits(), fresh, observer or Observer())
+        yield Executor(store, local, None, limits or Limits(), fresh, observer or Observer(), stop_local=pools.close)

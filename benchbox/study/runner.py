@@ -44,6 +44,8 @@ class Finished:
     studies: list[StudyRun]
     records: list[Record]
     report: Path | None
+    all_rows: list[Row]
+    """Every row of the folder, those of earlier runs too."""
     cut_short: bool = False
     """A protocol failed to propose its next rows."""
 
@@ -99,6 +101,7 @@ class Runner:
             studies=list(map(_study_without_secrets, studies)),
             records=records,
             report=self._report(published),
+            all_rows=published.rows,
             cut_short=self._cut_short,
         )
 
