@@ -249,6 +249,7 @@ def fit(
     result.columns |= serving_columns([entries["texts"].facts["cost"], featurised["cost"], cost])
     result.columns |= arguments.throughput(result)
     result.columns = _measures(model) | result.columns
+    result.columns["baseline"] = recipe.model.declaration.baseline or None
     result.details["history"] = {name: list(map(float, values)) for name, values in _history(model).items()}
     seeded_features = uses_seed(recipe.preprocessor) or featurised["uses_seed"]
     draws_folds = asks_for_context(model) and not any(recipe.model.nested())  # A wrapper may only pass it on.

@@ -12,7 +12,7 @@ def cheapest_tie(ranking: Ranking) -> Line | None:
     Money comes first, then the latency for one text. Of lines that cost about the same, the better one is given,
     so this is often the best line itself.
     """
-    tied = [line for line in ranking.lines if ranking.mark(line) and _latency(line)]
+    tied = [line for line in ranking.contenders if _latency(line)]
     if not tied:
         return None
     least_price = min(map(_price, tied))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils import statistics
+from benchbox._utils.digests import digest
 from benchbox._utils.statistics import Rivals, Score
 from benchbox.results.records import Record
 
@@ -25,7 +26,7 @@ _LEADING = (
 )
 _TRAILING = (
     *("best_id", "protocol", "picked_on", "shots", "near_copies"),
-    *("data_fingerprint", "train_fingerprint", "scored_fingerprint"),
+    *("data_fingerprint", "train_fingerprint", "scored_fingerprint", "comparable"),
     *("latest", "warning", "log", "error", "format"),
 )
 
@@ -103,13 +104,13 @@ def _against_best(records: list[Record]) -> dict[str, Row]:
     return tests
 
 
-def _setting(record: Record) -> object:
+def _setting(record: Record) -> str:
     """A key that is equal for records that can be tested against each other."""
     of, data = record.identity, record.result.columns["data_fingerprint"]
-    return data, of.task, of.split, of.shots, of.seed, record.scored_rows, record.ranked_by
+    return "c" + digest(data, of.task, of.split, of.shots, of.seed, record.scored_rows, record.ranked_by)[:11]
 
 
-def _paired_tests(pipelines: list[dict[object, Record]], settings: frozenset[object]) -> dict[str, Row]:
+def _paired_tests(pipelines: list[dict[str, Record]], settings: frozenset[str]) -> dict[str, Row]:
     """Test the pipelines against their best, and return the resulting columns by row id.
 
     A pipeline that also ran with other seeds is a rival here, but has its own test where those count too.
@@ -145,6 +146,6 @@ def measures(record: Record) -> Row:
 def _row(record: Record) -> Row:
     lower = " ".join(name for name, score in record.scores.items() if score.lower_is_better)
     facts = {"id": record.id, "status": record.status, "protocol": record.protocol, "error": record.error}
-    facts |= {"uses_seed": record.result.details.get("uses_seed")}
+    facts |= {"uses_seed": record.result.details.get("uses_seed"), "comparable": record.score and _setting(record)}
     facts |= {"scales": " ".join(f"{name}={each.scale:.3g}" for name, each in record.scores.items() if each.scale != 1)}
     return measures(record) | asdict(record.identity) | facts | {"lower_is_better": lower, "format": FORMAT}

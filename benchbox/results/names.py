@@ -48,11 +48,17 @@ class Names:
 
     def _shorten(self, full: dict[str, str]) -> dict[str, str]:
         """Shorten the selectors of one plugin, and put in the legend what that leaves out."""
-        if max(map(len, full.values())) <= _SHORT or not all(text.endswith("]") for text in full.values() if "[" in text):
+        if max(map(len, full.values())) <= _SHORT or not all(
+            text.endswith("]") for text in full.values() if "[" in text
+        ):
             return full
         parsed = {selector: Selector.parse(text) for selector, text in full.items()}
         first, *others = parsed.values()
-        shared = [f"{key}={value}" for key, value in first.options.items() if all(each.options.get(key) == value for each in others)]
+        shared = [
+            f"{key}={value}"
+            for key, value in first.options.items()
+            if all(each.options.get(key) == value for each in others)
+        ]
         short = {}
         for selector, each in parsed.items():
             own = [option for key, value in each.options.items() if (option := f"{key}={value}") not in shared]
