@@ -240,13 +240,14 @@ def _closing(finished: Finished, compared: list[Comparison], folder: Path) -> It
     if on_sample := [study.name for study in finished.studies if study.publication and study.on_sample]:
         yield f"Ran on `sample`: {', '.join(on_sample)}. `benchbox data list` shows how to get the real corpora."
     if compared:
-        yield _next_command(compared[0]) + ("" if folder == RESULTS else f" --out {quote(str(folder))}")
+        yield _next_command(compared) + ("" if folder == RESULTS else f" --out {quote(str(folder))}")
 
 
-def _next_command(comparison: Comparison) -> str:
-    if tested := comparison.best_tested:
+def _next_command(compared: list[Comparison]) -> str:
+    comparison, *others = compared
+    if not others and (tested := comparison.best_tested):
         return f"To use the winner: benchbox export my-pipeline --row {tested.first['id']}"
-    if comparison.runner_up:
+    if not others and comparison.runner_up:
         ids = f"{comparison.best.first['id']} {comparison.runner_up.first['id']}"
         return f"To see where the best two differ: benchbox compare {ids}"
     return "To add the mistakes to the report: benchbox report --examples"

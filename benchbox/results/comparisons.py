@@ -61,8 +61,9 @@ class Comparison:
         found = [*self.flaws, *self.ranking.doubts]
         if self.best_tested:
             found += replace(self.ranking, split=self.best_tested.first["split"], lines=[self.best_tested]).doubts
-        if self.tested and self.test_uses > 1:
-            uses = f"The test rows have been used {self.test_uses:,} times in this folder."
+        if self.test_uses > (1 if self.tested else sum(not line.elsewhere for line in self.ranking.lines)):
+            times = "twice" if self.test_uses == 2 else f"{self.test_uses:,} times"
+            uses = f"The test rows have been used {times} in this folder."
             found.append(f"{uses} If their scores guide your choice, they flatter it.")
         return found
 

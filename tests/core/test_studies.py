@@ -87,7 +87,7 @@ def test_verdicts_depend_on_the_figures_and_on_whose_corpus_and_claim_it_is(proj
     expected = {claim: words[agrees] for claim, agrees in AGREEING.items()} | UNCLEAR | {"absent": "not run"}
     assert verdicts(project) == expected
     assert "published against measured" in summary
-    marks = [line.split()[0] for line in summary.splitlines() if " raw " in line]
+    marks = [line.split()[0] for line in summary.splitlines() if "  raw  " in line]
     assert marks[:3] == ["best", "tie", "tie"]
     assert marks[3] == next(row["id"] for row in project.leaderboard() if row["model"] == "majority")
 
@@ -160,11 +160,13 @@ def test_claims_say_what_they_averaged_and_honour_a_factor(project):
 
 def test_the_winners_of_several_splits_are_one_line_and_seeds_add_no_rivals(project):
     flags = "-d", project.write_csv(), "-m", "svm[C=[0.001,0.1,100]]", "-m", "random"
-    tests = project("run", *flags, *(f"--seed={seed}" for seed in range(4))).stdout.partition("test rows")[2]
+    summary = project("run", *flags, *(f"--seed={seed}" for seed in range(4))).stdout
     tested = [row for row in project.leaderboard() if row["split"] == "test"]
     assert len({row["model"] for row in tested}) > 1
-    assert f"{sum(float(row['macro_f1']) for row in tested) / 4:.4f}" in tests
-    assert tests.count("over 4 seeds") == 1
+    assert f"Together they score {sum(float(row['macro_f1']) for row in tested) / 4:.4f}" in summary
+    for line in (line for line in summary.splitlines() if line.startswith("  test ")):
+        own = [float(row["macro_f1"]) for row in tested if f" {row['model']} " in line]
+        assert f"{sum(own) / len(own):.4f}" in line
 
     study = project.write(
         "mine.toml", 'protocol = "cv"\n[[grids]]\nmodels = ["svm", "naive-bayes[alpha=50]", "majority"]'
