@@ -1,7 +1,7 @@
 """How a classifier is driven, scored and shown."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 import benchbox
 from benchbox.tasks import (
+    KEPT_CLASSES,
     UNLABELLED,
     Balance,
     Confusion,
     Details,
     Labels,
+    LineChart,
     Mistake,
     PluginError,
     Result,
@@ -25,11 +27,14 @@ from benchbox.tasks import (
     TextTable,
     difference_cells,
     listed,
+    never_predicted,
 )
 from benchbox_classify import ordinal
+from benchbox_classify.charts import line_charts
+from benchbox_classify.confidence import ClassScores
+from benchbox_classify.metrics import Metrics
 from benchbox_classify.predictions import Predictions
 
-_FOR_ANY_CLASSES = ("macro_f1", "accuracy", "small_class_f1")
 _MOST_COMPARED = 12
 _MOST_GRADES = 10
 
@@ -100,13 +105,24 @@ class Classification(SupervisedEvaluator):
         return columns
 
     def scores(self, result: Result) -> dict[str, Score]:
-        predictions = Predictions.of(result)
-        return {name: predictions.score(name) for name in _FOR_ANY_CLASSES} | ordinal.scores(result)
+        return Metrics(result).with_columns()
+
+    def score(self, result: Result, metric: str) -> Score | None:
+        return Metrics(result).named(metric)
 
     def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
+        return Metrics(result).further()
+
+    def for_record(self, result: Result) -> Result:
+        """Note the classes that are never predicted, and of very many classes keep only the scores that matter."""
         predictions = Predictions.of(result)
-        by_class = {f"f1:{name}": partial(predictions.f1, [at]) for at, name in enumerate(predictions.classes)}
-        return by_class | {"weighted_f1": lambda: predictions.f1(predictions.occurring, by_size=True)}
+        missed = never_predicted(predictions.classes, predictions.support, predictions.calls)
+        kept = ClassScores(result).worth_keeping() if "class_scores" in result.arrays else None
+        arrays = result.arrays if kept is None else result.arrays | {KEPT_CLASSES: kept}
+        return replace(result, columns=result.columns | {"note": missed}, arrays=arrays)
+
+    def line_charts(self, result: Result) -> list[LineChart]:
+        return line_charts(ClassScores(result)) if "class_scores" in result.arrays else []
 
     def details(self, result: Result, with_text: bool) -> list[TextTable | Confusion]:
         classes = list(result.details["class_counts"])

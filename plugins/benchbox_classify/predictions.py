@@ -62,14 +62,26 @@ class Predictions:
     def class_f1(self, fewer_hits: int = 0, fewer_mentions: int = 0) -> NDArray[np.float64]:
         return 2 * (self.hits - fewer_hits) / np.maximum(self.support + self.calls - fewer_mentions, 1)
 
-    def score(self, metric: str) -> Score:
-        """One of the task's metrics. `small_class_f1` is the mean F1 of the two smallest classes that were scored."""
-        if metric == "accuracy":
-            return Score.of_mean(self.true == self.predicted).by_unit(self.unit_numbers, self.texts)
-        if metric == "macro_f1":
-            return self.f1(self.occurring, fixed=False)
+    def by_unit(self, score: Score) -> Score:
+        """Pool a score's influence over the rows that err together."""
+        return score.by_unit(self.unit_numbers, self.texts)
+
+    def accuracy(self) -> Score:
+        return self.by_unit(Score.of_mean(self.true == self.predicted))
+
+    def macro_f1(self) -> Score:
+        return self.f1(self.occurring, fixed=False)
+
+    def small_class_f1(self) -> Score:
+        """The mean F1 of the two smallest classes that were scored."""
         by_size = np.lexsort((self.classes, list(self.class_sizes.values())))
         return self.f1(by_size[self.support[by_size] > 0][:2])
+
+    def precision(self, at: int) -> Score:
+        return self.by_unit(Score.of_share(self.true == at, among=self.predicted == at))
+
+    def recall(self, at: int) -> Score:
+        return self.by_unit(Score.of_share(self.predicted == at, among=self.true == at))
 
     def f1(self, classes: NDArray[np.int64] | list[int], fixed: bool = True, by_size: bool = False) -> Score:
         """The mean F1 of some classes. Leaving a row out changes only its true and its predicted class.
@@ -87,7 +99,7 @@ class Predictions:
             alone = self.support + self.calls - self.hits == 1
             gone = alone[self.true].astype(int) + (alone[self.predicted] & (self.true != self.predicted))
             changes = changes + (value + changes) * gone / np.maximum(len(classes) - gone, 1)
-        score = Score.of_jackknife(value, changes).by_unit(self.unit_numbers, self.texts)
+        score = self.by_unit(Score.of_jackknife(value, changes))
         return replace(score, evidence=float(1 / (weights**2 / np.maximum(self.support, 1)).sum()))
 
     def _count(self, labels: NDArray[np.int32]) -> NDArray[np.int64]:
