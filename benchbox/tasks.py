@@ -3,9 +3,17 @@
 from benchbox._utils.errors import PluginError
 from benchbox._utils.folds import Rows
 from benchbox._utils.numbers import is_placeholder, read_numbers
+from benchbox._utils.ranking import areas
 from benchbox._utils.statistics import Score, critical_value
 from benchbox._utils.wording import difference_cells, listed
 from benchbox.data.table import UNLABELLED, Labels, Table, chunks, folded
+from benchbox.pipeline.class_scores import (
+    floored_logs,
+    log_losses,
+    never_predicted,
+    precision_recall_chart,
+    require_scores,
+)
 from benchbox.pipeline.evaluator import (
     Balance,
     Confusion,
@@ -21,15 +29,19 @@ from benchbox.pipeline.evaluator import (
     TextTable,
     Trial,
 )
+from benchbox.pipeline.metrics import KEPT_CLASSES
+from benchbox.pipeline.operating import Decider, Promise
 from benchbox.pipeline.pipeline import Cleaner, Pipeline, Recipe, Transformer, averages, mismatch
 from benchbox.spec.clock import counted_as, timed
 
 __all__ = [
+    "KEPT_CLASSES",
     "UNLABELLED",
     "Balance",
     "Cleaner",
     "Confusion",
     "Curve",
+    "Decider",
     "Details",
     "Evaluator",
     "Labels",
@@ -37,6 +49,7 @@ __all__ = [
     "Mistake",
     "Pipeline",
     "PluginError",
+    "Promise",
     "Recipe",
     "Result",
     "RowChart",
@@ -48,15 +61,21 @@ __all__ = [
     "TextTable",
     "Transformer",
     "Trial",
+    "areas",
     "averages",
     "chunks",
     "counted_as",
     "critical_value",
     "difference_cells",
+    "floored_logs",
     "folded",
     "is_placeholder",
     "listed",
+    "log_losses",
     "mismatch",
+    "never_predicted",
+    "precision_recall_chart",
     "read_numbers",
+    "require_scores",
     "timed",
 ]

@@ -49,6 +49,18 @@ class Score:
         return cls(mean, (values.astype(np.float64) - mean) / len(values), step=1 / len(values))
 
     @classmethod
+    def of_share(cls, values: NDArray[np.bool_], among: NDArray[np.bool_]) -> "Score":
+        """The share of true values among some of the rows, or 0 among none."""
+        rows = max(int(np.count_nonzero(among)), 1)
+        share = np.count_nonzero(values & among) / rows
+        return cls(float(share), among * (values - share) / rows, evidence=rows, step=1 / rows)
+
+    @classmethod
+    def of_losses(cls, losses: NDArray[Any]) -> "Score":
+        """The mean of a loss for each row, which has no upper limit."""
+        return replace(cls.of_mean(losses), fraction=False, lower_is_better=True, limits=(0, None), skewed=True)
+
+    @classmethod
     def of_jackknife(cls, value: float, left_out: NDArray[np.float64]) -> "Score":
         """Make a score from what it becomes, or how it changes, as each row is left out in turn."""
         return cls(float(value), (left_out.mean() - left_out) * (1 - 1 / len(left_out)), step=1 / len(left_out))
@@ -66,7 +78,8 @@ class Score:
 
     def by_unit(self, units: NDArray[np.int64], texts: int) -> "Score":
         """Pool the errors of rows that share a unit number, and so err together. `texts` counts distinct texts."""
-        return replace(self, influence=np.bincount(units, self.influence).astype(np.float64), step=1 / texts)
+        step = self.step * len(units) / texts if self.step else 1 / texts
+        return replace(self, influence=np.bincount(units, self.influence).astype(np.float64), step=step)
 
     @property
     def merit(self) -> float:

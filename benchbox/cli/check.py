@@ -71,11 +71,12 @@ def _check_junit(path: Path | None) -> None:
 def _with_rules(baseline: "Baseline", tolerances: list[str], floors: list[str], results: "Results") -> "Baseline":
     from benchbox.views.gate.rules import Rule, Tolerances, overridden
 
-    typed_tolerances = [Rule.parse(text, "--tolerance") for text in tolerances]
-    typed_floors = [Rule.parse(text, "--floor") for text in floors]
+    rows = [*baseline.rows, *results.latest]
+    typed_tolerances = [Rule.parse(text, "--tolerance", rows) for text in tolerances]
+    typed_floors = [Rule.parse(text, "--floor", rows) for text in floors]
     for rules in typed_tolerances, typed_floors:
         for rule in rules:
-            rule.check_applies([*baseline.rows, *results.latest], is_floor=rules is typed_floors)
+            rule.check_applies(rows, is_floor=rules is typed_floors)
     return replace(
         baseline,
         tolerances=Tolerances(overridden(baseline.tolerances.rules, typed_tolerances)),

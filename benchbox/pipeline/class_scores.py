@@ -11,6 +11,7 @@ from benchbox.pipeline.evaluator import Curve, LineChart, Result
 from benchbox.pipeline.metrics import CLASS_SCORES
 
 _LEAST_PROBABILITY = float(np.finfo(np.float32).eps)
+_FLOORS = 1e-3, 1e-37
 _MOST_CURVES = 6
 _RECALLS = np.linspace(0.01, 1, 100)
 
@@ -28,6 +29,14 @@ def log_losses(probabilities: Floats) -> Floats:
     """Give the loss for each probability of what was true. It is bounded as in scikit-learn, and NaN counts as 0."""
     bounded = np.nan_to_num(probabilities).astype(np.float64).clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     return np.asarray(-np.log(bounded))
+
+
+def floored_logs(probabilities: Floats) -> Floats:
+    """Give probabilities as a calibration takes them: their logs, once with a high floor and once with a low one.
+
+    It can then heed the tiny probabilities of naive Bayes, or overlook the zeros of a forest.
+    """
+    return np.log([np.maximum(probabilities, 0) + floor for floor in _FLOORS], dtype=np.float32)
 
 
 def never_predicted(names: Sequence[str], support: Integers, calls: Integers) -> str | None:

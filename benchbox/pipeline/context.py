@@ -87,13 +87,10 @@ class Context:
         return self._own_score(result, chosen)
 
     def _own_score(self, result: Result, name: str | None) -> float:
-        scores = self.evaluator.scores(result)
-        if name is None or name in scores:
-            return scores[name or next(iter(scores))].merit
-        further = self.evaluator.further_scores(result)
-        if name not in further:
-            raise BenchboxError(str(unknown("metric", name, scores)))
-        return further[name]().merit
+        score = self.evaluator.score(result, name) if name else next(iter(self.evaluator.scores(result).values()))
+        if score is None:
+            raise BenchboxError(str(unknown("metric", str(name), self.evaluator.scores(result))))
+        return score.merit
 
     @property
     def _strata(self) -> NDArray[np.int32] | None:

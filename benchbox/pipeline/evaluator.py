@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,9 @@ from benchbox.spec import features
 from benchbox.spec.clock import timed
 from benchbox.spec.declarations import Model, Task
 from benchbox.spec.features import Prediction
+
+if TYPE_CHECKING:
+    from benchbox.pipeline.operating import Decider
 
 Details = dict[str, Any]
 """What a task keeps as JSON, such as the names of its classes."""
@@ -195,6 +198,18 @@ class Evaluator:
         """Compute those of the task's metrics that the data allows."""
         raise self._lacking("scores")
 
+    def score(self, result: Result, metric: str) -> Score | None:
+        """Find one of `scores` or `further_scores`. Raise `Unavailable` if the model's answers cannot give it."""
+        scores = self.scores(result)
+        if metric in scores:
+            return scores[metric]
+        further = self.further_scores(result).get(metric)
+        return further() if further else None
+
+    def for_record(self, result: Result) -> Result:
+        """Give what is stored of a result, once it is scored. The column `note` is shown if the row wins."""
+        return result
+
     def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
         """Offer scores that have no column, such as each class's, for claims and for models that tune themselves."""
         return {}
@@ -267,6 +282,10 @@ class SupervisedEvaluator(Evaluator):
     def scores_for_metrics(self, result: Result) -> NDArray[Any]:
         """Give the class scores as metric plugins get them."""
         return result.arrays["class_scores"]
+
+    def decider(self) -> "Decider | None":
+        """Give what sets thresholds on its class scores, calibrates them and doubts labels, if it has any."""
+        return None
 
     def labels(self, answers: Result) -> list[Any]:
         """Give what an export's `predict` returns, from what `encode` did."""

@@ -1,7 +1,7 @@
 """Scores a result: by its task's own metrics, by metric plugins, and on parts of its rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,13 +9,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox._utils.errors import PluginError, Unavailable
+from benchbox._utils.errors import BenchboxError, PluginError, Unavailable, nearest
 from benchbox._utils.statistics import Score
+from benchbox._utils.wording import listed
 from benchbox.pipeline.evaluator import Evaluator, Result, SupervisedEvaluator
 from benchbox.spec.declarations import Metric
 
 CLASS_SCORES = "class_scores"
 """The array in which a task keeps a score for each row and class, with NaN for a class that was never learnt."""
+KEPT_CLASSES = "kept_classes"
+"""The array that names the columns whose scores a record keeps for each row, if not all. The rest read back as NaN."""
+
+
+def declared_name(metric: str) -> str:
+    """Give the name under which a task declares a metric: `f1:CLASS` for `f1:refund`."""
+    measure, colon, _ = metric.partition(":")
+    return f"{measure}:CLASS" if colon else metric
+
+
+def check_class(name: str, classes: Collection[str]) -> None:
+    if name not in classes:
+        raise BenchboxError(f"There is no class {name!r}.{nearest(name, classes)} The classes are {listed(classes)}.")
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,8 @@ class PluginMetric:
             return true, self.evaluator.decode(result.arrays["predicted"], result.details)
         if CLASS_SCORES not in result.arrays:
             raise Unavailable(f"The metric {self.metric.name} needs class scores, and the model gives none.")
+        if KEPT_CLASSES in result.arrays:
+            raise BenchboxError("Of so many classes a record keeps only the best scores. Run again with the metric.")
         scores = self.evaluator.scores_for_metrics(result)
         lowest = 0 if result.details["score_kind"] == "probability" else np.nanmin(scores) - 1
         return true, np.nan_to_num(scores, nan=lowest)
@@ -89,17 +105,23 @@ def on_subsets(result: Result, whole: float, score: Callable[[Result], float]) -
 
 
 def task_scores(evaluator: Evaluator, result: Result, metric: str) -> tuple[dict[str, Score], dict[str, Any]]:
-    """Compute a task's own scores; and if `metric` is one of them, the columns of `on_subsets`."""
+    """Compute a task's own scores; and if `metric` is one of them, the columns of `on_subsets`.
+
+    One class's metric brings that class's other scores with it. Raises `Unavailable` if the model cannot give `metric`.
+    """
     scores = evaluator.scores(result)
     if not isinstance(scores, dict) or not all(isinstance(score, Score) for score in scores.values()):
         raise PluginError("Its `scores` should return a dict with a Score for each metric.")
     if not all(math.isfinite(score.value) for score in scores.values()):
         raise PluginError("One of its scores is not finite. Leave out a score that the data does not allow.")
+    if metric not in scores and evaluator.score(result, metric) and (label := metric.partition(":")[2]):
+        further = evaluator.further_scores(result)
+        scores |= {name: score() for name, score in further.items() if name.partition(":")[2] == label}
     if metric not in scores:
         return scores, {}
 
     def value(part: Result) -> float:
-        score = evaluator.scores(part).get(metric)
+        score = evaluator.score(part, metric)
         return score.value if score else math.nan
 
     return scores, on_subsets(result, scores[metric].value, value)

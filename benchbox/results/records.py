@@ -15,13 +15,14 @@ from benchbox._utils.statistics import Score
 from benchbox._utils.storage import replacing, to_json
 from benchbox._utils.wording import pipeline_name
 from benchbox.pipeline.evaluator import Result
-from benchbox.pipeline.metrics import CLASS_SCORES
+from benchbox.pipeline.metrics import CLASS_SCORES, KEPT_CLASSES
 from benchbox.results import format_1
 from benchbox.spec.redaction import without_secrets
 
 FORMAT = 2
 _SCORE_FIELDS = ("value", "fraction", "lower_is_better", "evidence", "step", "limits", "scale", "skewed", "bias")
 _OWN_ARRAYS = ("header", "influences")
+_LARGE_ARRAYS = (CLASS_SCORES, KEPT_CLASSES)
 
 
 @dataclass(frozen=True)
@@ -113,13 +114,17 @@ class Record:
                 for name, score in self.scores.items()
             },
         }
+        arrays = dict(self.result.arrays)
+        if KEPT_CLASSES in arrays:
+            header["score_columns"] = arrays[CLASS_SCORES].shape[1]
+            arrays[CLASS_SCORES] = np.take_along_axis(arrays[CLASS_SCORES], arrays[KEPT_CLASSES], axis=1)
         with replacing(path, "wb") as stream:
             np.savez(
                 stream,
                 allow_pickle=False,
                 header=np.frombuffer(to_json(header).encode(), np.uint8),
                 influences=np.concatenate([[], *(score.influence for score in self.scores.values())]),
-                **self.result.arrays,
+                **arrays,
             )
 
     @classmethod
@@ -128,8 +133,10 @@ class Record:
         with np.load(path) as archive:
             header = json.loads(archive["header"].tobytes())
             check_format(path, header.pop("format"), FORMAT)
-            wanted = (name for name in archive if name not in _OWN_ARRAYS and (whole or name != CLASS_SCORES))
+            wanted = (name for name in archive if name not in _OWN_ARRAYS and (whole or name not in _LARGE_ARRAYS))
             result = Result(header.pop("columns"), header.pop("details"), {name: archive[name] for name in wanted})
+            if (width := header.pop("score_columns", None)) and whole:
+                result.arrays[CLASS_SCORES] = _spread(result.arrays[CLASS_SCORES], result.arrays[KEPT_CLASSES], width)
             identity = Identity(**header.pop("identity"))
             if "scores" in header:
                 header["scores"] = _unpacked(header["scores"], archive["influences"])
@@ -139,8 +146,15 @@ class Record:
 
     def light(self) -> "Record":
         """Return the record without its class scores, as `read` would give it."""
-        arrays = {name: array for name, array in self.result.arrays.items() if name != CLASS_SCORES}
+        arrays = {name: array for name, array in self.result.arrays.items() if name not in _LARGE_ARRAYS}
         return replace(self, result=replace(self.result, arrays=arrays))
+
+
+def _spread(kept: NDArray[Any], columns: NDArray[Any], width: int) -> NDArray[Any]:
+    """Put the scores that were kept back in their columns, among NaN."""
+    scores = np.full((len(kept), width), np.nan, kept.dtype)
+    np.put_along_axis(scores, columns, kept, axis=1)
+    return scores
 
 
 def _unpacked(stored: dict[str, dict[str, Any]], influences: NDArray[np.float64]) -> dict[str, Score]:

@@ -15,15 +15,24 @@ Explain = Callable[[BaseException], str]
 def scored(
     record: Record, evaluator: Evaluator, metrics: list[Metric], note: Callable[[str], None], explain: Explain
 ) -> Record:
-    """Return the record with all its scores. If its task cannot compute its own, the row has failed."""
+    """Return the record as it is stored, with all its scores. If its task cannot compute its own, the row failed."""
     if record.status != "ok":
         return record
     try:
-        scores, columns = task_scores(evaluator, record.result, record.metric)
+        record = _with_task_scores(record, evaluator)
+        record = with_plugin_scores(record, evaluator, metrics, note, explain)
+        return replace(record, result=evaluator.for_record(record.result))
     except Exception as error:
-        return replace(record, status="failed", error=f"The task {record.identity.task} failed. {explain(error)}")
-    record = replace(record, scores=scores, result=replace(record.result, columns=record.result.columns | columns))
-    return with_plugin_scores(record, evaluator, metrics, note, explain)
+        problem = f"The task {record.identity.task} failed. {explain(error)}"
+        return replace(record, status="failed", error=problem, scores={})
+
+
+def _with_task_scores(record: Record, evaluator: Evaluator) -> Record:
+    try:
+        scores, columns = task_scores(evaluator, record.result, record.metric)
+    except Unavailable as error:
+        return replace(record, status="skipped", error=str(error))
+    return replace(record, scores=scores, result=replace(record.result, columns=record.result.columns | columns))
 
 
 def missing_metrics(record: Record, metrics: list[Metric]) -> list[Metric]:

@@ -8,6 +8,8 @@ from benchbox.data.table import Labels, Table
 from benchbox.engine.executor import Executor
 from benchbox.engine.graph import Data, load_stage
 from benchbox.engine.stage import Stage
+from benchbox.pipeline.evaluator import SupervisedEvaluator
+from benchbox.pipeline.metrics import check_class
 from benchbox.registry.resolving import files_of
 from benchbox.spec.selectors import name_of
 from benchbox.study.plan import Cell, Contents, StudyPlan, suited_to_data
@@ -67,7 +69,11 @@ def settle(plans: list[StudyPlan], executor: Executor, only_at_hand: bool = Fals
 
 def _review(cell: Cell, labels: Labels) -> list[str]:
     try:
-        return list(cell.evaluation.evaluator.review(labels))
+        evaluator, metric = cell.evaluation.evaluator, cell.evaluation.metric
+        remarks = list(evaluator.review(labels))
+        if isinstance(metric, str) and ":" in metric and isinstance(evaluator, SupervisedEvaluator):
+            check_class(metric.partition(":")[2], evaluator.target(labels).details["class_counts"])
+        return remarks
     except BenchboxError as error:
         raise BenchboxError(f"{cell.dataset.selector}: {error}") from None
     except Exception as error:

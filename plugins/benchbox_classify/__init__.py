@@ -10,6 +10,13 @@ METRICS = {
     "small_class_f1": "The mean F1 of the two smallest classes.",
     "mae": "The mean absolute error, if the labels are numbers. Lower is better.",
     "weighted_kappa": "Cohen's kappa with quadratic weights, if the classes are numbers.",
+    "roc_auc": "The chance that a class's own row scores above another row, as a mean over the classes.",
+    "pr_auc": "Average precision, as a mean over the classes. Of two exclusive classes, the rarer one's.",
+    "log_loss": "The mean of minus the log of the true answer's probability. Lower is better.",
+    "ece": "Expected calibration error: the mean gap between confidence and accuracy. Lower is better.",
+    "f1:CLASS": "One class's F1, such as f1:refund.",
+    "precision:CLASS": "The share of the rows given one class that have it.",
+    "recall:CLASS": "The share of one class's rows that are given it.",
 }
 # The first needs no spaces, known language or download.
 GRID = [

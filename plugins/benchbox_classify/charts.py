@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchbox.tasks import Curve, LineChart, precision_recall_chart
-from benchbox_classify.confidence import BINS, ClassScores
+from benchbox_classify.confidence import ClassScores
 
 _LEAST_IN_A_BIN = 5
 _LEAST_ANSWERED = 20
@@ -33,7 +33,7 @@ def _reliability(scores: ClassScores) -> LineChart | None:
         "share that were right",
         [Curve("answers", x, y)],
         reference=Curve("calibrated", [0, 1], [0, 1]),
-        remark=f"Below the diagonal the model is too sure. Of {BINS} bins, those with {_LEAST_IN_A_BIN} rows are shown.",
+        remark=f"Below the diagonal the model is too sure. A point is a bin of {_LEAST_IN_A_BIN} rows or more.",
     )
 
 

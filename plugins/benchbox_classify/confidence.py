@@ -11,7 +11,7 @@ from benchbox.tasks import KEPT_CLASSES, Result, Score, areas, log_losses
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
-BINS = 15
+_BINS = 15
 _MOST_CLASSES_KEPT_WHOLE = 200
 _BEST_KEPT = 20
 _ROWS_AT_ONCE = 2048
@@ -86,9 +86,9 @@ class ClassScores:
         return replace(score, lower_is_better=True, bias=bias)
 
     def binned(self) -> tuple[Integers, Floats]:
-        """Give each row's bin, of `BINS` equally wide ones, and the probability of its predicted class."""
+        """Give each row's bin, of 15 equally wide ones, and the probability of its predicted class."""
         claimed = np.nan_to_num(self.of(self.result.arrays["predicted"])).astype(np.float64).clip(0, 1)
-        return np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], claimed), claimed
+        return np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], claimed), claimed
 
     def worth_keeping(self) -> Integers | None:
         """Choose each row's best classes, with its true and predicted one. None means all, since they are few."""

@@ -32,6 +32,7 @@ from benchbox.tasks import (
 from benchbox_classify import ordinal
 from benchbox_classify.charts import line_charts
 from benchbox_classify.confidence import ClassScores
+from benchbox_classify.deciding import ClassDecider
 from benchbox_classify.metrics import Metrics
 from benchbox_classify.predictions import Predictions
 
@@ -120,6 +121,14 @@ class Classification(SupervisedEvaluator):
         kept = ClassScores(result).worth_keeping() if "class_scores" in result.arrays else None
         arrays = result.arrays if kept is None else result.arrays | {KEPT_CLASSES: kept}
         return replace(result, columns=result.columns | {"note": missed}, arrays=arrays)
+
+    def blender(self) -> Any:
+        from benchbox_classify.blending import ClassBlender
+
+        return ClassBlender()
+
+    def decider(self) -> ClassDecider:
+        return ClassDecider()
 
     def line_charts(self, result: Result) -> list[LineChart]:
         return line_charts(ClassScores(result)) if "class_scores" in result.arrays else []

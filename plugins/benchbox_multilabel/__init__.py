@@ -8,6 +8,12 @@ METRICS = {
     "micro_f1": "F1 over every label of every row, so that common labels count most.",
     "macro_f1": "The mean of the labels' F1 scores.",
     "exact_match": "The share of rows that get exactly their labels.",
+    "roc_auc": "The chance that a class's own row scores above another row, as a mean over the classes.",
+    "pr_auc": "Average precision, as a mean over the classes. Of two exclusive classes, the rarer one's.",
+    "log_loss": "The mean of minus the log of the true answer's probability. Lower is better.",
+    "f1:CLASS": "One class's F1, such as f1:refund.",
+    "precision:CLASS": "The share of the rows given one class that have it.",
+    "recall:CLASS": "The share of one class's rows that are given it.",
 }
 # The words of the whole text, beside a closer reading of its opening, which in a long text tends to name the subject.
 # benchmarks/multilabel-defaults.toml compares these with other settings, without test rows.
@@ -39,7 +45,7 @@ def benchbox_tasks() -> list[benchbox.Task]:
             uses_metric=True,
             models=("majority", "naive-bayes", "logreg", "fast-svm"),
             grid=GRID,
-            shown=tuple(METRICS),
+            shown=("micro_f1", "macro_f1", "exact_match"),
             requires=("numpy",),
             saving=benchbox.Saving("benchbox_multilabel.one_against_rest:OneAgainstRest"),
         )

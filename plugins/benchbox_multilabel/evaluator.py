@@ -1,6 +1,7 @@
 """How a model that gives several labels is driven, scored and shown."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -14,6 +15,7 @@ from benchbox.tasks import (
     Balance,
     Details,
     Labels,
+    LineChart,
     Mistake,
     PluginError,
     Result,
@@ -24,13 +26,18 @@ from benchbox.tasks import (
     TextTable,
     difference_cells,
     listed,
+    never_predicted,
+    precision_recall_chart,
+    require_scores,
 )
+from benchbox_multilabel.deciding import LabelDecider
 from benchbox_multilabel.label_sets import SEPARATOR, LabelSets
 from benchbox_multilabel.one_against_rest import adapted
 from benchbox_multilabel.scores import Scores
 
 _FEW_ROWS = 10
 _MOST_COMPARED = 12
+_ON_LABELS = {"micro_f1": Scores.micro_f1, "macro_f1": Scores.macro_f1, "exact_match": Scores.exact_match}
 
 
 class Multilabel(SupervisedEvaluator):
@@ -106,11 +113,42 @@ class Multilabel(SupervisedEvaluator):
 
     def scores(self, result: Result) -> dict[str, Score]:
         scores = Scores(result)
-        return {"micro_f1": scores.micro_f1(), "macro_f1": scores.macro_f1(), "exact_match": scores.exact_match()}
+        found = {name: metric(scores) for name, metric in _ON_LABELS.items()}
+        if "class_scores" in result.arrays:
+            found |= scores.areas()
+            if result.details["score_kind"] == "probability":
+                found["log_loss"] = scores.log_loss()
+        return found
+
+    def score(self, result: Result, metric: str) -> Score | None:
+        if metric in _ON_LABELS:
+            return _ON_LABELS[metric](Scores(result))
+        if metric in ("roc_auc", "pr_auc", "log_loss"):
+            require_scores(result, metric, probabilities=metric == "log_loss")
+            return Scores(result).log_loss() if metric == "log_loss" else Scores(result).areas().get(metric)
+        further = self.further_scores(result).get(metric)
+        return further() if further else None
 
     def further_scores(self, result: Result) -> Mapping[str, Callable[[], Score]]:
-        f1 = Scores(result).f1
-        return {f"f1:{name}": partial(f1, label) for label, name in enumerate(result.details["class_counts"])}
+        scores = Scores(result)
+        measures = {"f1": scores.f1, "precision": scores.precision, "recall": scores.recall}
+        labels = enumerate(result.details["class_counts"])
+        return {f"{name}:{label}": partial(each, at) for at, label in labels for name, each in measures.items()}
+
+    def for_record(self, result: Result) -> Result:
+        support, calls = (result.arrays[name].sum(axis=0) for name in ("true", "predicted"))
+        missed = never_predicted(list(result.details["class_counts"]), support, calls)
+        return replace(result, columns=result.columns | {"note": missed})
+
+    def decider(self) -> LabelDecider:
+        return LabelDecider()
+
+    def line_charts(self, result: Result) -> list[LineChart]:
+        if "class_scores" not in result.arrays:
+            return []
+        names = list(result.details["class_counts"])
+        chart = precision_recall_chart(result.arrays["class_scores"], result.arrays["true"], names)
+        return [chart] if chart else []
 
     def details(self, result: Result, with_text: bool) -> list[TextTable]:
         scores, names = Scores(result), list(result.details["class_counts"])

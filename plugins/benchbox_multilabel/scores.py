@@ -1,4 +1,4 @@
-"""The scores that follow from two indicator matrices: the true labels, and the predicted ones."""
+"""The scores that follow from indicator matrices of the true and the predicted labels, and from the labels' scores."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.tasks import Result, Score
+from benchbox.tasks import Result, Score, areas, log_losses
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,22 @@ class Scores:
 
     def f1(self, label: int) -> Score:
         return self._pooled_f1(self.is_hit[:, label], self.is_miss[:, label])
+
+    def precision(self, label: int) -> Score:
+        return self._by_unit(Score.of_share(self.is_hit[:, label], among=self.result.arrays["predicted"][:, label]))
+
+    def recall(self, label: int) -> Score:
+        return self._by_unit(Score.of_share(self.is_hit[:, label], among=self.result.arrays["true"][:, label]))
+
+    def areas(self) -> dict[str, Score]:
+        found = areas(self.result.arrays["class_scores"], self.result.arrays["true"])
+        return {name: self._by_unit(score) for name, score in found.items()}
+
+    def log_loss(self) -> Score:
+        """Average the loss over every label of every row."""
+        of_yes = np.nan_to_num(self.result.arrays["class_scores"]).astype(np.float64)
+        losses = log_losses(np.where(self.result.arrays["true"], of_yes, 1 - of_yes))
+        return self._by_unit(Score.of_losses(losses.mean(axis=1)))
 
     def macro_f1(self) -> Score:
         """Average the F1 of the labels that are true or predicted in any row."""

@@ -28,10 +28,10 @@ def guesses(generator, true, skill, shares):
 def test_classification_scores_are_scikit_learns(pairs):
     true, predicted = pairs.T
     ours = predictions(true, predicted)
-    assert ours.score("accuracy").value == pytest.approx(metrics.accuracy_score(true, predicted))
-    assert ours.score("macro_f1").value == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
+    assert ours.accuracy().value == pytest.approx(metrics.accuracy_score(true, predicted))
+    assert ours.macro_f1().value == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
     smallest = np.unique(true)[:2]
-    assert ours.score("small_class_f1").value == pytest.approx(
+    assert ours.small_class_f1().value == pytest.approx(
         metrics.f1_score(true, predicted, labels=smallest, average="macro")
     )
     assert (ours.confusion() == metrics.confusion_matrix(true, predicted, labels=range(6))).all()
@@ -52,7 +52,7 @@ def test_closed_form_jackknives_equal_leaving_each_row_out():
     predicted = guesses(generator, true, 0.6, [0.25] * 4)
     clustered = cluster().scores(Result(arrays={"rows": np.arange(80), "true": true, "clusters": predicted}))
     for ours, function in [
-        (predictions(true, predicted, 4).score("macro_f1"), lambda *pair: metrics.f1_score(*pair, average="macro")),
+        (predictions(true, predicted, 4).macro_f1(), lambda *pair: metrics.f1_score(*pair, average="macro")),
         (clustered["nmi"], metrics.normalized_mutual_info_score),
         (clustered["ari"], metrics.adjusted_rand_score),
     ]:
@@ -70,7 +70,7 @@ def test_accuracy_gets_wilsons_interval(right, rows):
 def test_a_class_that_one_row_brings_into_macro_f1_is_as_uncertain_as_that_row():
     true = np.repeat([0, 1, 2], [100, 100, 1])
     predicted = np.where(np.arange(201) % 10, true, 0)
-    ours = predictions(true, predicted, 3).score("macro_f1")
+    ours = predictions(true, predicted, 3).macro_f1()
     plain = [metrics.f1_score(np.delete(true, n), np.delete(predicted, n), average="macro") for n in range(201)]
     assert ours.influence == pytest.approx(Score.of_jackknife(ours.value, np.array(plain)).influence, abs=1e-12)
     assert ours.interval[1] - ours.interval[0] > 0.5
@@ -128,7 +128,7 @@ def all_scores(true, predicted):
     clustered = cluster().scores(Result(arrays={"rows": np.arange(len(true)), "true": true, "clusters": predicted}))
     ours = predictions(true, predicted)
     plugin = Score.of_function(lambda *pair: np.equal(*pair).sum(), true, predicted, units=np.arange(len(true)))
-    return [ours.score("accuracy"), ours.score("macro_f1"), ours.f1([0]), *clustered.values(), plugin]
+    return [ours.accuracy(), ours.macro_f1(), ours.f1([0]), *clustered.values(), plugin]
 
 
 def test_a_differences_interval_leaves_out_zero_exactly_when_its_test_does():

@@ -26,7 +26,7 @@ def answers(generator, true, skills, shared=0):
 
 def scored(true, predicted, metric="accuracy"):
     rows = np.arange(len(true))
-    return Predictions(dict.fromkeys("abcd", 1), true, predicted, rows, rows).score(metric)
+    return getattr(Predictions(dict.fromkeys("abcd", 1), true, predicted, rows, rows), metric)()
 
 
 def contests(skills, metric, shared, trials):

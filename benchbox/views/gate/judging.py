@@ -52,7 +52,7 @@ class Gate:
             return RowVerdict(now, "task changed", pair.moved("task"))
         # Another winner's times say nothing about this one's, and its validation row is timed anyway.
         times = before.times if self.times and not pair.new_winner else []
-        if faulty := [name for name in (*before.scores, *times) if now.number(name) is None]:
+        if faulty := [name for name in (*self._owed(pair), *times) if now.number(name) is None]:
             return RowVerdict(now, "not a number", "; ".join(f"{name} is {now[name] or 'empty'}" for name in faulty))
         if not pair.comparable:
             return self._on_other_rows(pair)
@@ -66,8 +66,8 @@ class Gate:
         before, tolerances = pair.before, self.baseline.tolerances
         seeds = self._seeds[*before.table, before.pipeline_key]
         changes = [
-            Change.of([each for each in seeds if score in each.before.scores], score, tolerances)
-            for score in before.scores
+            Change.of([each for each in seeds if score in self._owed(each)], score, tolerances)
+            for score in self._owed(pair)
         ]
         changes += [Change.of([pair], time, tolerances) for time in times]
         verdicts = {change.verdict for change in changes} | {"new winner" if pair.new_winner else "ok"}
@@ -76,7 +76,19 @@ class Gate:
             each for each in changes if each.verdict != "ok" or (pair.changes and each.measure == before["metric"])
         ]
         detail = "; ".join([*map(str, shown), *pair.changes])
-        return RowVerdict(pair.now, verdict, detail, len(before.scores), verdict == "regressed", pair.upgrade)
+        return RowVerdict(pair.now, verdict, detail, len(self._owed(pair)), verdict == "regressed", pair.upgrade)
+
+    def _owed(self, pair: Pair) -> list[str]:
+        """List the baseline's scores that the result must have.
+
+        A new winner may be a model that cannot give them all, such as one without probabilities. That passes, unless
+        the score ranks the rows or a rule names it.
+        """
+        if not pair.new_winner:
+            return pair.before.scores
+        rules = *self.baseline.floors, *self.baseline.tolerances.rules
+        owed = {*pair.now.scores, pair.before["metric"], *(rule.metric for rule in rules)}
+        return [name for name in pair.before.scores if name in owed]
 
     def _on_other_rows(self, pair: Pair) -> RowVerdict:
         """Judge a pair that was scored on different rows.
@@ -106,7 +118,7 @@ class Gate:
     def _scored_pairs(self) -> list[Pair]:
         """The pairs whose result has every score that the baseline has."""
         finished = (pair for pair in self._pairs if pair.now.ok and not pair.other_task)
-        return [pair for pair in finished if None not in map(pair.now.number, pair.before.scores)]
+        return [pair for pair in finished if None not in map(pair.now.number, self._owed(pair))]
 
     @cached_property
     def _seeds(self) -> dict[tuple[str, ...], list[Pair]]:

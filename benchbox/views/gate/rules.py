@@ -29,11 +29,12 @@ class Rule:
     amount: float
 
     @classmethod
-    def parse(cls, text: str, option: str) -> "Rule":
-        """Parse `AMOUNT`, `METRIC=AMOUNT` or `MODEL:METRIC=AMOUNT`."""
-        scope, _, amount = text.rpartition("=")
-        plugin, _, metric = scope.rpartition(":")
-        return cls.of(plugin, metric, amount, f"{option} {text}")
+    def parse(cls, text: str, option: str, rows: Sequence[StoredRow]) -> "Rule":
+        """Parse `AMOUNT`, `METRIC=AMOUNT` or `MODEL:METRIC=AMOUNT`. The rows tell `f1:refund` from a model's metric."""
+        scope, _, amount = map(str.strip, text.rpartition("="))
+        named = (name for row in rows for name in row.scores if f":{scope}".endswith(f":{name}"))
+        metric = max(named, key=len, default=scope.rpartition(":")[2])
+        return cls.of(scope.removesuffix(metric).removesuffix(":"), metric, amount, f"{option} {text}")
 
     @classmethod
     def of(cls, plugin: str, metric: str, amount: str, source: str) -> "Rule":
