@@ -16,7 +16,8 @@ def scores_of(true, predicted):
     each, names = np.arange(len(true)), dict.fromkeys("abcde"[: true.shape[1]])
     marks = {"true": true, "predicted": predicted, "units": each, "copies": each}
     result = Result(details={"class_counts": names}, arrays=marks)
-    return multilabel().scores(result) | {name: score() for name, score in multilabel().further_scores(result).items()}
+    further = multilabel().further_scores(result)
+    return multilabel().scores(result) | {name: further[name]() for name in further if name.startswith("f1:")}
 
 
 pairs = arrays(bool, st.tuples(st.just(2), st.integers(2, 12), st.integers(2, 5)))
