@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,23 @@ def tidy_labels(labels: pa.ChunkedArray, notes: list[str], merge: bool) -> pa.Ch
     if (not are_whole and are_numbers(labels)) or why_not_labels(labels):  # `3,5` is no list, and an id no spelling.
         return respelt(labels, lambda label: _clean(label) or None)
     return respelt(labels, _classes(rows, notes, merge).get)
+
+
+def spelt_as(classes: Iterable[str], cells: Iterable[str]) -> dict[str, str]:
+    """Map labels from elsewhere, such as a model's, to the dataset's spelling. One that it lacks is only cleaned."""
+    exact = set(classes)
+    by_key = {_normalised(name): name for name in sorted(exact)}
+
+    def find(label: str) -> str | None:
+        whole = re.split("[.,]", label)[0] if _WHOLE_NUMBER.fullmatch(label) else label
+        return label if label in exact else by_key.get(_normalised(label)) or by_key.get(whole)
+
+    def respell(cell: str) -> str:
+        listed_classes = [find(part) for part in _SEPARATORS[2].split(cell)]
+        parts = listed_classes if all(listed_classes) else [find(part) or part for part in _SEPARATORS[0].split(cell)]
+        return find(cell) or one_label(parts) or ""
+
+    return {cell: respell(_clean(cell)) for cell in cells}
 
 
 def _tally(labels: pa.ChunkedArray) -> dict[str, int]:

@@ -63,6 +63,8 @@ class Procedure:
     """The seeds to run when the user gives none."""
     follows_seed: ClassVar[bool] = False
     """Its folds depend on each row's seed, even within a study."""
+    trains: ClassVar[bool] = True
+    """False if its folds have no training rows, which suits only models that were trained elsewhere."""
     scored_unit: ClassVar[str | None] = None
     """What a table's heading calls the scored rows, if not by their split, as in `test rows`."""
 

@@ -244,12 +244,13 @@ def split(
     if evaluator and target:
         for name, sides in folds.items():
             _check(protocol.name, name, sides, strata)
-            evaluator.check_fold(target, name, sides.train, sides.scored)
+            if procedure.trains:
+                evaluator.check_fold(target, name, sides.train, sides.scored)
             columns[name] = _columns(data, sides, procedure, folds)
         folds[EVERYTHING] = Sides(np.flatnonzero(strata != UNLABELLED), np.arange(0))
     for name, sides in folds.items():
         save(folder, name, _fold(splitter, sides, columns.get(name, {})))
-    if not target:
+    if not target or not procedure.trains:
         return {"notes": [], "cautions": []}
     train = folds[procedure.fold_names(procedure.first_split)[0]].train
     return {"notes": describe_columns(data, train), "cautions": list(giveaways(data, target, train))}

@@ -24,6 +24,7 @@ from benchbox.engine.resources import Resources
 from benchbox.engine.seeding import uses_seed
 from benchbox.engine.serving import Parts, StepCost, serving_columns, throughput, typical_texts
 from benchbox.engine.stage import Entry, Facts, keep_fitted, save
+from benchbox.pipeline import trained_on
 from benchbox.pipeline.context import Context
 from benchbox.pipeline.evaluator import (
     Details,
@@ -237,6 +238,7 @@ def fit(
         one_at_a_time()
         cost = _keep_and_time(folder, model, side, arguments)
     save(folder, "task", task)
+    trained_on.write(folder, arguments.trial.table, arguments.fold.train)
     if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):
         (folder / "helpers.zip").write_bytes(helpers)
     if changes := with_changes(None):
@@ -448,7 +450,7 @@ def save_pipeline(folder: Path, pickles: Mapping[str, Path], selectors: Mapping[
     """Write the saved form, and return its fields as `form`, or else why the pickles are `unreadable`."""
     from benchbox.pipeline import saved
 
-    for name in saved.HELPERS, saved.MODULE_CHANGES:
+    for name in saved.HELPERS, saved.MODULE_CHANGES, trained_on.FILE:
         for file in pickles["model"].parent.glob(name):
             shutil.copyfile(file, folder / name)
     saved.add_helpers(folder)

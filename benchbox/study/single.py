@@ -10,16 +10,18 @@ from typing import Any
 
 from benchbox._utils.digests import digest
 from benchbox._utils.errors import BenchboxError
+from benchbox._utils.folds import Rows
 from benchbox._utils.progress import progress
 from benchbox.data.table import Table
 from benchbox.engine.cache import Cache
-from benchbox.engine.data_stages import split
+from benchbox.engine.data_stages import build_procedure, load_fold, split
 from benchbox.engine.executor import executing
 from benchbox.engine.graph import Data, core_digest, load_stage
 from benchbox.engine.model_stages import providing
 from benchbox.engine.stage import Entry, Facts, Stage
 from benchbox.pipeline.pipeline import Pipeline, Recipe
 from benchbox.registry import objects
+from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import resolve_one
 from benchbox.spec.declarations import Dataset, Protocol, Task
@@ -28,10 +30,10 @@ from benchbox.study.corpora import obtain
 
 @contextmanager
 def load_table(
-    source: Any, plugins: Iterable[str | Path] = (), keep_blank: bool = False, base: Path | None = None
+    source: Any, plugins: Iterable[str | Path] = (), keep_blank: bool = False, base: Path | None = None, seed: int = 0
 ) -> Iterator[Table]:
     """Load a selector, a path or a DataFrame, downloading if need be. Its files are kept until the block ends."""
-    stage = _load_stage(source, Registry.discover(plugins), keep_blank, base or Path.cwd())
+    stage = _load_stage(source, Registry.discover(plugins), keep_blank, base or Path.cwd(), seed)
     cache = Cache()
     with cache.in_use():
         yield Table(cache.remember(stage.key, partial(stage.function, **stage.arguments), stage.expires, stage.scope))
@@ -51,14 +53,28 @@ def side_column_findings(table: Table, task: str | None, registry: Registry) -> 
     return [*found["notes"], *found["cautions"]]
 
 
-def _load_stage(source: Any, registry: Registry, keep_blank: bool, base: Path) -> Stage:
+def split_rows(table: Table, task: Component[Task], protocol: Component[Protocol], seed: int) -> dict[str, Rows]:
+    """Give the rows that a run of flags would train on first, and its validation and test rows if it has them."""
+    procedure = build_procedure(protocol, seed)
+    if procedure.fold_names(procedure.first_split) not in (["validation"], ["test"]) or not procedure.trains:
+        raise BenchboxError(f"The protocol {protocol.name} has no one set of training rows. Use select or holdout.")
+    with TemporaryDirectory() as folder:
+        folds = Entry(Path(folder), {})
+        split(folds.folder, Entry(table.entry.folder, table.entry.facts), protocol, seed, seed, task)
+        scored = {
+            name: load_fold(folds, name).scored for name in ("validation", "test") if folds.pickled(name).exists()
+        }
+        return {"train": load_fold(folds, procedure.first_split).train, **scored}
+
+
+def _load_stage(source: Any, registry: Registry, keep_blank: bool, base: Path, seed: int = 0) -> Stage:
     if not isinstance(source, str | os.PathLike):
         declaration = objects.declare(Dataset, source)
         registry.add(declaration)
         source = declaration.name
     dataset = resolve_one(registry, Dataset, os.fspath(source), base)
     obtain(dataset, base)
-    return load_stage(dataset, 0, base, keep_blank)
+    return load_stage(dataset, seed, base, keep_blank)
 
 
 def fit_once(

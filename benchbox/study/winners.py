@@ -16,7 +16,7 @@ from benchbox.engine.executor import Executor
 from benchbox.engine.graph import parts_of
 from benchbox.engine.model_stages import save_pipeline
 from benchbox.engine.stage import Entry, Stage
-from benchbox.pipeline import format_1, saved
+from benchbox.pipeline import format_1, saved, trained_on
 from benchbox.pipeline.saved import requirements_file
 from benchbox.registry import libraries
 from benchbox.results.folder import ResultsFolder
@@ -24,7 +24,7 @@ from benchbox.results.records import Record
 from benchbox.spec.redaction import shareable_selector, without_secrets
 
 _DESCRIPTIONS = {saved.DESCRIPTION, saved.REQUIREMENTS}
-_OWN_FILES = {*_DESCRIPTIONS, saved.HELPERS, saved.MODULE_CHANGES, *format_1.FILES.values()}
+_OWN_FILES = {*_DESCRIPTIONS, saved.HELPERS, saved.MODULE_CHANGES, trained_on.FILE, *format_1.FILES.values()}
 _OWN_FOLDERS = {*saved.ROLES, saved.PROBES, saved.SIDE, saved.TASK}
 _OWN_SUFFIXES = {".json", ".npy", ".npz", ".pickle"}
 _OWN_FIELDS = {"format", "row", "preprocessor", "featuriser", "model", "classes", "data_fingerprint", "versions"}
@@ -70,6 +70,8 @@ class Fitted:
 
 def keep_winner(record: Record, fit: Stage, executor: Executor, folder: ResultsFolder) -> None:
     """Save the winner with the results, where no pruning of the cache reaches."""
+    if record.result.columns.get("trained_elsewhere"):
+        return
     if record.status != "ok" or (not executor.outcomes[fit.key].fresh and kept(record, folder)):
         return
     destination = folder.model_path(record.id)
