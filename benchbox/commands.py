@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from benchbox.spec.redaction import without_secrets
     from benchbox.study.single import fit_once, load_table
     from benchbox.views.report import write_report
-    from benchbox.views.report.rendering import as_svg
+    from benchbox.views.report.figures import as_svg
 
 __all__ = [
     "GROUPS_FORMAT",
@@ -57,7 +57,7 @@ _HOMES = {
     "Record": "results.records",
     "Registry": "registry.discovery",
     "ResultsFolder": "results.folder",
-    "as_svg": "views.report.rendering",
+    "as_svg": "views.report.figures",
     "check_format": "_utils.errors",
     "digest": "_utils.digests",
     "resolve_one": "registry.resolving",

@@ -1,5 +1,6 @@
 """`benchbox report`."""
 
+import math
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,9 +37,9 @@ def report(
         folder.note(problem)
     _add_scores(folder, registry)
     published = folder.publish()
-    path = write_report(folder, published, registry, examples=examples)
+    path = write_report(folder, published, registry, examples=examples, most_rows=math.inf)
     if as_markdown:
-        print(markdown(Contents.gather(folder, published, registry, with_text=examples)), end="")
+        print(markdown(Contents(folder, published, registry, with_text=examples)), end="")
     caution = " (holds corpus text)" if examples else ""
     (console.err if as_markdown else console.out).print(f"Report: {path}{caution}", soft_wrap=True)
 

@@ -71,7 +71,11 @@ class Comparison:
         """Say who won, by how much, and how it did on the test rows."""
         if not self.ranking.metric:
             return []
-        return [*self._winner(names), *self._lead(names), *self._other_tests(names), *self._cheapest(names)]
+        return [*self._winner(names), *self.explanation(names)]
+
+    def explanation(self, names: Names) -> list[str]:
+        """Give the part of the answer that follows the winner's name and score."""
+        return [*self._lead(names), *self._other_tests(names), *self._cheapest(names)]
 
     def _winner(self, names: Names) -> list[str]:
         name = names.pipeline(self.best.first)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,8 @@ class StudyRun:
     claims: list[dict[str, Any]] = field(default_factory=list)
     plugins: list[str] = field(default_factory=list)
     """The files given with --plugin."""
+    started: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
+    """Empty for a run of Benchbox 0.1.0."""
 
     @property
     def on_sample(self) -> bool:
@@ -60,6 +63,7 @@ class StudyRun:
     def read(cls, path: Path) -> "StudyRun":
         content = json.loads(path.read_bytes())
         check_format(path, version := content.pop("format"), FORMAT)
+        content.setdefault("started", "")
         if version == 1:
             content["corpora"] = {alias: [dataset] for alias, dataset in content.get("corpora", {}).items()}
         return cls(**content | {"datasets": {name: DatasetInfo(**each) for name, each in content["datasets"].items()}})

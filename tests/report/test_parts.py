@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from benchbox._utils.charts import Scale
+from benchbox._utils.charts import Scale, within_reach, wrapped
 from benchbox.spec.redaction import shareable_message, shareable_selector, without_long_quotations
 from benchbox.views.markdown import escaped
 
@@ -21,6 +21,27 @@ def test_a_scale_holds_its_values_and_has_a_few_distinct_labels(values, logarith
     labels = scale.labels()
     assert all(0 <= position <= 400 for position in [*map(scale, values), *labels])
     assert 2 <= len(set(labels.values())) == len(labels) <= 7
+
+
+@seeded
+@given(st.text("aW1 ,[]=語", max_size=200), st.integers(60, 400))
+def test_a_wrapped_label_loses_nothing_and_fits(label, room):
+    lines = wrapped(label, room)
+    assert "".join(lines) == label
+    assert all(len(line.rstrip()) * 6 <= room for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("scores", "interval", "held"),
+    [
+        ([0.89, 0.88, 0.77, 0.001, 0.0], 0.03, 3),
+        ([0.89, 0.88, 0.30], 0.2, 3),  # The intervals are wide enough as it is.
+        ([0.89, 0.87, 0.85], 0.001, 3),  # None is far behind.
+        ([1.2, 1.3, 9.0], 0.1, 2),
+    ],
+)
+def test_only_scores_far_behind_leave_the_scale(scores, interval, held):
+    assert within_reach(scores, interval) == held
 
 
 @seeded

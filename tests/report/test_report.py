@@ -9,13 +9,14 @@ from html import unescape
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
 import benchbox
 from benchbox._utils.spreadsheet import read_rows
 from benchbox.results.folder import ResultsFolder
-from benchbox.views.report import write_report
+from benchbox.views.report import figures_of, write_report
 from harness import Project, labelled_rows
 
 METRIC = """
@@ -87,7 +88,7 @@ def test_python_objects_get_no_command_and_the_sample_is_marked(project, details
 
     script = "import sys; from benchbox.cli import app; app(['report'], standalone_mode=False); print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "jinja2" in imported
+    assert "benchbox.views.report" in imported
     assert not {"pandas", "pyarrow", "sklearn", "scipy", "matplotlib"} & set(imported)
 
 
@@ -102,16 +103,36 @@ def test_a_fault_in_the_report_costs_no_results(project):
 def test_figures_are_files_and_only_stale_ones_of_ours_are_removed(copied):
     figures = copied.folder / "results/figures"
     kinds = {path.stem.partition("csv-")[2] for path in figures.iterdir()}
-    assert kinds == {"scores", "frontier", "heat-map", "training-loss", "learning", "latency"}
+    assert kinds >= {"scores", "frontier", "frontier-latency", "heat-map", "training-loss", "learning", "latency"}
     for path in figures.iterdir():
         assert ElementTree.parse(path).getroot().tag == "{http://www.w3.org/2000/svg}svg"
-        assert path.read_text() in (copied.folder / "results/report.html").read_text()
-    latency = next(figures.glob("*latency.svg"))
+        assert path.read_text().partition("</style>")[2] in (copied.folder / "results/report.html").read_text()
+    latency = next(figures.glob("*csv-latency.svg"))
     mine = shutil.copy(latency, figures / "mine.svg")
     folder = ResultsFolder("results")
     folder.record_path(folder.find("cosine-brute").id).unlink()
     assert "no record here are left out: 1." in write_report(folder).read_text()
     assert (latency.exists(), mine.exists()) == (False, True)
+
+
+def test_a_notebook_gets_the_same_figures(finished, monkeypatch):
+    monkeypatch.chdir(finished.folder)
+    drawn = {name: figure._repr_svg_() for name, figure in figures_of(ResultsFolder("results")).items()}
+    assert drawn == {path.stem: path.read_text() for path in finished.folder.glob("results/figures/*")}
+
+
+def test_a_page_of_limited_rows_reads_no_others_and_gives_the_same_answer(wide, project, details, monkeypatch):
+    shutil.copytree(wide.folder / "results", project.folder / "results")
+    published = ResultsFolder("results").publish()
+    whole = write_report(ResultsFolder("results"), published).read_text()
+    opened, load = set(), np.load
+    monkeypatch.setattr(np, "load", lambda path: opened.add(path.stem) or load(path))
+    limited = write_report(ResultsFolder("results"), published, most_rows=10).read_text()
+    assert opened == details(project).keys()
+    assert f"This page has {len(opened)} of the folder's 42 rows" in limited
+    assert len(opened) < 15
+    for part in r'<p class="score">.*?</p>', r'<p class="verdict">.*?</p>', r'standings">.*?</table>':
+        assert re.findall(part, limited) == re.findall(part, whole) != []
 
 
 def test_the_label_group_curve_is_drawn_while_it_matches_its_row(copied):

@@ -1,7 +1,8 @@
 """What the report says, arranged for reading: a section for each dataset of each study."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,33 +11,20 @@ from benchbox._utils.errors import noting
 from benchbox.pipeline.evaluator import Evaluator, RowChart, evaluator_of
 from benchbox.pipeline.pipeline import AXES
 from benchbox.registry.discovery import Registry
+from benchbox.results.comparisons import Comparison, comparisons
 from benchbox.results.folder import Published, ResultsFolder
 from benchbox.results.leaderboard import Row
-from benchbox.results.rankings import Line, Ranking, rankings, shortened
+from benchbox.results.names import Names, distinct
+from benchbox.results.rankings import Line, Ranking, rankings
 from benchbox.results.records import Record
+from benchbox.results.standings import Standings, standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
-from benchbox.spec.redaction import shareable_message, shareable_selector, without_long_quotations
+from benchbox.spec.declarations import Metric
+from benchbox.spec.redaction import shareable_message, without_long_quotations
 from benchbox.spec.selectors import name_of
 
-
-@dataclass(frozen=True)
-class Comparison:
-    """Pipelines that were scored alike. `tested` has the winner's test, if the protocol makes one."""
-
-    ranking: Ranking
-    tested: Ranking | None
-
-    @property
-    def best(self) -> Line:
-        return self.ranking.lines[0]
-
-    @property
-    def cautions(self) -> list[str]:
-        return self.ranking.cautions + (self.tested.cautions if self.tested else [])
-
-    @property
-    def ties(self) -> list[Line]:
-        return [line for line in self.ranking.lines if self.ranking.mark(line) == "tie"]
+MOST_LINES = 24
+"""How many pipelines a chart or a summary names."""
 
 
 @dataclass(frozen=True)
@@ -46,68 +34,151 @@ class DatasetSection:
     study: str
     dataset: str
     info: DatasetInfo
-    rankings: list[Ranking]
+    rows: list[Row]
+    """Those of the study's latest run."""
+    all_comparisons: list[Comparison]
 
     @cached_property
-    def few_shot(self) -> list[Ranking]:
-        """The few-shot rankings, fewest examples first."""
-        return sorted(filter(_shots, self.rankings), key=_shots)
+    def few_shot(self) -> list[Comparison]:
+        """The few-shot comparisons, fewest examples first."""
+        return sorted(filter(_shots, self.all_comparisons), key=_shots)
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        """The rankings to show. Of few-shot runs only the largest: the learning curve shows the others."""
-        selected = {(each.protocol, each.split) for each in self.rankings}
-        picks = ((each, each.lines[0].first.get("picked_on")) for each in self.rankings)
-        tests = {each.protocol: each for each, split in picks if (each.protocol, split) in selected}
-        ranked = [each for each in self.rankings if not _shots(each) and each is not tests.get(each.protocol)]
-        return [Comparison(each, tests.get(each.protocol)) for each in ranked + self.few_shot[-1:]]
+        """Those to show. Of few-shot runs only the largest: the learning curve shows the others."""
+        return [each for each in self.all_comparisons if not _shots(each)] + self.few_shot[-1:]
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        return rankings(self.rows)
 
 
 @dataclass(frozen=True)
 class Contents:
     """All that one report says."""
 
-    rows: list[Row]
-    """Those that have a record, the latest runs' first. Each also has a `source`, and short `names` for its plugins."""
-    claims: dict[str, list[Row]]
-    records: dict[str, Record]
-    studies: dict[str, StudyRun]
-    unrecorded: int
-    with_text: bool
+    folder: ResultsFolder
+    published: Published
     registry: Registry
+    with_text: bool = False
+    most_rows: float = math.inf
+    """Beyond this, the page leaves out older studies and the worse rows. No answer depends on it."""
 
-    @classmethod
-    def gather(cls, folder: ResultsFolder, published: Published, registry: Registry, with_text: bool) -> "Contents":
-        records = {record.id: record for record in folder.records()}
-        studies = folder.studies()
-        recorded = [row for row in published.rows if row["id"] in records]
-        shown = []
-        for of_study in grouped(recorded, "study").values():
-            for of_dataset in grouped(of_study, "dataset").values():
-                names = _short_names(of_dataset)
-                source = _source(of_dataset[0], studies, registry.defaults.sample)
-                shown += [row | {"source": source, "names": [names[row[axis]] for axis in AXES]} for row in of_dataset]
-        shown.sort(key=lambda row: not row["latest"])
-        unrecorded = len(published.rows) + published.carried_over - len(shown)
-        return cls(shown, grouped(published.claims, "study"), records, studies, unrecorded, with_text, registry)
+    @cached_property
+    def studies(self) -> dict[str, StudyRun]:
+        return self.folder.studies()
 
     @cached_property
     def latest(self) -> list[Row]:
-        return [row for row in self.rows if row["latest"]]
+        """The rows of each study's latest run, newest first. The newest run is here whatever its size."""
+        by_run = defaultdict(list)
+        for row in self.published.rows:
+            if row["latest"]:
+                study = self.studies.get(row["study"])
+                by_run[study.run if study else ""].append(row)
+        started = {study.run: study.started for study in self.studies.values()}
+        taken: list[Row] = []
+        for run in sorted(by_run, key=lambda run: started.get(run, ""), reverse=True):
+            if not taken or len(taken) + len(by_run[run]) <= self.most_rows:
+                taken += by_run[run]
+        return taken
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return comparisons(self.latest, self.published.rows)
+
+    @cached_property
+    def standings(self) -> list[Standings]:
+        return standings(self.comparisons)
 
     @cached_property
     def sections(self) -> list[DatasetSection]:
+        compared = defaultdict(list)
+        for comparison in self.comparisons:
+            compared[comparison.ranking.study, comparison.ranking.dataset].append(comparison)
         return [
-            DatasetSection(study, dataset, _info(rows[0], self.studies, self.registry.defaults.sample), rankings(rows))
+            DatasetSection(study, dataset, self.info(rows[0]), rows, compared[study, dataset])
             for study, of_study in grouped(self.latest, "study").items()
             for dataset, rows in grouped(of_study, "dataset").items()
         ]
 
     @cached_property
+    def winners(self) -> set[str]:
+        """The ids of the rows that the answers name."""
+        return {row["id"] for each in self.comparisons for line in _named_lines(each) for row in line.rows}
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """The rows that the page lists, the latest runs' first."""
+        latest = {row["id"] for row in self.latest}
+        rows = self.latest + [row for row in self.published.rows if row["id"] not in latest]
+        if len(rows) <= self.most_rows:
+            return rows
+        places = {row["id"]: -1 for row in self.latest if row["status"] != "ok"}
+        for comparison in self.comparisons:
+            places |= {row["id"]: place for place, line in enumerate(comparison.ranking.lines) for row in line.rows}
+        ids = sorted((row["id"] for row in rows), key=lambda each: (each not in latest, places.get(each, math.inf)))
+        kept = self.winners.union(ids[: int(self.most_rows)])
+        return [row for row in rows if row["id"] in kept]
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        """The records of the listed rows, by id."""
+        every = {record.id: record for record in self.folder.records()}
+        return {row["id"]: every[row["id"]] for row in self.rows}
+
+    def listed(self, lines: Iterable[Line]) -> list[Line]:
+        """Keep the lines that the page lists."""
+        return [line for line in lines if line.first["id"] in self.records]
+
+    @cached_property
+    def names(self) -> Names:
+        entries = (entry for each in self.standings for entry in each.entries[:MOST_LINES])
+        return Names.of([*self.rows, *(line.first for entry in entries for line in entry.lines.values())])
+
+    def name(self, line: Line) -> str:
+        """Name a line's pipeline, and where it comes from if that is another run."""
+        return self.names.pipeline(line.first) + (f" ({line.elsewhere})" if line.elsewhere else "")
+
+    def legend(self, rows: Iterable[Row]) -> list[str]:
+        """Say what the short names of these rows leave out."""
+        return self.names.legend(row[axis] for row in rows for axis in AXES)
+
+    @cached_property
+    def datasets(self) -> dict[str, str]:
+        """A label for each dataset, without this machine's folders."""
+        return distinct(row["dataset"] for row in self.latest + self.rows)
+
+    def info(self, row: Row) -> DatasetInfo:
+        study = self.studies.get(row["study"])
+        if study and row["dataset"] in study.datasets:
+            return study.datasets[row["dataset"]]
+        return DatasetInfo("sample" if name_of(row["dataset"]) == self.registry.defaults.sample else None)
+
+    def source(self, row: Row) -> str | None:
+        """Give `sample` or `stand-in`, where a reader must know it."""
+        source = self.info(row).source
+        return source if source in wording.SOURCES else None
+
+    def meaning(self, metric: str) -> str:
+        """Describe a metric in the words of the plugin that computes it, if that is here."""
+        declared = (each.description for each in self.registry.usable(Metric) if each.name == metric)
+        return (self.registry.task_metrics.get(metric) or next(declared, "")).partition("\n\n")[0]
+
+    @cached_property
+    def claims(self) -> dict[str, list[Row]]:
+        return grouped(self.published.claims, "study")
+
+    @cached_property
     def marks(self) -> dict[str, str]:
-        """`best` or `tie`, by row id."""
-        tables = (ranking for section in self.sections for ranking in section.rankings)
-        return {row["id"]: each.mark(line) for each in tables for line in each.lines for row in line.rows}
+        """Each row's standing, such as `best` or `tie`, by its id."""
+        found = {}
+        for comparison in self.comparisons:
+            for line in self.listed(comparison.ranking.lines):
+                found |= dict.fromkeys((row["id"] for row in line.rows), comparison.ranking.mark(line))
+            if comparison.best_tested:
+                found |= dict.fromkeys((row["id"] for row in comparison.best_tested.rows), "tested")
+        return found
 
     @cached_property
     def troubles(self) -> dict[tuple[str, str], list[Row]]:
@@ -121,7 +192,7 @@ class Contents:
 
     @cached_property
     def versions(self) -> list[str]:
-        used = (self.records[row["id"]].origin.get("versions", {}) for row in self.latest)
+        used = (self.records[row["id"]].origin.get("versions", {}) for row in self.rows if row["latest"])
         return [f"{name} {version}" for name, version in sorted({pair for each in used for pair in each.items()})]
 
     @cached_property
@@ -130,51 +201,35 @@ class Contents:
         found = {task: evaluator_of(task, self.registry) for task in grouped(self.rows, "task")}
         return {task: evaluator for task, evaluator in found.items() if evaluator}
 
-    def task_charts(self, folder: ResultsFolder) -> list[tuple[Row, RowChart]]:
-        """The charts that tasks add, each with its row."""
+    def task_charts(self) -> list[tuple[Row, RowChart]]:
+        """Gather the charts that tasks add, each with its row."""
         found = []
         for task, evaluator in self.evaluators.items():
             rows = {row["id"]: row for row in self.rows if row["task"] == task}
-            with noting(f"The report has no charts from the task {task}.", folder.note):
-                found += [(rows[each.row_id], each) for each in evaluator.charts(folder.path, rows, folder.note)]
+            with noting(f"The report has no charts from the task {task}.", self.folder.note):
+                added = evaluator.charts(self.folder.path, rows, self.folder.note)
+                found += [(rows[each.row_id], each) for each in added]
         return found
 
     def message(self, text: str) -> str:
         return shareable_message(text if self.with_text else without_long_quotations(text))
 
 
-def pipeline(row: Row) -> str:
-    return wording.pipeline_name(row["names"])
-
-
 def metric_title(ranking: Ranking) -> str:
     return wording.title(ranking.metric or "")
 
 
-def grouped(rows: Sequence[Row], column: str) -> dict[str, list[Row]]:
+def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
     groups = defaultdict(list)
     for row in rows:
         groups[row[column]].append(row)
     return dict(groups)
 
 
-def _short_names(rows: list[Row]) -> dict[str, str]:
-    local = {selector: shareable_selector(selector) for selector in {row[axis] for row in rows for axis in AXES}}
-    short = shortened(local.values())
-    return {selector: short[text] for selector, text in local.items()}
+def _named_lines(comparison: Comparison) -> Iterator[Line]:
+    leaders = comparison.best, comparison.runner_up, comparison.own_best, comparison.cheapest
+    return filter(None, (*leaders, comparison.tested, comparison.best_tested))
 
 
-def _info(row: Row, studies: dict[str, StudyRun], sample: str) -> DatasetInfo:
-    study = studies.get(row["study"])
-    if study and row["dataset"] in study.datasets:
-        return study.datasets[row["dataset"]]
-    return DatasetInfo("sample" if name_of(row["dataset"]) == sample else None)
-
-
-def _source(row: Row, studies: dict[str, StudyRun], sample: str) -> str | None:
-    """`sample` or `stand-in`, where a reader must know it."""
-    return source if (source := _info(row, studies, sample).source) in wording.SOURCES else None
-
-
-def _shots(ranking: Ranking) -> int:
-    return ranking.lines[0].first["shots"] or 0
+def _shots(comparison: Comparison) -> int:
+    return comparison.best.first["shots"] or 0

@@ -17,7 +17,6 @@ from benchbox.data.table import Table
 from benchbox.pipeline.evaluator import Confusion, Evaluator, SupervisedEvaluator, TextTable
 from benchbox.pipeline.pipeline import AXES
 from benchbox.registry.discovery import Registry
-from benchbox.results.folder import ResultsFolder
 from benchbox.results.leaderboard import Row
 from benchbox.results.records import Record
 from benchbox.results.study_runs import StudyRun
@@ -36,20 +35,31 @@ _FACTS = {
     "score_without_overlap": "Score on unseen rows",
     "near_overlap": "Copy or near-copy in training",
     "fold_sd": "Deviation over folds",
-    "model_bytes": "Model, bytes",
-    "latency_median_ms": "Median latency, ms",
+    "fit_s": "Training, s",
+    "model_bytes": "Size, bytes",
+    "latency_median_ms": "One text, ms",
     "latency_p99_ms": "99th percentile, ms",
     "data_fingerprint": "Data fingerprint",
 }
 _OUT = "rerun"  # In the same folder it would pass for the latest run.
 _MOST_MISTAKES = 10
-_MOST_CHARACTERS = 400
+_MOST_IN_MATRIX = 160
+# Of more classes than a matrix holds, a row that did not win lists only the worst, which keeps the page small.
+_MOST_LISTED = 100
+_MOST_RIVALS, _MOST_PAIRS = 3, 10
 
 
-def details(
-    contents: Contents, commands: Commands, examples: dict[str, Detail], note: Callable[[str], None]
-) -> dict[str, Any]:
+@dataclass
+class Examples:
+    """The mistakes to quote. Rows often get the same text wrong, so they share the texts, by position."""
+
+    by_row: dict[str, Detail] = field(default_factory=dict)
+    texts: dict[str, int] = field(default_factory=dict)
+
+
+def details(contents: Contents, examples: Examples) -> dict[str, Any]:
     """Gather each row's details for the page's script. Rows share their lists of classes, by position."""
+    commands = Commands(contents.registry, contents.studies, contents.datasets)
     class_lists: dict[tuple[str, ...], int] = {}
     rows = {}
     for row in contents.rows:
@@ -57,21 +67,27 @@ def details(
         detail = rows[record.id] = _summary(row, record, contents) | {"command": commands.of(record)}
         evaluator = contents.evaluators.get(row["task"]) if record.status == "ok" else None
         detail["blocks"] = []
-        with noting(f"The report has no details from the task {row['task']}.", note):
+        with noting(f"The report has no details from the task {row['task']}.", contents.folder.note):
             blocks = evaluator.details(record.result, contents.with_text) if evaluator else ()
-            detail["blocks"] = [_block(block, class_lists) for block in blocks]
-        detail |= examples.get(record.id, {})
+            detail["blocks"] = [_block(block, class_lists, record.id in contents.winners) for block in blocks]
+        detail |= examples.by_row.get(record.id, {})
         if history := record.result.details.get("history"):
             detail["history"] = [[wording.title(name), *map(wording.score, values)] for name, values in history.items()]
-    return {"rows": rows, "classes": list(class_lists), "facts": list(_FACTS.values()), "sources": wording.SOURCES}
+    return {
+        "rows": rows,
+        "classes": list(class_lists),
+        "texts": list(examples.texts),
+        "facts": list(_FACTS.values()),
+        "sources": wording.SOURCES,
+    }
 
 
 def _summary(row: Row, record: Record, contents: Contents) -> Detail:
-    dataset, *plugins = (shareable_selector(row[axis]) for axis in ("dataset", *AXES))
+    plugins = (shareable_selector(row[axis]) for axis in AXES)
     return {
         "pipeline": wording.pipeline_name(plugins),
-        "where": f"{row['study']} on {dataset}; {row['split']}, seed {row['seed']}",
-        "source": row["source"],
+        "where": f"{row['study']} on {contents.datasets[row['dataset']]}; {row['split']}, seed {row['seed']}",
+        "source": contents.source(row),
         "trouble": contents.message(row["error"] or row.get("warning") or ""),
         "scores": [
             [wording.title(name), wording.score(row[name]), wording.interval(row[f"{name}_low"], row[f"{name}_high"])]
@@ -86,10 +102,10 @@ def _fact(name: str, value: Any) -> str:
     return wording.score(value) if name == "score_without_overlap" else shareable_message(wording.amount(value))
 
 
-def _block(block: TextTable | Confusion, class_lists: dict[tuple[str, ...], int]) -> Detail:
+def _block(block: TextTable | Confusion, class_lists: dict[tuple[str, ...], int], won: bool) -> Detail:
     if isinstance(block, Confusion):
         classes = class_lists.setdefault(tuple(block.classes), len(class_lists))
-        return {"classes": classes, "confusion": _cells(block), "ordered": block.ordered}
+        return {"classes": classes, "ordered": block.ordered} | _confusion(block, won)
     rows = [list(map(wording.score, row)) for row in block.rows]
     return {
         "name": block.name,
@@ -100,12 +116,30 @@ def _block(block: TextTable | Confusion, class_lists: dict[tuple[str, ...], int]
     }
 
 
-def _cells(confusion: Confusion) -> list[int]:
-    """The cells that are not empty, in reading order: the step from the last such cell, then the count."""
-    flat = confusion.true.astype(np.int64) * len(confusion.classes) + confusion.predicted
-    cells, counts = np.unique(flat, return_counts=True)
-    pairs: list[int] = np.column_stack([np.diff(cells, prepend=0), counts]).ravel().tolist()
-    return pairs
+def _confusion(confusion: Confusion, won: bool) -> Detail:
+    """Count what each class was taken for, worst F1 first, and find the commonest confusions.
+
+    A line has the class, its rows and its predictions, and then pairs of a class and a count, commonest first.
+    """
+    size = len(confusion.classes) + 1
+    true, predicted = (
+        confusion.true.astype(np.int64),
+        confusion.predicted.astype(np.int64) % size,
+    )  # No answer, -1, is the last.
+    support, calls, hits = (np.bincount(each, minlength=size) for each in (true, predicted, true[true == predicted]))
+    occurring = np.flatnonzero((support + calls)[:-1])
+    worst_first = occurring[np.lexsort((-support[occurring], hits[occurring] / (support + calls)[occurring]))]
+    whole = len(occurring) <= _MOST_IN_MATRIX
+    listed = worst_first if whole or won else worst_first[:_MOST_LISTED]
+    lines = {line[0]: line for line in np.column_stack([listed, support[listed], calls[listed]]).tolist()}
+
+    cells, counts = np.unique(true * size + predicted, return_counts=True)
+    commonest = np.column_stack([cells // size, cells % size, counts])[np.argsort(-counts, kind="stable")]
+    for actual, called, count in commonest[np.isin(commonest[:, 0], listed)].tolist():
+        if whole or actual == called or len(lines[actual]) <= 3 + 2 * _MOST_RIVALS:
+            lines[actual] += called, count
+    pairs = commonest[commonest[:, 0] != commonest[:, 1]][:_MOST_PAIRS].tolist()
+    return {"lines": list(lines.values()), "pairs": pairs, "total": len(occurring), "whole": whole}
 
 
 @dataclass(frozen=True)
@@ -114,6 +148,8 @@ class Commands:
 
     registry: Registry
     studies: dict[str, StudyRun]
+    labels: dict[str, str]
+    """What the page calls each dataset. Two files of one name keep the folders that tell them apart."""
     _datasets: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def of(self, record: Record) -> str | None:
@@ -156,7 +192,8 @@ class Commands:
                 options["groups"] = write_value(_from_here(str(read_value(options["groups"])), base))
             is_plugin = ("dataset", selector.name) in self.registry.offers
             name = selector.name if is_plugin else _from_here(selector.name, base)
-            self._datasets[text, base] = shareable_selector(str(Selector(name, options)))
+            moved = Selector(name, options)
+            self._datasets[text, base] = self.labels[text] if moved == selector else shareable_selector(str(moved))
         return self._datasets[text, base]
 
 
@@ -172,8 +209,9 @@ def _protocol(record: Record) -> str:
     return str(Selector(selector.name, {**selector.options, **seed}))
 
 
-def examples_of(contents: Contents, folder: ResultsFolder, registry: Registry) -> dict[str, Detail]:
-    """Quote each row's mistakes, by row id. A dataset that is gone or changed costs only its own rows' examples."""
+def examples_of(contents: Contents) -> Examples:
+    """Quote each row's mistakes. A dataset that is gone or changed costs only its own rows' examples."""
+    folder, registry = contents.folder, contents.registry
     by_data = defaultdict(list)
     for record in contents.records.values():
         if record.status == "ok" and isinstance(contents.evaluators.get(record.identity.task), SupervisedEvaluator):
@@ -181,24 +219,38 @@ def examples_of(contents: Contents, folder: ResultsFolder, registry: Registry) -
             fingerprint = record.result.columns["data_fingerprint"]
             plugins = (*registry.files, *filter(Path.is_file, map(Path, study.plugins if study else ())))
             by_data[record.identity.dataset, Path(record.origin["base"]), plugins, fingerprint].append(record.id)
-    found: dict[str, Detail] = {}
+    found = Examples()
     for (dataset, base, plugins, fingerprint), ids in by_data.items():
         try:
             with load_table(dataset, plugins, base=base if base.is_dir() else None) as table:
                 if table.entry.facts["fingerprint"] != fingerprint:
                     raise BenchboxError("It has changed since its rows were scored. Run it again.")
-                records = (Record.read(folder.record_path(each), whole=True) for each in ids)
-                found |= {each.id: _mistakes(each, contents.evaluators[each.identity.task], table) for each in records}
+                for row_id in ids:
+                    record = Record.read(folder.record_path(row_id), whole=True)
+                    evaluator = contents.evaluators[record.identity.task]
+                    found.by_row[row_id] = _mistakes(record, evaluator, table, found.texts)
         except Exception as error:  # A dataset's own code runs here.
             folder.note(f"No examples from {dataset}. {describe(error)}")
-            found |= {each: {"no_mistakes": contents.message(describe(error))} for each in ids}
+            found.by_row |= {each: {"no_mistakes": contents.message(describe(error))} for each in ids}
     return found
 
 
-def _mistakes(record: Record, evaluator: Evaluator, table: Table) -> Detail:
+def _mistakes(record: Record, evaluator: Evaluator, table: Table, texts: dict[str, int]) -> Detail:
     if not (found := evaluator.mistakes(record.result, _MOST_MISTAKES)):
         return {}
     title, mistakes = found
-    texts = (wording.clipped(table.arrow["text"][each.row].as_py(), _MOST_CHARACTERS) for each in mistakes)
-    items = [{"text": text, "verdict": each.verdict} for text, each in zip(texts, mistakes, strict=True)]
+    items = [
+        {
+            "text": texts.setdefault(table.arrow["text"][each.row].as_py(), len(texts)),
+            "row": _place(table, each.row),
+            "verdict": each.verdict,
+        }
+        for each in mistakes
+    ]
     return {"mistakes": {"title": title, "items": items}}
+
+
+def _place(table: Table, row: int) -> str:
+    """Say where a row is in the user's file, such as `412 of test.csv`."""
+    files = table.sources(np.array([row]))
+    return str(table.row_numbers[row]) + (f" of {shareable_message(files[0])}" if files else "")

@@ -6,13 +6,15 @@ from benchbox._utils import wording
 from benchbox.pipeline.pipeline import AXES
 from benchbox.results.leaderboard import Row
 from benchbox.results.rankings import Ranking
+from benchbox.results.standings import Standings
 from benchbox.spec.redaction import shareable_message, shareable_selector
 from benchbox.views.markdown import escaped, table
-from benchbox.views.report.contents import Contents, DatasetSection, metric_title
+from benchbox.views.report.contents import MOST_LINES, Contents, DatasetSection, metric_title
 
 
 def markdown(contents: Contents) -> str:
-    blocks = [block for section in contents.sections for block in _section(section)]
+    blocks = [block for each in contents.standings for block in _standings(each, contents)]
+    blocks += [block for section in contents.sections for block in _section(section, contents)]
     for study, claims in contents.claims.items():
         blocks.append(f"## {escaped(study)}: published against measured")
         blocks.append(_table(["claim", "published", "measured", "verdict", "note"], map(_claim_cells, claims)))
@@ -22,15 +24,37 @@ def markdown(contents: Contents) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _section(section: DatasetSection) -> Iterator[str]:
-    yield f"## {escaped(section.study)} on {escaped(shareable_selector(section.dataset))}"
+def _standings(standings: Standings, contents: Contents) -> Iterator[str]:
+    entries = standings.entries[:MOST_LINES]
+    rows = (
+        [
+            each.name(contents.names),
+            f"{each.mean_rank:.2f}",
+            f"{each.mean_gap:.4f}",
+            *map(str, (each.wins, each.ties, each.losses)),
+        ]
+        for each in entries
+    )
+    yield f"## {escaped(standings.study)} across {len(standings.datasets)} datasets"
+    yield escaped(standings.answer(contents.names))
+    yield _table(
+        ["pipeline", "mean rank", f"mean gap in {wording.title(standings.metric)}", "wins", "ties", "losses"], rows
+    )
+    yield from map(escaped, contents.legend(line.first for each in entries for line in each.lines.values()))
+
+
+def _section(section: DatasetSection, contents: Contents) -> Iterator[str]:
+    yield f"## {escaped(section.study)} on {escaped(contents.datasets[section.dataset])}"
     if (source := section.info.source) in wording.SOURCES:
         yield f"**{source.capitalize()}.** {wording.SOURCES[source]}"
     yield from map(escaped, section.info.audit.get("cautions", ()))
+    for comparison in section.comparisons:
+        yield escaped(" ".join(comparison.answer(contents.names)))
+    yield from map(escaped, contents.legend(section.rows))
     for ranking in section.rankings:
         yield f"{ranking.setting}:"
         yield _table(["", *AXES, metric_title(ranking), "95% interval", "training, s", "id"], _lines(ranking))
-        yield from ranking.notes
+        yield from map(escaped, ranking.notes)
 
 
 def _lines(ranking: Ranking) -> Iterator[list[str]]:
