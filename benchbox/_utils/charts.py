@@ -235,7 +235,7 @@ def within_reach(values: Sequence[float], interval: float) -> int:
     Those beyond a wide gap are left off if they would shrink the best's `interval` to a dot.
     """
     span = abs(values[-1] - values[0])
-    if span > 10 * interval:
+    if span > 4 * interval:
         for count, (better, worse) in enumerate(pairwise(values), 1):
             if abs(better - worse) > max(span / 3, abs(values[0]) / 10):
                 return count

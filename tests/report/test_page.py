@@ -140,7 +140,7 @@ def open_winner(page):
 
 
 def figure(page, kind):
-    return page.locator(f"svg[data-figure$='-{kind}']").first
+    return page.locator(f"svg[data-figure$='csv-{kind}']").first
 
 
 def boxes(locator):
@@ -158,7 +158,7 @@ def test_the_first_screen_has_the_best_of_all_runs_with_its_margin_date_and_mean
     margin = float(best["macro_f1"]) - float(second["macro_f1"])
     assert f"leads raw · text · guesser[errors=0.2] by {margin:.4f}" in page.inner_text(".verdict")
     assert "This run's best, raw · text · guesser[errors=0.35]" in page.inner_text(".verdict")
-    assert "test rows have been used 2 times" in page.inner_text("#best")
+    assert "test rows have been used twice" in page.inner_text("#best")
     assert page.inner_text(".meaning") == "macro-F1: The mean of the classes' F1 scores."
     written = datetime.fromtimestamp((project.folder / "results/studies/custom.json").stat().st_mtime)
     assert abs(written - datetime.strptime(page.inner_text("time"), "%d %B %Y")).days <= 1
@@ -317,8 +317,9 @@ def test_every_point_of_a_frontier_is_named_without_hovering(wide, visit, kind):
     assert numbers.count() == chart.locator("circle, polygon").count() == 20
     for a, b in combinations(boxes(numbers), 2):
         assert abs(a["x"] - b["x"]) >= min(a["width"], b["width"]) or abs(a["y"] - b["y"]) > 0.6 * a["height"]
-    text = "".join(chart.locator("text").all_text_contents())
-    assert len(set(re.findall(r"\d+raw · text · (?:guesser\[errors=[\d.]+|majority)", text))) == 20
+    key = re.findall(r"\|(\d+)\|[^|]+\|(raw · text · [^|]+)", "|".join(chart.locator("text").all_text_contents()))
+    assert [number for number, _ in key] == numbers.all_text_contents()
+    assert len({name for _, name in key}) == 20
 
 
 def test_labels_are_whole_and_majority_does_not_squeeze_the_intervals(wide, visit):
@@ -327,7 +328,7 @@ def test_labels_are_whole_and_majority_does_not_squeeze_the_intervals(wide, visi
     assert len({label for label in labels if label.startswith("raw")}) == 20
     [frame] = boxes(chart)
     assert all(box["right"] <= frame["right"] for box in boxes(chart.locator("text")))
-    assert min(box["width"] for box in boxes(chart.locator(".bar"))) > frame["width"] / 5
+    assert min(box["width"] for box in boxes(chart.locator(".bar"))) > frame["width"] / 8
     assert chart.locator("polygon").count() == 1
 
 

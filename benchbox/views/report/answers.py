@@ -40,7 +40,7 @@ def _dataset(number: int, section: DatasetSection, contents: Contents) -> Markup
     return tag(
         "article",
         tag("h3", tag("a", breakable(contents.datasets[section.dataset]), href=f"#dataset-{number}")),
-        tag("span", section.study, _date(section.study, contents), class_="muted"),
+        tag("span", f" {section.study}", _date(section.study, contents), class_="muted"),
         about_data(section),
         [_comparison(each, contents) for each in section.comparisons] or unfinished,
         class_="card",
@@ -74,7 +74,7 @@ def _winner(comparison: Comparison, contents: Contents) -> Iterator[Content]:
     yield tag("p", figure, f" {wording.title(metric)} ", tag("span", "; ".join(doubt), class_="muted"), class_="score")
     once = ", used once" if comparison.best_tested and comparison.test_uses == 1 else ""
     yield tag("p", f"On {shown.setting}{once}.")
-    if meaning := contents.meaning(metric):
+    if meaning := contents.meaning(metric, shown.first["task"]):
         yield tag("p", f"{wording.title(metric)}: {meaning}", class_="muted meaning")
     yield map(_caution, comparison.cautions)
 
@@ -120,9 +120,9 @@ def _standings(standings: Standings, contents: Contents) -> Markup:
     return tag(
         "article",
         tag("h3", standings.study),
-        tag("span", f"on {datasets}", class_="muted"),
+        tag("span", f" on {datasets}", class_="muted"),
         tag("p", standings.answer(contents.names)),
-        tag("table", head, body, class_="numbers standings"),
+        tag("div", tag("table", head, body, class_="numbers standings"), class_="scrolling", tabindex=0),
         muted(f"{EXPLANATION} {gap}{part}"),
         map(muted, contents.legend(line.first for entry in entries for line in entry.lines.values())),
         class_="card",

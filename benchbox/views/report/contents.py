@@ -9,6 +9,7 @@ from functools import cached_property
 from benchbox._utils import wording
 from benchbox._utils.errors import noting
 from benchbox.pipeline.evaluator import Evaluator, RowChart, evaluator_of
+from benchbox.pipeline.metrics import declared_name
 from benchbox.pipeline.pipeline import AXES
 from benchbox.registry.discovery import Registry
 from benchbox.results.comparisons import Comparison, comparisons
@@ -19,7 +20,7 @@ from benchbox.results.rankings import Line, Ranking, rankings
 from benchbox.results.records import Record
 from benchbox.results.standings import Standings, standings
 from benchbox.results.study_runs import DatasetInfo, StudyRun
-from benchbox.spec.declarations import Metric
+from benchbox.spec.declarations import Metric, Task
 from benchbox.spec.redaction import shareable_message, without_long_quotations
 from benchbox.spec.selectors import name_of
 
@@ -160,10 +161,11 @@ class Contents:
         source = self.info(row).source
         return source if source in wording.SOURCES else None
 
-    def meaning(self, metric: str) -> str:
+    def meaning(self, metric: str, task: str) -> str:
         """Describe a metric in the words of the plugin that computes it, if that is here."""
-        declared = (each.description for each in self.registry.usable(Metric) if each.name == metric)
-        return (self.registry.task_metrics.get(metric) or next(declared, "")).partition("\n\n")[0]
+        found = [each.metrics.get(declared_name(metric)) for each in self.registry.usable(Task) if each.name == task]
+        found += [each.description for each in self.registry.usable(Metric) if each.name == metric]
+        return next(filter(None, found), "").partition("\n\n")[0]
 
     @cached_property
     def claims(self) -> dict[str, list[Row]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from benchbox._utils import wording
 from benchbox._utils.errors import BenchboxError, describe, noting
 from benchbox.data.table import Table
 from benchbox.pipeline.evaluator import Confusion, Evaluator, SupervisedEvaluator, TextTable
+from benchbox.pipeline.metrics import declared_name
 from benchbox.pipeline.pipeline import AXES
 from benchbox.registry.discovery import Registry
 from benchbox.results.leaderboard import Row
@@ -178,7 +178,8 @@ class Commands:
         return has_plugin_files or (kind == "dataset" and (name != Path(name).stem or Path(name).exists()))
 
     def _can_rank_by(self, record: Record, has_plugin_files: bool) -> bool:
-        return record.metric in self.registry.task_metrics or self._can_name("metric", record.metric, has_plugin_files)
+        is_a_tasks = declared_name(record.metric) in self.registry.task_metrics
+        return is_a_tasks or self._can_name("metric", record.metric, has_plugin_files)
 
     def _takes_protocol(self, task: str) -> bool:
         return not any(each.name == task and each.protocol for each in self.registry.declarations(Task))

@@ -123,11 +123,9 @@ class _Table:
         if not (metric := row.get("metric")):
             return tag("td", badge(row["status"]), class_="text")
         title = "" if self._only_metric else joined(f" {wording.title(metric)}")
-        where = joined([self._has_places and f"{dataset}, " or "", _shots(row) or row["split"]])
-        return (
-            f'<td class="text" data-value="{row[metric]:.7g}"><b>{wording.score(row[metric])}</b>{title}'
-            f'<small>{wording.interval(row["ci_low"], row["ci_high"])}</small><small class="narrow">{where}</small></td>'
-        )
+        where = joined([f"{dataset}, " if self._has_places else "", _shots(row) or row["split"]])
+        below = f'<small>{wording.interval(row["ci_low"], row["ci_high"])}</small><small class="narrow">{where}</small>'
+        return f'<td class="text" data-value="{row[metric]:.7g}"><b>{wording.score(row[metric])}</b>{title}{below}</td>'
 
 
 def _heading(column: str) -> str:

@@ -102,7 +102,7 @@ function matrix(classes, names, ordered) {
 
 function classLine({ index, support, calls, hits, takenFor }, names) {
   const rivals = [...takenFor].filter(([called]) => called !== index).slice(0, MOST_RIVALS);
-  const errors = rivals.map(([called, rows]) => `${names[called]} ${percent(rows / support)}`).join(", ");
+  const errors = rivals.map(([called, rows]) => `${names[called]}\u00a0(${percent(rows / support)})`).join(", ");
   const name = [
     element("bdi", {}, names[index]),
     calls ? "" : [" ", element("span", { className: "badge warning" }, "never predicted")],
