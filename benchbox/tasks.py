@@ -32,7 +32,9 @@ from benchbox.pipeline.evaluator import (
 from benchbox.pipeline.metrics import KEPT_CLASSES
 from benchbox.pipeline.operating import Decider, Promise
 from benchbox.pipeline.pipeline import Cleaner, Pipeline, Recipe, Transformer, averages, mismatch
+from benchbox.registry.inputs import unobserved
 from benchbox.spec.clock import counted_as, timed
+from benchbox.spec.runs import Run, current_run
 
 __all__ = [
     "KEPT_CLASSES",
@@ -54,6 +56,7 @@ __all__ = [
     "Result",
     "RowChart",
     "Rows",
+    "Run",
     "Score",
     "SupervisedEvaluator",
     "Table",
@@ -66,6 +69,7 @@ __all__ = [
     "chunks",
     "counted_as",
     "critical_value",
+    "current_run",
     "difference_cells",
     "floored_logs",
     "folded",
@@ -78,4 +82,5 @@ __all__ = [
     "read_numbers",
     "require_scores",
     "timed",
+    "unobserved",
 ]

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 Details = dict[str, Any]
 """What a task keeps as JSON, such as the names of its classes."""
+UNANSWERED = "unanswered"
+"""The array that marks the rows for which a model gave no valid label, and the column that counts them."""
 
 
 @dataclass
@@ -48,6 +50,12 @@ class Result:
         """Pool a score's influence over the scored rows that err together."""
         units = np.unique(self.arrays["units"], return_inverse=True)[1]
         return score.by_unit(units, texts=len(np.unique(self.arrays["copies"])))
+
+    def where_answered(self, labels: list[Any]) -> list[Any]:
+        """Put None in place of the label of each row for which the model gave no valid one."""
+        if UNANSWERED not in self.arrays:
+            return labels
+        return [None if lacking else label for label, lacking in zip(labels, self.arrays[UNANSWERED], strict=True)]
 
     def subset(self, rows: NDArray[Any]) -> Self:
         """Keep only some of a supervised task's scored rows."""
@@ -289,7 +297,8 @@ class SupervisedEvaluator(Evaluator):
 
     def labels(self, answers: Result) -> list[Any]:
         """Give what an export's `predict` returns, from what `encode` did."""
-        return list(self.decode(answers.arrays["predicted"], answers.details).tolist())
+        labels = self.decode(answers.arrays["predicted"], answers.details).tolist()
+        return answers.where_answered(labels)
 
     def columns(self, answers: Result) -> dict[str, Sequence[Any]]:
         """Give the columns of `benchbox predict`."""
@@ -303,6 +312,8 @@ class SupervisedEvaluator(Evaluator):
             raise PluginError(f"The model {model_name} {error}") from None
         if not isinstance(result, Result) or "predicted" not in result.arrays:
             raise PluginError(f"{type(self).__name__}.encode should return a Result with the array `predicted`.")
+        if prediction.unanswered is not None:
+            result.arrays[UNANSWERED] = np.asarray(prediction.unanswered, bool)
         if wrong := [name for name, array in result.arrays.items() if np.shape(array)[:1] != (rows,)]:
             raise PluginError(f"{type(self).__name__}.encode should give `{wrong[0]}` a line for each of the rows.")
         for name, values in prediction.measures.items():

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from benchbox._utils.errors import BenchboxError, PluginError, Unavailable, nearest
 from benchbox._utils.statistics import Score
 from benchbox._utils.wording import listed
-from benchbox.pipeline.evaluator import Evaluator, Result, SupervisedEvaluator
+from benchbox.pipeline.evaluator import UNANSWERED, Evaluator, Result, SupervisedEvaluator
 from benchbox.spec.declarations import Metric
 
 CLASS_SCORES = "class_scores"
@@ -97,6 +97,8 @@ def on_subsets(result: Result, whole: float, score: Callable[[Result], float]) -
     unseen = ~result.arrays["overlap"]
     folds = result.arrays.get("fold")
     columns: dict[str, Any] = {"overlap": int((~unseen).sum())}
+    if UNANSWERED in result.arrays:
+        columns[UNANSWERED] = int(result.arrays[UNANSWERED].sum())
     if unseen.any():
         columns["score_without_overlap"] = whole if unseen.all() else score(result.subset(unseen))
     if folds is not None:

@@ -50,6 +50,11 @@ class Recipe:
         return averages(self.featuriser, self.model)
 
     @property
+    def is_remote(self) -> bool:
+        """Its model, or one within that, sends texts to a service."""
+        return any(isinstance(part.declaration, Model) and part.declaration.remote for part in self.model.family())
+
+    @property
     def takes_table(self) -> bool:
         """The model gets a DataFrame of the text and any side columns."""
         return self.featuriser.declaration.produces == "text" and "table" in accepts(self.model)

@@ -283,6 +283,17 @@ def observing(scope: Scope) -> Iterator[Observation]:
                 setattr(owner, name, plain)
 
 
+@contextmanager
+def unobserved() -> Iterator[None]:
+    """Let nothing that is read in the block count as an input. It is for a plugin's own cache, and for a key."""
+    paused = _observations.copy()
+    _observations.clear()
+    try:
+        yield
+    finally:
+        _observations.extend(paused)
+
+
 @cache
 def _add_audit_hook() -> None:
     """Add one audit hook for all observations, since Python cannot remove one."""

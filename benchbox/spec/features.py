@@ -70,6 +70,8 @@ class Prediction:
     classes: Sequence[Any] | NDArray[Any] = ()
     measures: Mapping[str, Any] = field(default_factory=dict)
     """Any other number for each row, such as tokens. Each one's mean becomes a leaderboard column."""
+    unanswered: NDArray[np.bool_] | None = None
+    """Marks the rows for which the model gave no valid label. They count as wrong, whatever `labels` has there."""
     seconds: float = 0
     """How long the model took. `predict` fills this in."""
 

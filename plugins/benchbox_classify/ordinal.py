@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.tasks import Result, Score, read_numbers
+from benchbox.tasks import UNLABELLED, Result, Score, read_numbers
 
 
 def values_of(classes: Collection[str]) -> NDArray[np.float64] | None:
@@ -21,6 +21,8 @@ def scores(result: Result) -> dict[str, Score]:
     if values is None:
         return {}
     true, predicted = result.arrays["true"], result.arrays["predicted"]
+    furthest = np.where(values[true] > (values.min() + values.max()) / 2, values.argmin(), values.argmax())
+    predicted = np.where(predicted == UNLABELLED, furthest, predicted)  # No answer is as wrong as can be.
     errors = Score.of_mean(abs(values[true] - values[predicted]))
     places = values.argsort().argsort().astype(np.float64)
     mae = replace(errors, fraction=False, lower_is_better=True, limits=(0, None), scale=float(np.ptp(values)))

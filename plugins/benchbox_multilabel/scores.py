@@ -41,7 +41,8 @@ class Scores:
         return 2 * (self.hits - fewer_hits) / np.maximum(self.mentions - fewer_mentions, 1)
 
     def exact_match(self) -> Score:
-        return self._by_unit(Score.of_mean(self.is_miss.sum(axis=1) == 0))
+        is_wrong = self.is_miss.any(axis=1) | self.result.arrays.get("unanswered", False)
+        return self._by_unit(Score.of_mean(~is_wrong))
 
     def micro_f1(self) -> Score:
         return self._pooled_f1(self.is_hit.sum(axis=1), self.is_miss.sum(axis=1))

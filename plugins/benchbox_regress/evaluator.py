@@ -21,6 +21,7 @@ from benchbox.tasks import (
     SupervisedEvaluator,
     Target,
     TextTable,
+    Trial,
     difference_cells,
     is_placeholder,
     listed,
@@ -95,6 +96,16 @@ class Regression(SupervisedEvaluator):
         if not np.isfinite(values).all():
             raise PluginError("predicted NaN or infinity.")
         return Result(arrays={"predicted": values.ravel()})
+
+    def test(self, model: Any, scored_features: Any, trial: Trial) -> Result:
+        """Score a row that got no answer as the end of the training range that is further from its label."""
+        result = super().test(model, scored_features, trial)
+        if "unanswered" in result.arrays:
+            trained, arrays = self.target(trial.table.labelling).encoded[trial.train], result.arrays
+            low, high = trained.min(), trained.max()
+            worst = np.where(arrays["true"] > (low + high) / 2, low, high)
+            arrays["predicted"] = np.where(arrays["unanswered"], worst, arrays["predicted"])
+        return result
 
     def scores(self, result: Result) -> dict[str, Score]:
         true, predicted = result.arrays["true"], result.arrays["predicted"]

@@ -17,7 +17,7 @@ from scipy.special import entr
 
 from benchbox import BenchboxError
 from benchbox.commands import Record
-from benchbox.tasks import Result, Score
+from benchbox.tasks import UNLABELLED, Result, Score
 from benchbox_classify.predictions import Predictions
 
 Grouping = NDArray[np.intp]
@@ -87,7 +87,8 @@ def score_grouping(grouping: Grouping, result: Result) -> GroupingScores:
 def _predicted(grouping: Grouping, result: Result) -> Grouping:
     """The group with the most probability in all. Margins do not add up, so there it is the predicted class's."""
     if result.details.get("score_kind") != "probability":
-        return np.asarray(grouping[result.arrays["predicted"]])
+        predicted = result.arrays["predicted"]
+        return np.where(predicted == UNLABELLED, UNLABELLED, grouping[predicted])
     membership = csr_array((np.ones(len(grouping), np.float32), (np.arange(len(grouping)), grouping)))
     return np.asarray((np.nan_to_num(result.arrays["class_scores"]) @ membership).argmax(axis=1))
 
