@@ -1,5 +1,6 @@
 """`benchbox data`: see which corpora are here, get the others, and audit one."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -110,6 +111,27 @@ def audit(
         out.print(f"{name:20}{value}", soft_wrap=True)
     for line in _balance(found["class_counts"], found["rows"]):
         out.print(printable(line), soft_wrap=True)
+
+
+@app.command()
+def suspects(
+    dataset: Annotated[str, typer.Argument(metavar="FILE", help="A path or a dataset's name, with any options.")],
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="List at most this many rows.")] = 100,
+    featuriser: Annotated[str | None, typer.Option("-f", "--featuriser", help="The judge's featuriser.")] = None,
+    model: Annotated[str | None, typer.Option("-m", "--model", help="The judge. The default grid's first.")] = None,
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="The task that reads the labels.")] = None,
+    plugins: Plugins = None,
+) -> None:
+    """Write the rows likeliest to be mislabelled as CSV, each with a suggested label. Changes no file."""
+    from benchbox._utils.spreadsheet import write_rows
+    from benchbox.cli.progress import watching
+    from benchbox.views.suspects import suspects
+
+    with watching() as observer:
+        columns = suspects(dataset, top, task, featuriser, model, plugins or (), observer)
+    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+    lines = zip(*columns.values(), strict=True)
+    write_rows(sys.stdout, list(columns), (dict(zip(columns, line, strict=True)) for line in lines))
 
 
 def _balance(class_counts: dict[str, int], all_rows: int) -> Iterator[str]:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from benchbox._utils.errors import BenchboxError
 from benchbox.cli.options import RESULTS, Out
-from benchbox.spec.redaction import without_secrets
 
 if TYPE_CHECKING:
     from benchbox.pipeline.loading import Export
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _ONLY_FOR_TRAINING = {
     *("label", "test", "split", "date", "date_order", "title", "groups", "merge_labels", "columns", "column_weight"),
 }
+_TARGET = "CLASS=SHARE"
 Destination = Annotated[Path, typer.Argument(metavar="DEST", help="The pipeline's folder.")]
 
 
@@ -29,19 +30,41 @@ def export(
     row: Annotated[str | None, typer.Option("--row", metavar="ROW", help="A row's id. The best by default.")] = None,
     dataset: Annotated[str | None, typer.Option("-d", "--dataset", help="Take the best row of this dataset.")] = None,
     refit: Annotated[bool, typer.Option("--refit", help="Train it on all the labelled rows first.")] = False,
+    accuracy: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Answer only where this share of the answers is right.")
+    ] = None,
+    precision: Annotated[
+        list[str] | None, typer.Option(metavar=_TARGET, help="Give a class only where this share is right.")
+    ] = None,
+    recall: Annotated[
+        list[str] | None, typer.Option(metavar=_TARGET, help="Find this share of a class's rows.")
+    ] = None,
+    calibrate: Annotated[bool, typer.Option("--calibrate", help="Give calibrated probabilities.")] = False,
 ) -> None:
     """Save a row's whole pipeline, ready to predict."""
     from benchbox.cli.progress import watching
     from benchbox.results.folder import ResultsFolder
-    from benchbox.views.export import best_record, export
+    from benchbox.views.export import Wanted, best_record, export
 
+    wanted = Wanted(accuracy, _targets("--precision", precision), _targets("--recall", recall), calibrate)
     with watching() as observer:
         folder = ResultsFolder(out, observer.note)
         record = folder.find(row) if row else best_record(folder, dataset)
-        export(destination, folder, record, refit, observer)
-    score = f"{record.ranked_by} {record.score.value:.4f} on {record.identity.split}" if record.score else ""
-    pipeline = without_secrets(record.identity.pipeline)
-    print(f"Saved {pipeline} to {destination} (row {record.id}, {score}{', before the refit' * refit}).")
+        exported = export(destination, folder, record, refit, observer, wanted)
+    print(*exported.lines, sep="\n")
+
+
+def _targets(option: str, given: list[str] | None) -> dict[str, float]:
+    from benchbox._utils.spreadsheet import number
+
+    targets: dict[str, float] = {}
+    for text in given or ():
+        label, _, share = text.rpartition("=")
+        target = number(share)
+        if not label or target is None or label in targets:
+            raise BenchboxError(f"{option} takes each class once, with its share, as in refund=0.9. It got {text!r}.")
+        targets[label] = target
+    return targets
 
 
 def predict(
@@ -49,6 +72,9 @@ def predict(
     file: Annotated[str, typer.Argument(metavar="FILE", help="The texts. 'FILE[text=Body]' names their column.")],
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column, such as an id, to the output. Repeats.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="List the N best classes, in place of every class's score.")
     ] = None,
 ) -> None:
     """Label the texts in a file, and write CSV to standard output."""
@@ -59,18 +85,20 @@ def predict(
     with redirect_stdout(sys.stderr):  # What a plugin prints must stay out of the CSV.
         pipeline = _load(destination)
         keep = keep or []
-        tables = (_table(pipeline, keep, *batch) for batch in _batches(file, pipeline, keep))
+        tables = (_table(pipeline, keep, top, *batch) for batch in _batches(file, pipeline, keep))
         first = next(tables, None)  # Read at once, so that a file that cannot be read leaves no header behind.
-        columns = list(first or _table(pipeline, keep, [""], *([""] for _ in (*pipeline.side_columns, *keep))))
+        columns = list(first or _table(pipeline, keep, top, [""], *([""] for _ in (*pipeline.side_columns, *keep))))
         lines = (line for table in chain([first or {}], tables) for line in zip(*table.values(), strict=True))
         rows = (dict(zip(columns, line, strict=True), row=number) for number, line in enumerate(lines, start=1))
         write_rows(output, ["row", *columns], rows)
 
 
-def _table(pipeline: "Export", keep: list[str], texts: list[str], *others: list[Any]) -> dict[str, Sequence[Any]]:
+def _table(
+    pipeline: "Export", keep: list[str], top: int | None, texts: list[str], *others: list[Any]
+) -> dict[str, Sequence[Any]]:
     """Predict a batch, and return its columns: the kept ones, then the task's."""
     side = pipeline.side_columns
-    answers, kept = pipeline.columns(texts, dict(zip(side, others, strict=False))), others[len(side) :]
+    answers, kept = pipeline.columns(texts, dict(zip(side, others, strict=False)), top), others[len(side) :]
     names = (f"{name}.original" if name in ("row", *answers) else name for name in keep)
     return {**dict(zip(names, kept, strict=True)), **answers}
 

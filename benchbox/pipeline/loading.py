@@ -14,6 +14,7 @@ from benchbox._utils.wording import listed
 from benchbox.data.table import Cell, Cells
 from benchbox.pipeline.evaluator import Details, Result, SupervisedEvaluator, evaluator_of
 from benchbox.pipeline.metrics import CLASS_SCORES
+from benchbox.pipeline.operating import ANSWERED, CONFIDENCE, OperatingPoint
 from benchbox.pipeline.pipeline import Pipeline
 from benchbox.pipeline.saved import carried_task, load_pipeline
 
@@ -31,6 +32,7 @@ class Export:
     evaluator: SupervisedEvaluator
     details: Details
     """What the task knows about the labels."""
+    operating_point: OperatingPoint | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -50,22 +52,55 @@ class Export:
         return self.predict_with_scores(texts)[0]
 
     def predict_with_scores(self, texts: Texts) -> tuple[list[Any], NDArray[np.float32] | None]:
-        """Predict the labels, and a score for each text and each of `classes`."""
+        """Predict the labels, and a score for each text and each of `classes`. A label that is too unsure is None."""
         texts, cells = _inputs_of(texts, self.about["text_columns"], self.side_columns)
         if not texts:
             return [], np.empty((0, len(self.classes)), np.float32) if self.score_kind else None
-        answers = self._answers(texts, cells)
-        return self.evaluator.labels(answers), answers.arrays.get(CLASS_SCORES)
+        answers = self.answers(texts, cells)
+        return _where_sure(self.evaluator.labels(answers), answers), answers.arrays.get(CLASS_SCORES)
 
-    def columns(self, texts: list[str], cells: Cells | None = None) -> dict[str, Sequence[Any]]:
-        """Give the columns of `benchbox predict`, for at least one text."""
-        answers = self._answers(texts, cells)
+    def columns(self, texts: list[str], cells: Cells | None = None, top: int | None = None) -> dict[str, Sequence[Any]]:
+        """Give the columns of `benchbox predict`, for at least one text. With `top`, list only so many classes."""
+        answers = self.answers(texts, cells)
         with blaming(f"The task {self.about['task']}"):
-            return self.evaluator.columns(answers)
+            columns = self.evaluator.columns(answers)
+        if ANSWERED in answers.arrays:
+            label = _where_sure(columns.pop("label"), answers)
+            columns = {"label": label, CONFIDENCE: answers.arrays[CONFIDENCE].tolist()} | columns
+        return columns if top is None else self._with_top_classes(columns, answers, top)
 
-    def _answers(self, texts: list[str], cells: Cells | None) -> Result:
+    def answers(self, texts: list[str], cells: Cells | None = None) -> Result:
+        """Give what the task makes of the model's answers, at the export's operating point if it has one."""
         prediction = self.pipeline.predict_with_scores(texts, cells)
-        return self.evaluator.answers(self.about["model"], prediction, len(texts), self.details)
+        answers = self.evaluator.answers(self.about["model"], prediction, len(texts), self.details)
+        if self.operating_point and (decider := self.evaluator.decider()):
+            return self.operating_point.apply(decider, answers)
+        return answers
+
+    def _with_top_classes(
+        self, columns: dict[str, Sequence[Any]], answers: Result, top: int
+    ) -> dict[str, Sequence[Any]]:
+        """Put each row's best classes and their scores in the place of every class's score."""
+        if CLASS_SCORES not in answers.arrays:
+            raise BenchboxError("--top needs class scores, and this model gives none.")
+        kind, scores, names = (
+            answers.details["score_kind"],
+            answers.arrays[CLASS_SCORES],
+            np.array(self.classes, object),
+        )
+        of_classes = {f"{kind}:{name}" for name in names}
+        columns = {name: values for name, values in columns.items() if name not in of_classes}
+        for place, classes in enumerate(np.argsort(-scores, kind="stable")[:, :top].T, start=1):
+            own = scores[np.arange(len(scores)), classes]
+            columns[f"label_{place}"] = np.where(np.isnan(own), np.array(None), names[classes]).tolist()
+            columns[f"{kind}_{place}"] = own.tolist()
+        return columns
+
+
+def _where_sure(labels: Sequence[Any], answers: Result) -> list[Any]:
+    if ANSWERED not in answers.arrays:
+        return list(labels)
+    return [label if sure else None for label, sure in zip(labels, answers.arrays[ANSWERED].tolist(), strict=True)]
 
 
 def load(path: str | Path, check: bool = True) -> Export:
@@ -78,7 +113,8 @@ def load(path: str | Path, check: bool = True) -> Export:
     evaluator = carried_task(folder, about) or evaluator_of(about["task"])
     if not isinstance(evaluator, SupervisedEvaluator):
         raise BenchboxError(f"The pipeline in {path} needs the task {about['task']}. Install the package that has it.")
-    return Export(about, pipeline, evaluator, about["target"])
+    point = OperatingPoint.read(about["operating_point"]) if "operating_point" in about else None
+    return Export(about, pipeline, evaluator, about["target"], point)
 
 
 def _inputs_of(inputs: Any, columns: Sequence[str], side: list[str]) -> tuple[list[str], Cells]:

@@ -19,7 +19,12 @@ from benchbox.pipeline.metrics import CLASS_SCORES, check_class
 FORMAT = 1
 ANSWERED = "answered"
 """The array that marks the rows whose answers are sure enough. An export that answers every row has none."""
+CONFIDENCE = "confidence"
 _MOST_THRESHOLDS = 200
+
+
+class OutOfReach(BenchboxError):
+    """No threshold keeps a promise on the rows at hand."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +129,7 @@ class OperatingPoint:
 
     @classmethod
     def choose(cls, decider: Decider, unseen: Result, wanted: Wanted) -> Self:
-        """Choose each threshold, or raise `BenchboxError` with the best that can be promised."""
+        """Choose each threshold, or raise `OutOfReach` with the best that can be promised."""
         promises = [_with_threshold(each, _Evidence.of(decider, unseen, each)) for each in wanted.promises]
         return cls(promises, decider.fit_calibration(unseen) if wanted.calibrate else None)
 
@@ -135,7 +140,7 @@ class OperatingPoint:
             confidence = decider.confidence(answers, promise)
             passes = confidence >= promise.threshold
             if promise.label is None:
-                decided = replace(decided, arrays=decided.arrays | {ANSWERED: passes, "confidence": confidence})
+                decided = replace(decided, arrays=decided.arrays | {ANSWERED: passes, CONFIDENCE: confidence})
             else:
                 decided = decider.with_label(decided, promise.label, passes)
         if self.calibration is None:
@@ -196,10 +201,10 @@ def _with_threshold(promise: Promise, evidence: _Evidence) -> Promise:
             return replace(promise, threshold=threshold)
     refusal = f"No threshold can promise {promise} from {counted(len(evidence.units), 'row')}."
     if not tried:
-        raise BenchboxError(f"{refusal} None of them is a right answer that the model gives a score.")
+        raise OutOfReach(f"{refusal} None of them is a right answer that the model gives a score.")
     best = max(tried, key=tried.__getitem__)
     outcome = evidence.at(best)
-    raise BenchboxError(
+    raise OutOfReach(
         f"{refusal} The most is {np.floor(tried[best] * 1000) / 1000:g}, where {promise.measure} measures "
         f"{outcome.measured.value:.3f} and {outcome.cost_name} {outcome.cost.value:.3f}."
     )

@@ -99,8 +99,8 @@ def kept(record: Record, folder: ResultsFolder) -> Fitted | None:
     return None
 
 
-def save(destination: Path, record: Record, fitted: Fitted, refit: bool) -> None:
-    """Copy a fitted pipeline to its destination, with a description of the row that it came from."""
+def save(destination: Path, record: Record, fitted: Fitted, refit: bool, more: Mapping[str, Any] | None = None) -> None:
+    """Copy a fitted pipeline to its destination, with a description of the row that it came from and any `more`."""
     details = {name: value for name, value in record.result.details.items() if name not in _ABOUT_TRAINING}
     about = {
         "format": fitted.form["format"],
@@ -119,6 +119,7 @@ def save(destination: Path, record: Record, fitted: Fitted, refit: bool) -> None
         "versions": {"python": libraries.python()} | record.origin["versions"],
         "key": None if refit else record.origin["keys"]["model"],
         **fitted.form,
+        **(more or {}),
     }
     with _replacing_folder(destination) as draft:
         for name in fitted.files:

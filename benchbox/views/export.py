@@ -1,31 +1,31 @@
-"""Finds a row's fitted pipeline: kept with the results, in the cache, or else by fitting it again."""
+"""Chooses the row to export, and saves its pipeline."""
 
-import contextlib
-from dataclasses import replace
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.statistics import SIGNIFICANCE
-from benchbox.engine.cache import entry_name
-from benchbox.engine.data_stages import EVERYTHING
-from benchbox.engine.executor import Executor, Observer, executing
-from benchbox.engine.graph import Data, Evaluation, load_stage
-from benchbox.engine.stage import Entry
-from benchbox.pipeline.pipeline import Recipe
-from benchbox.registry.component import Component
-from benchbox.registry.discovery import Registry
-from benchbox.registry.resolving import resolve_one
+from benchbox.engine.executor import Observer
+from benchbox.pipeline.operating import Wanted
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
-from benchbox.spec.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Protocol, Task
 from benchbox.spec.redaction import without_secrets
 from benchbox.spec.selectors import name_of
 from benchbox.study import winners
 from benchbox.study.winners import Fitted
+from benchbox.views.fitted_rows import FittedRows
+from benchbox.views.promises import Tuned, tuned
+
+__all__ = ["Exported", "Wanted", "best_record", "export"]
+
+
+@dataclass(frozen=True)
+class Exported:
+    record: Record
+    """The row whose model was saved."""
+    lines: list[str]
+    """What to tell the user."""
 
 
 def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
@@ -56,8 +56,9 @@ def best_record(folder: ResultsFolder, dataset: str | None) -> Record:
 
 
 def _can_be_exported(record: Record) -> bool:
-    """Whether it is a finished row of a supervised task."""
-    return record.status == "ok" and "predicted" in record.result.arrays
+    """Whether it is a finished row of a supervised task, and was trained here."""
+    is_own = not record.result.columns.get("trained_elsewhere")
+    return record.status == "ok" and "predicted" in record.result.arrays and is_own
 
 
 def _is_of(record: Record, dataset: str | None) -> bool:
@@ -65,8 +66,17 @@ def _is_of(record: Record, dataset: str | None) -> bool:
     return dataset is None or Path(dataset) in map(Path, spellings)
 
 
-def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool, observer: Observer) -> None:
+def export(
+    destination: Path,
+    folder: ResultsFolder,
+    record: Record,
+    refit: bool,
+    observer: Observer,
+    wanted: Wanted | None = None,
+) -> Exported:
     """Save a row's pipeline to a folder. With `refit`, it is first fitted on all the labelled rows."""
+    if record.result.columns.get("trained_elsewhere"):
+        raise BenchboxError(f"Row {record.id} was trained elsewhere, so it has no model here. Choose another --row.")
     if not _can_be_exported(record):
         raise BenchboxError(f"Only a finished model that predicts can be exported, and row {record.id} is not one.")
     if "fold" in record.result.arrays and not refit:
@@ -76,16 +86,17 @@ def export(destination: Path, folder: ResultsFolder, record: Record, refit: bool
     row = next((row for row in folder.stored_rows() if row["id"] == record.id), {})
     if row.get("best_id") and float(row["p_vs_best"]) < SIGNIFICANCE:
         observer.note(f"Row {row['best_id']} is significantly better on the same rows. --row exports it instead.")
-    fitted = None if refit else winners.kept(record, folder)
-    with contextlib.ExitStack() as stack:
-        if not fitted:
-            executor = stack.enter_context(executing(observer=observer))
-            fitted = None if refit else _cached(record, executor)
-        if not fitted:
-            record, fitted = _fit_again(record, folder, executor, refit)
+    with ExitStack() as stack:
+        rows = FittedRows(folder, record, observer, stack)
+        found = tuned(rows, record, refit, wanted) if wanted else Tuned(record)
+        record, fitted = rows.fitted(found.record, refit)
         winners.check_destination(destination)  # Fitting may have taken long.
-        winners.save(destination, record, fitted, refit)
+        winners.save(destination, record, fitted, refit, found.description)
     _note_limits(fitted, observer)
+    score = f"{record.ranked_by} {record.score.value:.4f} on {record.identity.split}" if record.score else ""
+    pipeline = without_secrets(record.identity.pipeline)
+    saved = f"Saved {pipeline} to {destination} (row {record.id}, {score}{', before the refit' * refit})."
+    return Exported(record, [saved, *found.lines])
 
 
 def _note_limits(fitted: Fitted, observer: Observer) -> None:
@@ -98,88 +109,3 @@ def _note_limits(fitted: Fitted, observer: Observer) -> None:
         observer.note(f"A plugin cannot save itself as data, so it is pickled, in {files}. Loading a pickle runs code.")
     if unprobed := [step["folder"] for step in fitted.form.get("steps", ()) if not step["probed"]]:
         observer.note(f"Loading will not notice a change in the {' or '.join(unprobed)}, which could not be probed.")
-
-
-def _cached(record: Record, executor: Executor) -> Fitted | None:
-    names = record.origin["keys"]
-    entries = {part: entry for part, name in names.items() if (entry := executor.cache.get(name))}
-    if len(entries) < len(names):
-        return None
-    with contextlib.suppress(winners.UnreadableCache):  # Another version of a plugin may have written them.
-        return Fitted.in_cache(entries, record, executor)
-    return None
-
-
-def _fit_again(record: Record, folder: ResultsFolder, executor: Executor, refit: bool) -> tuple[Record, Fitted]:
-    base = Path(record.origin["base"])
-    if not base.is_dir():
-        base = Path.cwd()
-    registry, dataset, recipe = _resolved(record, folder, base)
-    data = _reload(record, dataset, base, executor)
-    evaluation = _evaluation(record, registry)
-    seed = record.identity.seed
-    fold = record.origin["split"]["fold"]
-    fit = data.fit(recipe, evaluation, fold, seed)
-    same_code = entry_name(fit.key, observed={}) == record.origin["keys"]["model"]
-    if not (refit and same_code):
-        tested_later = fold not in evaluation.procedure.fold_names(record.identity.split)
-        scoring = data.retest(fit, record.identity.split) if tested_later else fit
-        _verify(record, evaluation.evaluator, executor.entry(scoring))
-    fitted = Fitted.by(data.fit(recipe, evaluation, EVERYTHING, seed) if refit else fit, record, executor)
-    return replace(record, origin=record.origin | {"versions": recipe.versions()}), fitted
-
-
-def _resolved(record: Record, folder: ResultsFolder, base: Path) -> tuple[Registry, Component[Dataset], Recipe]:
-    of, study = record.identity, folder.studies().get(record.identity.study)
-    try:
-        registry = Registry.discover(file for file in (study.plugins if study else ()) if Path(file).exists())
-        recipe = Recipe(
-            resolve_one(registry, Preprocessor, of.preprocessor),
-            resolve_one(registry, Featuriser, of.featuriser),
-            resolve_one(registry, Model, of.model),
-        )
-        return registry, resolve_one(registry, Dataset, of.dataset, base), recipe
-    except BenchboxError as error:
-        raise BenchboxError(
-            f"Row {record.id} must be fitted again, which needs its data and plugins where they were. {error}\n"
-            "If it used objects passed to benchbox.run, run it again and export it without --refit."
-        ) from error
-
-
-def _evaluation(record: Record, registry: Registry) -> Evaluation:
-    task, protocol = resolve_one(registry, Task, record.identity.task), resolve_one(registry, Protocol, record.protocol)
-    plugin = next(
-        (each for each in registry.usable(Metric) if (each.name, each.task) == (record.metric, task.name)), None
-    )
-    code = registry.code_of(plugin) if plugin else None
-    return Evaluation(task, protocol, record.origin["split"]["seed"], plugin or record.metric, code)
-
-
-def _verify(record: Record, evaluator: Any, again: Entry) -> None:
-    """Refuse a new fit whose predictions are not the recorded ones.
-
-    The scores in an export must be those of the code in it. One fold stands for a cross-validated row.
-    """
-    recorded, arrays = record.result.arrays, again.load("arrays")
-    positions = {row: at for at, row in enumerate(recorded["rows"].tolist())}
-    places = [positions.get(row, -1) for row in arrays["rows"].tolist()]
-    then = evaluator.decode(recorded["predicted"][places], record.result.details)
-    now = evaluator.decode(arrays["predicted"], again.facts["details"])
-    if -1 in places or not _are_alike(then, now):
-        raise BenchboxError(f"Fitted again, row {record.id} no longer gives its recorded predictions. Rerun it first.")
-
-
-def _are_alike(then: NDArray[Any], now: NDArray[Any]) -> bool:
-    if then.dtype.kind == "f" and then.shape == now.shape:  # Another processor rounds differently.
-        return bool(np.allclose(then, now, rtol=1e-9, atol=1e-4 * then.std()))
-    return bool(np.array_equal(then, now))
-
-
-def _reload(record: Record, dataset: Component[Dataset], base: Path, executor: Executor) -> Data:
-    stage = load_stage(dataset, record.identity.seed, base)
-    facts = executor.entry(stage).facts
-    if facts["fingerprint"] != record.result.columns["data_fingerprint"]:
-        raise BenchboxError(
-            f"{without_secrets(dataset.selector)} has changed since row {record.id} was scored. Rerun it first."
-        )
-    return Data(stage, facts)

@@ -1,0 +1,104 @@
+"""Finds the rows of a dataset that are likeliest to be mislabelled."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchbox._utils import progress
+from benchbox._utils.errors import BenchboxError
+from benchbox.data.table import Table
+from benchbox.engine.data_stages import EVERYTHING
+from benchbox.engine.executor import Observer, executing
+from benchbox.pipeline.evaluator import Result, SupervisedEvaluator
+from benchbox.pipeline.metrics import CLASS_SCORES
+from benchbox.pipeline.operating import Decider
+from benchbox.registry import objects
+from benchbox.registry.discovery import Registry
+from benchbox.spec.declarations import Dataset
+from benchbox.study.datasets import settle
+from benchbox.study.out_of_fold import out_of_fold
+from benchbox.study.plan import make_plan
+from benchbox.study.request import Request
+
+
+def suspects(
+    dataset: Any,
+    top: int = 100,
+    task: str | None = None,
+    featuriser: str | None = None,
+    model: str | None = None,
+    plugins: Iterable[str | Path] = (),
+    observer: Observer | None = None,
+) -> dict[str, list[Any]]:
+    """Give the columns of `benchbox data suspects`, for a selector, a path or a DataFrame.
+
+    Every labelled row is judged by a model that saw neither it nor its copies: by default the task's first pipeline.
+    """
+    observer, registry = observer or Observer(), Registry.discover(plugins)
+    request = Request(
+        datasets=[_selector(dataset, registry)],
+        featurisers=[featuriser] if featuriser else [],
+        models=[model] if model else [],
+        task=task,
+    )
+    with progress.listening(observer.downloading):
+        plans = make_plan(request, registry, observer.note, download=True)
+    with executing(observer=observer) as executor:
+        plans, datasets = settle(plans, executor)
+        cell = plans[0].cells[0]
+        evaluator, data = cell.evaluation.evaluator, datasets.data(cell)
+        table = Table(executor.entry(data.table))
+        if not isinstance(evaluator, SupervisedEvaluator) or not (decider := evaluator.decider()):
+            raise BenchboxError(f"Suspects are found among classes, and the task {cell.evaluation.task.name} has none.")
+        if cell.recipe.mismatch:
+            raise BenchboxError(cell.recipe.mismatch)
+        unseen = out_of_fold(data, cell.recipe, cell.evaluation, EVERYTHING, cell.seed, executor)
+        if CLASS_SCORES not in unseen.arrays:
+            raise BenchboxError(f"Suspects need class scores, and {cell.recipe.model.name} gives none. Name another.")
+        doubted = most_doubted(decider, calibrated(decider, unseen))
+        judged, found = len(unseen.arrays["rows"]), len(doubted.arrays["rows"])
+        observer.note(f"{cell.recipe} prefers another label for {found:,} of {judged:,} rows.")
+        return _columns(evaluator, doubted.subset(np.arange(min(top, found))), table)
+
+
+def calibrated(decider: Decider, unseen: Result) -> Result:
+    """Turn the scores into probabilities. That also undoes a model's leaning towards small classes."""
+    probabilities = decider.probabilities(unseen, decider.fit_calibration(unseen))
+    details = unseen.details | {"score_kind": "probability"}
+    return replace(unseen, details=details, arrays=unseen.arrays | {CLASS_SCORES: probabilities})
+
+
+def most_doubted(decider: Decider, unseen: Result) -> Result:
+    """Keep the rows whose label is not the likeliest, the most doubted first. `predicted` is the suggestion."""
+    suggested, doubt = decider.second_opinion(unseen)
+    differs = (suggested != unseen.arrays["true"]).reshape(len(doubt), -1).any(axis=1)
+    order = np.argsort(-doubt, kind="stable")
+    return replace(unseen, arrays=unseen.arrays | {"predicted": suggested}).subset(order[differs[order]])
+
+
+def _selector(dataset: Any, registry: Registry) -> str:
+    if isinstance(dataset, str | os.PathLike):
+        return str(dataset)
+    declaration = objects.declare(Dataset, dataset)
+    registry.add(declaration)
+    return declaration.name
+
+
+def _columns(evaluator: SupervisedEvaluator, doubted: Result, table: Table) -> dict[str, list[Any]]:
+    def labels(array: str) -> list[Any]:
+        answers = Result(details=doubted.details | {"score_kind": None}, arrays={"predicted": doubted.arrays[array]})
+        return list(evaluator.columns(answers)["label"])
+
+    rows = doubted.arrays["rows"]
+    sources = table.sources(rows)
+    return {
+        "row": table.row_numbers[rows].tolist(),
+        **({} if sources is None else {"source": sources}),
+        "text": table.arrow["text"].take(rows).to_pylist(),
+        "label": labels("true"),
+        "suggested": labels("predicted"),
+    }
