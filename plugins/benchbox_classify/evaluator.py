@@ -66,7 +66,8 @@ class Classification(SupervisedEvaluator):
         return result.arrays["class_scores"][:, np.argsort(list(result.details["class_counts"]))]
 
     def decode(self, encoded: NDArray[Any], details: Details) -> NDArray[Any]:
-        return np.asarray(np.array(list(details["class_counts"]))[encoded])
+        """Give the classes' names, and an empty one for a row that got no answer."""
+        return np.asarray(np.array([*details["class_counts"], ""])[encoded])
 
     def check_fold(self, target: Target, name: str, train: NDArray[np.int64], scored: NDArray[np.int64]) -> None:
         trained, wanted = np.unique(target.encoded[train]), np.unique(target.encoded[scored])
@@ -86,6 +87,8 @@ class Classification(SupervisedEvaluator):
         """Turn labels into indices, and scores into a column for each class, NaN for one never seen."""
         index = {name: position for position, name in enumerate(details["class_counts"])}
         result = Result(details={"score_kind": None}, arrays={"predicted": _indices(prediction.labels, rows, index)})
+        if prediction.unanswered is not None:
+            result.arrays["predicted"][prediction.unanswered] = UNLABELLED
         known = [str(name) for name in prediction.classes]
         if prediction.scores is not None and known and set(known) <= index.keys():
             if np.shape(prediction.scores) != (rows, len(known)):
@@ -146,7 +149,9 @@ class Classification(SupervisedEvaluator):
         order = np.argsort(-confidence, kind="stable")[:most]
         found = []
         for at, value in zip(wrong[order], confidence[order], strict=True):
-            verdict = f"{classes[arrays['true'][at]]}, taken for {classes[arrays['predicted'][at]]}"
+            given = arrays["predicted"][at]
+            outcome = "with no answer" if given == UNLABELLED else f"taken for {classes[given]}"
+            verdict = f"{classes[arrays['true'][at]]}, {outcome}"
             found.append(Mistake(int(arrays["rows"][at]), f"{verdict} ({kind} {value:.3f})" if kind else verdict))
         return (
             "Most confident mistakes" if kind or not found else "First mistakes (the model gives no confidence)",

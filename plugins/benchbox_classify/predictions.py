@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox.tasks import Result, Score
+from benchbox.tasks import UNLABELLED, Result, Score
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Predictions:
     """In the whole dataset."""
     true: NDArray[np.int32]
     predicted: NDArray[np.int32]
+    """`UNLABELLED` for a row that got no answer, which is wrong and is a call of no class."""
     copies: NDArray[np.int32]
     units: NDArray[np.int32]
 
@@ -43,8 +44,12 @@ class Predictions:
         return self._count(self.true)
 
     @cached_property
+    def answered(self) -> NDArray[np.bool_]:
+        return np.asarray(self.predicted != UNLABELLED)
+
+    @cached_property
     def calls(self) -> NDArray[np.int64]:
-        return self._count(self.predicted)
+        return self._count(self.predicted[self.answered])
 
     @cached_property
     def hits(self) -> NDArray[np.int64]:
@@ -57,7 +62,8 @@ class Predictions:
     def confusion(self) -> NDArray[np.int64]:
         """Rows are true classes, columns predicted ones."""
         size = len(self.classes)
-        return np.bincount(self.true.astype(np.int64) * size + self.predicted, minlength=size**2).reshape(size, size)
+        cells = self.true.astype(np.int64) * size + self.predicted
+        return np.bincount(cells[self.answered], minlength=size**2).reshape(size, size)
 
     def class_f1(self, fewer_hits: int = 0, fewer_mentions: int = 0) -> NDArray[np.float64]:
         return 2 * (self.hits - fewer_hits) / np.maximum(self.support + self.calls - fewer_mentions, 1)
@@ -92,12 +98,14 @@ class Predictions:
         weights[classes] = self.support[classes] / len(self.true) if by_size else 1 / len(classes)
         f1 = self.class_f1()
         without_hit, without_miss = (weights * (self.class_f1(*fewer) - f1) for fewer in ((1, 2), (0, 1)))
-        misses = without_miss[self.true] + without_miss[self.predicted]
+        misses = without_miss[self.true] + without_miss[self.predicted] * self.answered
         changes = np.where(self.true == self.predicted, without_hit[self.true], misses)
         value = float(weights @ f1 if by_size else f1[classes].mean())
         if not fixed:
             alone = self.support + self.calls - self.hits == 1
-            gone = alone[self.true].astype(int) + (alone[self.predicted] & (self.true != self.predicted))
+            gone = alone[self.true].astype(int) + (
+                alone[self.predicted] & self.answered & (self.true != self.predicted)
+            )
             changes = changes + (value + changes) * gone / np.maximum(len(classes) - gone, 1)
         score = self.by_unit(Score.of_jackknife(value, changes))
         return replace(score, evidence=float(1 / (weights**2 / np.maximum(self.support, 1)).sum()))
