@@ -22,7 +22,7 @@ from benchbox.spec.declarations import (
     Study,
     Task,
 )
-from benchbox.spec.estimator import Estimator, Saveable
+from benchbox.spec.estimator import Estimator, Saveable, SavedFolder
 from benchbox.spec.hooks import hookimpl
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ __all__ = [
     "Preprocessor",
     "Protocol",
     "Saveable",
+    "SavedFolder",
     "Saving",
     "Sequences",
     "Study",

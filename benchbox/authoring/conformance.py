@@ -114,7 +114,7 @@ def _by_default(registry: Registry, declaration: Declaration) -> Iterator[Subjec
     try:
         yield from _subjects(registry, _kind_of(declaration), declaration.name)
     except BenchboxError as error:
-        broken = libraries.missing(declaration.requires or ())
+        broken = libraries.lack(declaration) and not declaration.extra
         yield Finding(f"{declaration.kind} {declaration.name}", LOADING, "failed" if broken else "skipped", str(error))
 
 

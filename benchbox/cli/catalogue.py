@@ -109,5 +109,5 @@ def _summary(declaration: Declaration) -> str:
 
 
 def _unavailable(declaration: Declaration) -> str:
-    missing = libraries.missing(declaration.requires or ())
-    return f"Unavailable: needs {', '.join(missing)}. " if missing else ""
+    lack = libraries.lack(declaration)
+    return f"Unavailable: {lack}. " if lack else ""

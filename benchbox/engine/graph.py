@@ -216,7 +216,9 @@ def _components(stage: Stage) -> list[Component[Any]]:
 
 def _with_resources(stage: Stage, runs: Sequence[Component[Any]] = ()) -> Stage:
     """Add what the components among its arguments declare, and those of its recipe that it `runs`."""
-    parts = (part for component in (*_components(stage), *runs) for part in component.family())
+    parts = [part for component in (*_components(stage), *runs) for part in component.family()]
+    if stage.function in (model_stages.featurise, model_stages.fit):  # These only look up the shards' vectors.
+        parts = [part for part in parts if not part.learns_nothing]
     resources = Resources.declared_by(part.declaration for part in parts)
     return replace(stage, key=digest(stage.key, resources.threads, resources.gpus), resources=resources)
 

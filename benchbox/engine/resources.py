@@ -36,12 +36,12 @@ class Resources:
         """Take the most that any of them declares."""
         threads, gpus = 1, 0
         for declaration in declarations:
-            threads = max(threads, declaration.threads)
+            threads = max(threads, usable_cores() if declaration.threads == "all" else declaration.threads)
             gpus = max(gpus, declaration.gpus)
         return cls(threads, gpus)
 
     def environment(self, devices: Sequence[str]) -> dict[str, str]:
-        """Give the variables for a process that has these GPUs. No thread count depends on the machine."""
+        """Give the variables for a process that has these GPUs."""
         variables = dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
         if self.gpus:
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(devices)

@@ -20,11 +20,12 @@ from typing import Any
 import numpy as np
 
 import benchbox
-from benchbox._utils.errors import BenchboxError, PluginError
+from benchbox._utils.errors import BenchboxError, PluginError, Unavailable
 from benchbox.registry.discovery import Registry
 from benchbox.registry.fingerprints import Code
-from benchbox.registry.libraries import OWN_DISTRIBUTION
+from benchbox.registry.libraries import OWN_DISTRIBUTION, lack, missing
 from benchbox.spec.declarations import Buildable, Saving
+from benchbox.spec.estimator import SavedFolder
 from benchbox.spec.features import is_sparse
 
 _STATE = "state.json"
@@ -106,6 +107,11 @@ class StateWriter:
             file = _unused_path(folder, name, ".npz")
             save_npz(file, value, compressed=False)
             return {"sparse": file.name}
+        if isinstance(value, SavedFolder):
+            inner = _unused_path(folder, name)
+            inner.mkdir()
+            value.write(inner)
+            return {"folder": inner.name}
         return {"object": asdict(self.write(_unused_path(folder, name), value))}
 
     def _saver(self, built: type) -> tuple[Buildable, Saving] | None:
@@ -203,6 +209,8 @@ class StateReader:
                 from scipy.sparse import load_npz
 
                 return load_npz(folder / name)
+            case {"folder": name}:
+                return (folder / name).absolute()
             case {"object": stored}:
                 return self.read(folder, SavedObject(**stored))
         return value
@@ -236,6 +244,8 @@ def restore(registry: Registry, kind: str, plugin: str, state: dict[str, Any], v
     saving = offer.declaration.saving if offer and isinstance(offer.declaration, Buildable) else None
     if saving is None:
         raise BenchboxError(" ".join([f"No installed plugin loads the {kind} {plugin!r}", *registry.problems]))
+    if offer and offer.declaration.extra and missing(saving.requires or offer.declaration.requires or ()):
+        raise Unavailable(f"The {kind} {plugin} {lack(offer.declaration)}.")
     saveable = resolve_name(saving.stand_in or saving.built)
     if version > saveable.state_version:
         raise BenchboxError(f"The {kind} {plugin!r} was saved by a later version of its plugin, so upgrade that")

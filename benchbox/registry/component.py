@@ -8,9 +8,11 @@ from functools import cached_property, reduce
 from typing import Any, Generic, TypeVar
 
 from benchbox._utils.digests import digest
+from benchbox._utils.errors import Unavailable
+from benchbox.registry import libraries
 from benchbox.registry.fingerprints import Code
 from benchbox.registry.inputs import Scope
-from benchbox.spec.declarations import Buildable, Featuriser, Model, check_built
+from benchbox.spec.declarations import Buildable, Featuriser, Model, Task, check_built
 
 B_co = TypeVar("B_co", bound=Buildable, covariant=True)
 
@@ -45,6 +47,17 @@ class Component(Generic[B_co]):
         wrapped = (each.task for each in self.nested() if isinstance(each.declaration, Model))
         return next(wrapped, declaration.task) if declaration.inherits_task else declaration.task
 
+    def is_for(self, task: Task) -> bool:
+        """Tell whether the task can drive this model."""
+        assert isinstance(self.declaration, Model)
+        return self.task in (task.name, *task.uses_models_of) or task.name in self.declaration.also_for
+
+    def check_installed(self) -> None:
+        """Raise `Unavailable` if it, or anything that it nests, needs an extra that is not installed."""
+        for declaration in (part.declaration for part in self.family()):
+            if declaration.extra and (lack := libraries.lack(declaration)):
+                raise Unavailable(f"The {declaration.kind} {declaration.name} {lack}.")
+
     @cached_property
     def takes_seed(self) -> bool:
         return "seed" in inspect.signature(self.declaration.factory).parameters
@@ -56,6 +69,7 @@ class Component(Generic[B_co]):
 
     def build(self, seed: int = 0, **overrides: Any) -> Any:
         """Call the factory. The seed fills its `seed` parameter, else every unset `random_state` in the result."""
+        self.check_installed()
         built = self._call(seed, self.params | overrides)
         check_built(self.declaration, built, self.task_methods)
         if self.learns_nothing and not overrides:

@@ -139,13 +139,13 @@ class Registry:
         return [declaration.name for declaration in self.declarations(kind)]
 
     def find(self, kind: type[D], name: str) -> D:
-        """Return the declaration, or say why it cannot be used."""
+        """Return the declaration, or say why it cannot be used. One that lacks its extra says so when it is built."""
         offer = self.offers.get((kind.kind, name))
         if offer is None:
             wrong_name = str(unknown(kind.kind, shown_name(name), self.names(kind)))
             raise BenchboxError(self._clashes.get((kind.kind, name)) or "\n".join([wrong_name, *self.problems]))
-        if missing := libraries.missing(offer.declaration.requires or ()):
-            raise BenchboxError(f"The {kind.kind} {name!r} of {offer.source} needs {', '.join(missing)}: install it.")
+        if not offer.declaration.extra and (lack := libraries.lack(offer.declaration)):
+            raise BenchboxError(f"The {kind.kind} {name!r} of {offer.source} {lack}: install it.")
         return cast(D, offer.declaration)
 
     def code_of(self, declaration: Declaration) -> fingerprints.Code:

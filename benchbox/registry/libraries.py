@@ -10,6 +10,8 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from benchbox.spec.declarations import Declaration
+
 # Every stage's data passes through these.
 CORE = ("benchbox-text", "cloudpickle", "numpy", "pandas", "pyarrow", "scipy")
 OWN_DISTRIBUTION = "benchbox-text"
@@ -47,6 +49,14 @@ def matching(names: Iterable[str]) -> dict[str, str]:
 def missing(requires: Iterable[str]) -> list[str]:
     """The requirements that name neither an installed distribution nor an importable module."""
     return [name for name in requires if _canonical(name) not in installed() and not _importable(name)]
+
+
+def lack(declaration: Declaration) -> str | None:
+    """Say what must be installed for a plugin, as the end of a sentence, if anything must."""
+    absent = missing(declaration.requires or ())
+    if absent and declaration.extra:
+        return f"needs an extra (pip install '{OWN_DISTRIBUTION}[{declaration.extra}]')"
+    return f"needs {', '.join(absent)}" if absent else None
 
 
 def same(name: str, other: str) -> bool:

@@ -25,6 +25,8 @@ class Declaration:
     _: KW_ONLY
     requires: tuple[str, ...] | None = None
     """The distributions that it uses. Left out, every installed one joins its cache key."""
+    extra: str | None = None
+    """For a built-in, the extra that installs what it `requires`. Without that, a study skips its rows."""
     files: Paths | Callable[..., Paths] | None = None
     """The files or folders that it reads, or a function from the factory's parameters to them, which raises
     `Unavailable` when they are absent. A dataset without them is loaded again on every run. Other plugins need them
@@ -61,7 +63,7 @@ class Buildable(Declaration):
     """Its rough running time, as a multiple of a linear model's, so that slow work starts first."""
     saving: Saving | None = None
     """Left out, what it builds is pickled in an export."""
-    threads: int = 1
+    threads: int | Literal["all"] = 1
     """The cores that it keeps busy. No other work gets them meanwhile."""
     gpus: int = 0
     """The GPUs that it gets to itself, on a machine that has them."""
@@ -123,6 +125,8 @@ class Model(Buildable):
     task: str = ""
     """Left out, it is the default task."""
     _: KW_ONLY
+    also_for: tuple[str, ...] = ()
+    """Other tasks whose labels it can learn."""
     uses_metric: bool = False
     """It tunes itself for the run's metric, so another `--metric` fits it again."""
     inherits_task: bool = False
@@ -255,7 +259,7 @@ def problem_with(declaration: Declaration) -> str | None:
             return f"needs a function, not a {type(given).__name__}"
         case Buildable(saving=saving) if saving is not None and not _names_classes(saving):
             return f"has saving={saving!r}, which should be like benchbox.Saving('my_module:MyClass')"
-        case Buildable(threads=threads, gpus=gpus) if not (_is_at_least(1, threads) and _is_at_least(0, gpus)):
+        case Buildable(threads=threads, gpus=gpus) if not (_are_threads(threads) and _is_at_least(0, gpus)):
             return f"has threads={threads!r} and gpus={gpus!r}, which should be whole numbers from 1 and from 0"
         case Command() if " " in name.removeprefix("data "):
             return "needs a name of one word, or `data` and one word"
@@ -275,6 +279,10 @@ def problem_with(declaration: Declaration) -> str | None:
 def _names_classes(saving: object) -> bool:
     names = [saving.built, saving.stand_in or saving.built] if isinstance(saving, Saving) else [None]
     return all(isinstance(name, str) and re.fullmatch(r"[\w.]+:\w+", name) for name in names)
+
+
+def _are_threads(threads: object) -> bool:
+    return threads == "all" or _is_at_least(1, threads)
 
 
 def _is_at_least(least: int, number: object) -> bool:

@@ -1,9 +1,20 @@
 """The base classes that let a plugin's objects be saved as data and be used with scikit-learn."""
 
 import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from benchbox._utils.errors import BenchboxError, unknown
+
+
+@dataclass(frozen=True)
+class SavedFolder:
+    """A value in a state that writes files of its own, such as a network's weights. It is read back as their `Path`."""
+
+    write: Callable[[Path], object]
+    """Fills an empty folder."""
 
 
 class Saveable:

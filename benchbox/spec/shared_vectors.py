@@ -41,12 +41,18 @@ def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
 
     They count each row's shared vector once, at what it cost to make, so that sharing flatters no timing.
     """
-    for lookup in _lookups.values():
-        lookup.used.clear()
-    started = time.perf_counter()
-    result = function(*arguments)
-    seconds = time.perf_counter() - started
-    return result, seconds + sum(lookup.used.total() * lookup.seconds_per_text for lookup in _lookups.values())
+    outer = [(lookup, lookup.used) for lookup in _lookups.values()]
+    for lookup, _ in outer:
+        lookup.used = Counter()
+    try:
+        started = time.perf_counter()
+        result = function(*arguments)
+        seconds = time.perf_counter() - started
+        return result, seconds + sum(lookup.used.total() * lookup.seconds_per_text for lookup, _ in outer)
+    finally:
+        for lookup, used in outer:  # A timing around this one counts these rows too.
+            used |= lookup.used
+            lookup.used = used
 
 
 def looking_up(key: str, transformer: Any) -> Any:

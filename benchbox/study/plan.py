@@ -124,6 +124,9 @@ class _Planner:
             resolve(self.registry, Protocol, *filter(None, [axes.protocol]))
             for recipe in _cross(self.registry, axes, self._task, MAX_CELLS):
                 recipes.append(recipe)
+                if self.study.ad_hoc:  # A study file runs what it can, and skips the rest.
+                    for part in recipe.parts():
+                        part.check_installed()
                 evaluations = self._evaluations_of(self._task_of(recipe.model, _Traits()), axes, seed=0)
                 splits |= {each.procedure.first_split for each in evaluations}
         if self._as_published and not self.request.quick:
@@ -180,7 +183,7 @@ class _Planner:
     def _fits(self, models: list[Component[Model]], traits: _Traits, labels: Labels) -> bool:
         """Whether the dataset's task drives all these models, and accepts its labels."""
         name = traits.recognised.task if traits.recognised else self._task or self.registry.defaults.task
-        if any(model.task not in (name, *self.registry.find(Task, name).uses_models_of) for model in models):
+        if not all(model.is_for(self.registry.find(Task, name)) for model in models):
             return False
         try:
             resolve_one(self.registry, Task, name).build().review(labels)
@@ -279,7 +282,7 @@ class _Planner:
         """Choose the task that was asked for, else the one that knew the data, else the model's own."""
         name = self._task or (traits.recognised.task if traits.recognised else model.task)
         task = self.registry.find(Task, name)
-        if model.task in (name, *task.uses_models_of):
+        if model.is_for(task):
             return name
         advice = f"Name a model for {name}" + (f", such as -m {task.models[-1]}" if task.models else "")
         if not traits.recognised:

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from benchbox_embed.network import Precision
-from benchbox_embed.pretrained import Pretrained
+from benchbox_embed.pretrained import Precision, Pretrained
 from benchbox_embed.sources import Source
 
 
@@ -30,7 +28,9 @@ class Embed(Pretrained):
         """Embed the texts. A blank one gets a zero vector, so that it resembles nothing."""
         vectors = self.encode(texts, self.max_tokens)
         vectors[[row for row, text in enumerate(texts) if not text.strip()]] = 0
-        return (torch.nn.functional.normalize(vectors) if self.normalise else vectors).numpy()
+        if self.normalise:
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+        return vectors
 
     def fit_transform(self, texts: list[str], labels: object = None) -> NDArray[np.float32]:
         return self.transform(texts)

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import benchbox
+from benchbox.tasks import counted_as
+from benchbox_embed.sources import downloading
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -35,11 +37,17 @@ class MiniLM(benchbox.Estimator):
         """Allow for processors that round 8-bit arithmetic differently."""
         return 0.25 if self.precision == "int8" else 0.01
 
+    def external_bytes(self) -> dict[str, int]:
+        names = "tokenizer.json", _WEIGHTS[self.precision]
+        return {f"{REPOSITORY}@{REVISION}/{name}": Path(_download(name)).stat().st_size for name in names}
+
     def fit(self, texts: list[str], labels: object = None) -> Self:
         return self
 
     def transform(self, texts: list[str]) -> NDArray[np.float32]:
-        return encoder(self.precision, self.max_tokens).encode(list(texts))
+        with counted_as():  # Loading the network is no part of any text's time.
+            loaded = encoder(self.precision, self.max_tokens)
+        return loaded.encode(list(texts))
 
     def fit_transform(self, texts: list[str], labels: object = None) -> NDArray[np.float32]:
         return self.transform(texts)
@@ -96,14 +104,9 @@ def _tokenizer(max_tokens: int) -> Any:
     return tokenizer if tokenizers.__version__.startswith("0.") else tokenizer.compile()
 
 
+@cache
 def _download(name: str) -> str:
     from huggingface_hub import hf_hub_download
 
-    try:
+    with downloading(REPOSITORY):
         return hf_hub_download(REPOSITORY, name, revision=REVISION, local_files_only=benchbox.offline())
-    except Exception as error:  # The hub's errors, and those of its HTTP client, share no narrower base.
-        cause = "BENCHBOX_OFFLINE forbids downloads" if benchbox.offline() else type(error).__name__
-        raise benchbox.Unavailable(
-            f"minilm needs {name} from {REPOSITORY} on Hugging Face, which could not be downloaded ({cause}). "
-            "Run it once with a connection, or set HF_HOME to a cache that holds it."
-        ) from error

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 import benchbox
 from benchbox_embed import training
-from benchbox_embed.network import Network, Precision
-from benchbox_embed.pretrained import Pretrained
+from benchbox_embed.network import Network
+from benchbox_embed.pretrained import Precision, Pretrained
 from benchbox_embed.sources import Source
 
 
@@ -44,21 +44,15 @@ class FineTune(Pretrained):
 
     def fit(self, texts: list[str], labels: Any) -> Self:
         targets, outputs = self._targets(np.asarray(labels))
-        loss = _LOSSES[self.target_]
-        network = super().load()
+        network = Network(self.source, self.prompt, self.precision, for_training=True)
+        trainer = training.Trainer(network, self.layers, outputs, _LOSSES[self.target_], self.seed)
         self.tokens_ = min(self.max_tokens, network.window)
-        windows = network.windows(list(texts), self.tokens_)
-        schedule = self._schedule(len(windows), network.width)
-        head = training.first_head(network, windows, targets, outputs, loss, self.seed)
-        trained = training.trainable(network, self.layers)
-        losses = training.train(network, head, windows, targets, loss, schedule, self.seed)
-
-        self.weight_, self.bias_ = _array(head.weight), _array(head.bias)
-        self._trained = {name: _array(weights) for name, weights in trained.items()}
-        self.history_ = {"loss": losses}
+        schedule = self._schedule(len(texts), network.width)
+        self.history_ = {"loss": trainer.train(network.windows(list(texts), self.tokens_), targets, schedule)}
         self.chosen_ = {name: value for name, value in asdict(schedule).items() if getattr(self, name) is None}
-        network.freeze()
-        self._network = network
+        self.weight_, self.bias_ = _array(trainer.head.weight).astype(float), _array(trainer.head.bias).astype(float)
+        self._trained = {name: _array(weights) for name, weights in trainer.weights.items()}
+        vars(self).pop("_network", None)  # That of an earlier fit.
         return self
 
     def predict(self, texts: list[str]) -> NDArray[Any]:
@@ -72,8 +66,8 @@ class FineTune(Pretrained):
         return lambda texts: self.predict_with_scores(texts).scores
 
     def predict_with_scores(self, texts: list[str]) -> benchbox.Prediction:
-        inputs = training.head_inputs(self.encode(texts, self.tokens_))
-        outputs = functional.linear(inputs.double(), torch.tensor(self.weight_).double(), torch.tensor(self.bias_).double())
+        inputs = training.head_inputs(torch.from_numpy(self.encode(texts, self.tokens_)))
+        outputs = functional.linear(inputs.double(), torch.tensor(self.weight_), torch.tensor(self.bias_))
         if self.target_ == "numbers":
             return benchbox.Prediction((outputs[:, 0].numpy() * self.spread_ + self.mean_).clip(*self.range_))
         if self.target_ == "label sets":
@@ -88,6 +82,11 @@ class FineTune(Pretrained):
         trained = {name: torch.from_numpy(weights) for name, weights in vars(self).get("_trained", {}).items()}
         network.model.load_state_dict(trained, strict=False)
         return network
+
+    def external_bytes(self) -> dict[str, int]:
+        """Give the size of the encoder, less the trained weights, which its pickle holds."""
+        trained = sum(weights.nbytes for weights in vars(self).get("_trained", {}).values())
+        return {f"fine-tuned {name}": max(size - trained, 0) for name, size in super().external_bytes().items()}
 
     def _targets(self, labels: NDArray[Any]) -> tuple[Tensor, int]:
         """Learn what kind the labels are, and give them as the loss takes them, with the number of outputs."""
@@ -107,7 +106,9 @@ class FineTune(Pretrained):
         epochs = round(min(max(4 * (5000 / rows) ** 0.3, 1), 12))
         learning_rate = float(f"{1.5e-4 * min(384 / width, 1.5) ** 2:.1e}")
         batch_size = 16 if rows < 2000 else 32 if rows < 30_000 else 64
-        return training.Schedule(self.epochs or epochs, self.batch_size or batch_size, self.learning_rate or learning_rate)
+        return training.Schedule(
+            self.epochs or epochs, self.batch_size or batch_size, self.learning_rate or learning_rate
+        )
 
 
 def _array(weights: Tensor) -> NDArray[np.float32]:

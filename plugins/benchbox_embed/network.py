@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from sentence_transformers import SentenceTransformer
@@ -15,7 +15,6 @@ from transformers.utils import logging
 import benchbox
 from benchbox_embed.sources import Source
 
-Precision = Literal["auto", "float32", "bfloat16"]
 _LONGEST_WINDOW = 512
 """Attention's cost grows with the square of the length, so a model that could read more gets no more at once."""
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 16_384}
@@ -35,14 +34,19 @@ class Window:
 class Network:
     """An encoder in memory, on a GPU if there is one."""
 
-    def __init__(self, source: Source, prompt: str | None, precision: Precision) -> None:
+    def __init__(self, source: Source, prompt: str | None, precision: str, for_training: bool = False) -> None:
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.model = _load(source).to(self.device).eval()
+        uses_bfloat16 = _has_bfloat16(self.device) if precision == "auto" else precision == "bfloat16"
+        self.dtype = torch.bfloat16 if uses_bfloat16 else torch.float32
+        # On a CPU, the gradient of PyTorch's fused attention is several times slower in bfloat16 than the plain one's.
+        plain_attention = for_training and uses_bfloat16 and self.device == "cpu"
+        self.model = _load(source, {"attn_implementation": "eager"} if plain_attention else {}).eval()
         self.prompt = _own_prompt(self.model) if prompt is None else prompt
-        self.uses_bfloat16 = _has_bfloat16(self.device) if precision == "auto" else precision == "bfloat16"
         tokenizer = getattr(self.model.tokenizer, "backend_tokenizer", self.model.tokenizer)
         if not isinstance(tokenizer, Tokenizer):
             raise benchbox.BenchboxError(f"{source.name} has no tokenizer that the `tokenizers` library can run.")
+        if tokenizer.get_vocab_size() <= len(tokenizer.get_added_tokens_decoder()):  # transformers made an empty one.
+            raise benchbox.BenchboxError(f"{source.name} lacks its tokenizer's files. Save them beside the weights.")
         self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
@@ -56,21 +60,13 @@ class Network:
         """The length of its vectors."""
         return len(self.run(["a"])[0])
 
-    @property
-    def weight_bytes(self) -> int:
-        """The size of its weights as they are saved."""
-        return 4 * sum(weights.numel() for weights in self.model.parameters())
-
     def save(self, folder: Path) -> None:
         """Write it as safetensors, in a folder that sentence-transformers can open too."""
         self.model.save(str(folder), create_model_card=False)
 
-    def freeze(self) -> None:
-        """Make it quicker for predicting. It can then be neither trained nor saved."""
-        self.model.requires_grad_(False)
-        for layer in self.model.modules():
-            if self.uses_bfloat16 and isinstance(layer, torch.nn.Linear):
-                layer.bfloat16()  # Once, where autocast would do it for every batch.
+    def prepare(self) -> None:
+        """Move it to its device and precision. Until then it has the exact weights, for saving."""
+        self.model.to(self.device, self.dtype)
 
     def windows(self, texts: Sequence[str], max_tokens: int | None) -> list[Window]:
         """Cut the first `max_tokens` of each text into windows. Every text gets at least one."""
@@ -95,36 +91,47 @@ class Network:
         """Give the pooled vectors of one batch of texts, each of which fits in a window."""
         inputs = self.model.preprocess(texts, prompt=self.prompt or None)
         inputs = {name: each.to(self.device) if torch.is_tensor(each) else each for name, each in inputs.items()}
-        with torch.autocast(self.device, torch.bfloat16, enabled=self.uses_bfloat16):
-            vectors: torch.Tensor = self.model(inputs)["sentence_embedding"]
+        vectors: torch.Tensor = self.model(inputs)["sentence_embedding"]
+        if not vectors.isfinite().all():
+            raise benchbox.BenchboxError("The encoder's output is not finite. In fine-tuning, lower learning_rate.")
         return vectors.float()
 
     @torch.no_grad()
-    def encode(self, windows: list[Window]) -> torch.Tensor:
-        """Give each text's vector: the mean of its windows' vectors, weighted by their lengths."""
+    def encode(self, windows: list[Window], share: float = 0) -> torch.Tensor:
+        """Give each text's vector: the mean of its windows' vectors, weighted by their lengths.
+
+        Its progress is shown as the first `share` of some larger work.
+        """
         found: list[Window] = []
         batches = []
+        done, total = 0, sum(map(self.cost, windows))
         for batch in self._batches(windows):
             batches.append(self.run([window.text for window in batch]).cpu())
             found += batch
-            if len(windows) > len(batch):
-                benchbox.progress(f"embedded {len(found):,} of {len(windows):,}", len(found) / len(windows))
+            done += len(batch) * self.cost(batch[0])
+            if share and len(windows) > len(batch):
+                benchbox.progress(f"embedded {len(found):,} of {len(windows):,}", share * done / total)
         rows = torch.tensor([window.row for window in found])
         weights = torch.tensor([[max(window.tokens, 1)] for window in found], dtype=torch.float32)
         weighted = torch.cat([torch.cat(batches) * weights, weights], dim=1)
         sums = torch.zeros(windows[-1].row + 1, weighted.shape[1]).index_add_(0, rows, weighted)
         return sums[:, :-1] / sums[:, -1:]
 
+    def cost(self, window: Window) -> int:
+        """Count the tokens that the network runs on for a window."""
+        return max(window.tokens + self._added_tokens, 1)
+
     def _batches(self, windows: list[Window]) -> Iterator[list[Window]]:
         """Group windows of equal length, which need no padding."""
-        for tokens, group in groupby(sorted(windows, key=lambda each: each.tokens), key=lambda each: each.tokens):
+        for _, group in groupby(sorted(windows, key=lambda each: each.tokens), key=lambda each: each.tokens):
             equal = list(group)
-            size = max(_BATCH_TOKENS[self.device] // max(tokens + self._added_tokens, 1), 1)
+            size = max(_BATCH_TOKENS[self.device] // self.cost(equal[0]), 1)
             yield from (equal[start : start + size] for start in range(0, len(equal), size))
 
 
-def _load(source: Source) -> Any:
+def _load(source: Source, options: dict[str, str]) -> Any:
     folder = source.files()
+    may_fetch_code = source.trust_remote_code and not benchbox.offline()  # It may lie in another repository.
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         with torch.random.fork_rng(devices=[]):
@@ -133,8 +140,8 @@ def _load(source: Source) -> Any:
                 str(folder),
                 device="cpu",
                 trust_remote_code=source.trust_remote_code,
-                local_files_only=not source.trust_remote_code or benchbox.offline(),  # Code may be in another repository.
-                model_kwargs={"dtype": torch.float32},
+                local_files_only=not may_fetch_code,
+                model_kwargs={"dtype": torch.float32, **options},
             )
     except Exception as error:  # Each library that reads one of its files has errors of its own.
         if "trust_remote_code" in str(error):

@@ -2,13 +2,19 @@
 
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 
 import benchbox
-from benchbox_embed.network import Network, Precision
+from benchbox.tasks import counted_as
 from benchbox_embed.sources import Source
+
+if TYPE_CHECKING:
+    from benchbox_embed.network import Network
+
+Precision = Literal["auto", "float32", "bfloat16"]
 
 
 class Pretrained(benchbox.Estimator):
@@ -20,22 +26,27 @@ class Pretrained(benchbox.Estimator):
     probe_tolerance = 0.05
     """One processor may use bfloat16 and another float32."""
 
-    def load(self) -> Network:
-        """Load a copy of the encoder that can be trained or saved."""
+    def load(self) -> "Network":
+        """Load a copy of the encoder, with its exact weights."""
+        from benchbox_embed.network import Network
+
         return Network(self.source, self.prompt, self.precision)
 
-    @property
-    def network(self) -> Network:
-        """The encoder, ready for predicting."""
-        if "_network" not in vars(self):
+    def open(self) -> None:
+        """Make the encoder ready for predicting. That is no part of any prediction's time."""
+        with counted_as():
             self._network = self.load()
-            self._network.freeze()
-        return self._network
+            self._network.prepare()
 
-    def encode(self, texts: list[str], max_tokens: int | None) -> torch.Tensor:
+    def encode(self, texts: list[str], max_tokens: int | None) -> NDArray[np.float32]:
+        if "_network" not in vars(self):
+            self.open()
         if not len(texts):
-            return torch.zeros(0, self.network.width)
-        return self.network.encode(self.network.windows(list(texts), max_tokens))
+            return np.zeros((0, self._network.width), np.float32)
+        return self._network.encode(self._network.windows(list(texts), max_tokens), share=1).numpy()
+
+    def external_bytes(self) -> dict[str, int]:
+        return {f"{self.source.name}@{self.source.revision}": self.source.size()}
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_network"}
@@ -54,7 +65,7 @@ class Pretrained(benchbox.Estimator):
         is_trusted = isinstance(state.pop("trust", None), SimpleNamespace)
         source = Source.copied(state.pop("model"), state.pop("encoder"), is_trusted)
         restored = super().from_state(state | {"source": source}, version)
-        restored.network  # noqa: B018  Load it now, since the export's folder may be replaced later.
+        restored.open()  # The export's folder may be replaced later.
         return restored
 
     def _save(self, folder: Path) -> None:

@@ -50,6 +50,12 @@ class Source:
             raise benchbox.BenchboxError(f"The encoder in {self.folder} has changed or gone since. Run it again.")
         return Path(self.folder)
 
+    def size(self) -> int:
+        """Give the bytes of its weights and its tokenizer."""
+        folder = Path(self.folder) if self.folder else self._download()
+        weights = next(filter(None, (_matching(folder, [each]) for each in _WEIGHTS)), [])
+        return sum(file.stat().st_size for file in (*weights, *_matching(folder, _SETTINGS)))
+
     def _download(self) -> Path:
         from huggingface_hub import snapshot_download
 
@@ -84,6 +90,7 @@ def downloading(name: str) -> Iterator[None]:
     """Turn a failed download into an error that says what to do."""
     from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
 
+    benchbox.progress(f"downloading {name}")
     try:
         yield
     except GatedRepoError as error:
@@ -99,6 +106,8 @@ def downloading(name: str) -> Iterator[None]:
             f"{name} could not be downloaded from Hugging Face ({cause}). "
             "Run it once with a connection, or set HF_HOME to a cache that holds it."
         ) from error
+    finally:
+        benchbox.progress(f"loading {name}")
 
 
 def _is_folder(name: str) -> bool:
@@ -122,7 +131,9 @@ def _commit(name: str, revision: str | None) -> str:
         from huggingface_hub import snapshot_download
 
         with downloading(name):
-            snapshot_download(name, revision=revision, allow_patterns="config.json", local_files_only=benchbox.offline())
+            snapshot_download(
+                name, revision=revision, allow_patterns="config.json", local_files_only=benchbox.offline()
+            )
     return reference.read_text().strip()
 
 
@@ -133,11 +144,15 @@ def _reference(name: str, revision: str | None) -> Path:
 
 
 def _digest(folder: Path) -> str:
-    """Digest what loading may read. A trainer's checkpoints and a clone's history play no part."""
+    """Digest all that loading may read."""
     whole = hashlib.sha256()
-    for file in sorted({file for pattern in (*_SETTINGS, *_WEIGHTS, "*.py") for file in folder.rglob(pattern)}):
-        name = file.relative_to(folder).as_posix()
-        if not name.startswith((".", "checkpoint-")):
-            with file.open("rb") as stream:
-                whole.update(name.encode() + hashlib.file_digest(stream, "sha256").digest())
+    for file in _matching(folder, [*_SETTINGS, *_WEIGHTS, "*.py"]):
+        with file.open("rb") as stream:
+            whole.update(file.relative_to(folder).as_posix().encode() + hashlib.file_digest(stream, "sha256").digest())
     return f"sha256:{whole.hexdigest()}"
+
+
+def _matching(folder: Path, patterns: list[str]) -> list[Path]:
+    """List a folder's files of these kinds, less a trainer's checkpoints and a clone's history."""
+    files = {file for pattern in patterns for file in folder.rglob(pattern)}
+    return sorted(file for file in files if not file.relative_to(folder).as_posix().startswith((".", "checkpoint-")))

@@ -13,6 +13,8 @@ from benchbox_multilabel.thresholds import Floats, Marks, Rule, own_thresholds, 
 _FOLDS = 5
 _ENOUGH_ROWS = 1500
 """Held-out rows that settle a threshold. Further folds would cost a fit each."""
+_SLOW = 1000
+"""A classifier that declares this cost is fitted only once, without the rows that choose its thresholds."""
 _NO, _YES = "0", "1"
 
 
@@ -39,10 +41,12 @@ class OneAgainstRest(benchbox.Estimator):
 
     def fit(self, features: Any, labels: Marks, context: benchbox.Context) -> Self:
         features, labels = by_row(features), np.asarray(labels, bool)
-        # The held-out fits come first, so that only one set of weights is in memory at a time.
-        rule = self._choose_rule(features, labels, context)
-        self._learn(features, labels, context)
         self.thresholds_ = None
+        if self.classifier.declaration.cost >= _SLOW:
+            rule = self._learn_and_choose_rule(features, labels, context)
+        else:  # The held-out fits come first, so that only one set of weights is in memory at a time.
+            rule = self._choose_rule(features, labels, context)
+            self._learn(features, labels, context)
         if rule:
             self.thresholds_, self.at_least_one_ = rule.thresholds, rule.at_least_one
             self.chosen_ = {"threshold": float(f"{np.median(rule.thresholds):.3g}"), "at_least_one": rule.at_least_one}
@@ -84,6 +88,15 @@ class OneAgainstRest(benchbox.Estimator):
             classes = np.where(labels[:, label], _YES, _NO)
             fit(model, features, classes, context.for_classes(classes) if asks_for_context(model) else None)
 
+    def _learn_and_choose_rule(self, features: Any, labels: Marks, context: benchbox.Context) -> Rule | None:
+        train, scored = context.hold_out(min(1 / _FOLDS, 2 * _ENOUGH_ROWS / len(labels)), self.seed)
+        if len(scored) < 2 or not len(_varying(labels[train])):
+            self._learn(features, labels, context)
+            return None
+        self._learn(take(features, train), labels[train], context.subset(train))
+        unseen = self.predict_with_scores(take(features, scored))
+        return None if unseen.scores is None else _best_rule(unseen, scored, labels, context)
+
     def _choose_rule(self, features: Any, labels: Marks, context: benchbox.Context) -> Rule | None:
         """Choose thresholds for the run's metric, if there are scores and rows enough to choose by."""
         held: list[Rows] = []
@@ -97,15 +110,7 @@ class OneAgainstRest(benchbox.Estimator):
         if sum(map(len, held)) < 2:
             return None
         rows, scores = np.concatenate(held), np.concatenate([np.asarray(each.scores) for each in answers])
-        true, always = labels[rows], labels.all(axis=0)
-        unseen = replace(answers[0], scores=scores)
-
-        def merit(marks: Marks) -> float:
-            return context.score(replace(unseen, labels=marks | always), rows)
-
-        # If any training row has no label, then no label must remain a possible answer.
-        rule = shared_rule(scores, true & ~always, merit, at_least_one=bool(labels[:, ~always].any(axis=1).all()))
-        return own_thresholds(rule, scores, true) if context.metric == "macro_f1" else rule
+        return _best_rule(replace(answers[0], scores=scores), rows, labels, context)
 
     def _unseen(
         self, features: Any, labels: Marks, context: benchbox.Context, train: Rows, scored: Rows
@@ -113,6 +118,18 @@ class OneAgainstRest(benchbox.Estimator):
         inner = replace(self)
         inner._learn(take(features, train), labels[train], context.subset(train))
         return inner.predict_with_scores(take(features, scored))
+
+
+def _best_rule(unseen: benchbox.Prediction, rows: Rows, labels: Marks, context: benchbox.Context) -> Rule:
+    """Choose thresholds by the scores of held-out rows."""
+    scores, true, always = np.asarray(unseen.scores), labels[rows], labels.all(axis=0)
+
+    def merit(marks: Marks) -> float:
+        return context.score(replace(unseen, labels=marks | always), rows)
+
+    # If any training row has no label, then no label must remain a possible answer.
+    rule = shared_rule(scores, true & ~always, merit, at_least_one=bool(labels[:, ~always].any(axis=1).all()))
+    return own_thresholds(rule, scores, true) if context.metric == "macro_f1" else rule
 
 
 def _varying(labels: Marks) -> Rows:

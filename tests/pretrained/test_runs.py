@@ -1,0 +1,61 @@
+"""`embed` and `fine-tune` in a run and an export. Each process that imports PyTorch takes seconds, so they are few."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import benchbox
+from benchbox.registry import libraries
+from benchbox.testing import check
+from harness import labelled_rows
+
+
+def test_both_serve_every_task_and_an_export_stands_alone(project, make_bert):
+    folder = make_bert(project.folder / "encoder")
+    rows = labelled_rows()
+    project.write_csv("classes.csv", rows)
+    words = "big", "city", "week"
+    project.write_csv(
+        "numbers.csv", [row | {"label": 3 * ("big" in row["text"]) + len(row["text"]) / 97} for row in rows]
+    )
+    sets = ["|".join([row["label"], *(word for word in words if word in row["text"])]) for row in rows]
+    project.write_csv("sets.csv", [row | {"label": labels} for row, labels in zip(rows, sets, strict=True)])
+    tuned = "fine-tune[model=encoder,epochs=2]"
+    study = f"""
+        protocol = "holdout"
+        [[grids]]
+        datasets = ["numbers.csv", "sets.csv"]
+        models = ["{tuned}"]
+        [[grids]]
+        datasets = ["classes.csv"]
+        models = ["blend[model=({tuned},pipeline[featuriser=embed[model=encoder],model=logreg])]"]
+    """
+    board = benchbox.run(project.write("study.toml", study), jobs=1).set_index("task")
+    assert board.status.to_dict() == {"classify": "ok", "multilabel": "ok", "regress": "ok"}, board.error.tolist()
+    assert (board.model_bytes > (project.folder / "encoder/model.safetensors").stat().st_size).all()
+
+    project("export", "shipped", "--row", board.id["classify"])
+    revision = next(project.folder.glob("shipped/**/encoder")).with_name("state.json")
+    assert json.loads(revision.read_text())["revision"].startswith("sha256:")
+    shutil.rmtree(folder)
+    exported = benchbox.load("shipped")
+    assert exported.about["pickled"] == []
+    assert len(list(project.folder.glob("shipped/**/encoder/model.safetensors"))) == 2
+    with np.load(f"results/records/{board.id['classify']}.npz") as record:
+        _, scores = exported.predict_with_scores([rows[row]["text"] for row in record["rows"]])
+        np.testing.assert_allclose(scores, record["class_scores"], atol=0.01)
+
+
+def test_both_keep_the_contract(bert):
+    findings = check(f"embed[model={bert}]", f"fine-tune[model={bert},epochs=1]")
+    assert {finding.status for finding in findings} == {"ok"}, findings
+
+
+def test_without_the_extra_they_say_how_to_install_it(project, monkeypatch):
+    missing = libraries.missing
+    monkeypatch.setattr(libraries, "missing", lambda names: [*missing(names), *{"torch"} & set(names)])
+    with pytest.raises(benchbox.BenchboxError, match=r"pip install 'benchbox-text\[transformers\]'"):
+        benchbox.run(datasets="sample", models="pipeline[featuriser=embed[model=some/encoder],model=svm]")
+    assert not (project.folder / "results").exists()
