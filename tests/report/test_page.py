@@ -233,7 +233,7 @@ def test_the_worst_classes_come_first_under_headings_that_stay(wide, visit, widt
     worst = page.locator("#classes tbody tr").first
     assert f"taken for {predicted[(true == names[0]) & (predicted != true)][0]}" in worst.inner_text()
     worst.scroll_into_view_if_needed()
-    assert all(map(in_view, worst.locator("td").all()))
+    assert all(map(in_view, worst.locator("td > *, td + td").all()))
     page.locator("#classes").evaluate("table => table.parentNode.scrollIntoView({block: 'center'})")
     page.locator("#classes").evaluate("table => table.parentNode.scrollTop = 1e6")
     assert all(map(in_view, page.locator("#classes th").all()))
@@ -257,6 +257,7 @@ def test_paper_has_every_row_and_column_and_nothing_folded(wide, visit):
     assert f"{len(lines)}of{len(lines)}rows" in "".join(sheets)
     for numbers in lines:
         assert any("".join(numbers).replace(" ", "") in sheet for sheet in sheets)
+    assert sum("pvsbest" in sheet for sheet in sheets) > 1
     assert "".join(sheets).count("Conflictinglabels") == 2
     assert page.locator("#datasets details[open]").count() == 0
 

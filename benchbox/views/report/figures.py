@@ -54,8 +54,9 @@ class Figures:
             path = folder / f"{name}.svg"
             if path.exists() and not _is_figure(path):
                 raise BenchboxError(f"{path} is not a figure that Benchbox drew, so it was not replaced. Move it.")
-            with replacing(path) as stream:
-                stream.write(svg)
+            if not path.exists() or path.read_bytes() != svg.encode():
+                with replacing(path) as stream:
+                    stream.write(svg)
 
     def _name(self, words: str) -> str:
         name = "-".join(re.findall("[a-z0-9]+", words.lower()))

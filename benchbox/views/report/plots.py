@@ -34,8 +34,8 @@ class _Cost(NamedTuple):
 
 _COSTS = (
     _Cost("frontier", "fit_s", "training time", "s"),
-    _Cost("frontier latency", "latency_median_ms", "the time to answer one text", "ms"),
-    _Cost("frontier cost", "cost_per_1k", "the price of 1,000 texts", ""),
+    _Cost("frontier latency", "latency_median_ms", "prediction time", "ms"),
+    _Cost("frontier cost", "cost_per_1k", "price", ""),
 )
 
 
@@ -88,8 +88,7 @@ class _Plots:
                 entries.append(charts.Entry(self.contents.name(line), spent, _score(line), figures, spent < cheapest))
                 shown.append(line)
             cheapest = min(cheapest, spent)
-        x_title = f"{cost.name}, {cost.unit}".strip(", ")
-        drawing = charts.scatter(entries, x_title, metric_title(self.ranking), _within_reach(shown))
+        drawing = charts.scatter(entries, wording.title(cost.column), metric_title(self.ranking), _within_reach(shown))
         drawing.caption("The line is the frontier: none of these is both cheaper and better.")
         _say_how_many(drawing, len(shown), len(self.ranking.lines), "Drawn:")
         yield self._chart(cost.kind, f"Quality against {cost.name}", drawing, shown)

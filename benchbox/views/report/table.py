@@ -123,9 +123,10 @@ class _Table:
         if not (metric := row.get("metric")):
             return tag("td", badge(row["status"]), class_="text")
         title = "" if self._only_metric else joined(f" {wording.title(metric)}")
-        where = joined([f"{dataset}, " if self._has_places else "", _shots(row) or row["split"]])
-        below = f'<small>{wording.interval(row["ci_low"], row["ci_high"])}</small><small class="narrow">{where}</small>'
-        return f'<td class="text" data-value="{row[metric]:.7g}"><b>{wording.score(row[metric])}</b>{title}{below}</td>'
+        below = tag("small", wording.interval(row["ci_low"], row["ci_high"]))
+        where = tag("small", breakable(dataset), class_="narrow") if self._has_places else ""
+        score = f"<b>{wording.score(row[metric])}</b>{title}{below}{where}"
+        return f'<td class="text" data-value="{row[metric]:.7g}">{score}</td>'
 
 
 def _heading(column: str) -> str:

@@ -16,6 +16,7 @@ const remark = (text) => (text ? element("p", { className: "muted" }, text) : ""
 const count = (number) => number.toLocaleString("en");
 const percent = (share) => (share < 0.005 ? "under 1%" : `${Math.round(100 * share)}%`);
 const ratio = (part, whole) => (whole ? (part / whole).toFixed(3) : "");
+const breakable = (text) => text.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]);
 const scrolling = (table) => element("div", { className: "scrolling", tabIndex: 0 }, table);
 
 function cell(content) {
@@ -42,7 +43,7 @@ function summary(id, row) {
     remark(`${row.where}; row ${id}`),
     row.source ? element("p", { className: "source" }, badge, " ", data.sources[row.source]) : "",
     row.trouble ? element("p", { className: "source" }, row.trouble) : "",
-    element("dl", {}, scores),
+    element("dl", { className: "scores" }, scores),
   ];
 }
 
@@ -103,17 +104,17 @@ function matrix(classes, names, ordered) {
 function classLine({ index, support, calls, hits, takenFor }, names) {
   const rivals = [...takenFor].filter(([called]) => called !== index).slice(0, MOST_RIVALS);
   const errors = rivals.map(([called, rows]) => `${names[called]}\u00a0(${percent(rows / support)})`).join(", ");
+  const never = calls ? [] : [" ", element("span", { className: "badge warning" }, "never predicted")];
   const name = [
-    element("bdi", {}, names[index]),
-    calls ? "" : [" ", element("span", { className: "badge warning" }, "never predicted")],
-    errors && element("small", {}, `taken for ${errors}`),
+    element("div", {}, element("bdi", {}, breakable(names[index])), never),
+    errors && element("small", {}, breakable(`taken for ${errors}`)),
   ];
-  return [name.flat(), ratio(2 * hits, support + calls), ratio(hits, calls), ratio(hits, support), count(support)];
+  return [name, ratio(2 * hits, support + calls), ratio(hits, calls), ratio(hits, support), count(support)];
 }
 
 function confusion(given) {
   const [names, classes] = [[...data.classes[given.classes], "(no answer)"], given.lines.map(readClass)];
-  const pairs = given.pairs.map(([actual, called, rows]) => [`${names[actual]} → ${names[called]}`, count(rows)]);
+  const pairs = given.pairs.map(([actual, called, rows]) => [breakable(`${names[actual]} → ${names[called]}`), count(rows)]);
   const part = classes.length < given.total ? `The ${count(classes.length)} worst of ${count(given.total)} classes` : "Classes, worst first";
   const lines = classes.map((each) => classLine(each, names));
   const halves = element(
