@@ -36,6 +36,7 @@ from benchbox_multilabel.one_against_rest import adapted
 from benchbox_multilabel.scores import Scores
 
 _FEW_ROWS = 10
+_MOST_INTERVALS = 30  # Each takes a pass over the scored rows, for every row of the report.
 _MOST_COMPARED = 12
 _ON_LABELS = {"micro_f1": Scores.micro_f1, "macro_f1": Scores.macro_f1, "exact_match": Scores.exact_match}
 
@@ -153,14 +154,17 @@ class Multilabel(SupervisedEvaluator):
     def details(self, result: Result, with_text: bool) -> list[TextTable]:
         scores, names = Scores(result), list(result.details["class_counts"])
         rows = []
-        for label in sorted(np.flatnonzero(scores.mentions).tolist(), key=lambda label: -scores.support[label]):
-            true, hits, f1 = int(scores.support[label]), int(scores.hits[label]), scores.f1(label)
+        f1 = scores.label_f1()
+        worst_first = sorted(np.flatnonzero(scores.mentions).tolist(), key=lambda at: (f1[at], -scores.support[at]))
+        for place, label in enumerate(worst_first):
+            true, hits = int(scores.support[label]), int(scores.hits[label])
             predicted = int(scores.mentions[label]) - true
             precision, recall = (hits / whole if whole else "" for whole in (predicted, true))
-            interval = "{:.4f} to {:.4f}".format(*f1.interval)
-            rows.append([names[label], f"{true:,}", f"{predicted:,}", precision, recall, f1.value, interval])
-        header = "Label", "Rows", "Predicted", "Precision", "Recall", "F1", "95% interval"
-        return [TextTable("labels", "Each label", header, rows, "The commonest first. The interval is that of F1.")]
+            interval = "{:.3f} to {:.3f}".format(*scores.f1(label).interval) if place < _MOST_INTERVALS else ""
+            rows.append([names[label], float(f1[label]), interval, precision, recall, f"{true:,}", f"{predicted:,}"])
+        header = "label", "F1", "95% interval", "precision", "recall", "rows", "predicted"
+        remark = f"The first {_MOST_INTERVALS} have intervals." if len(rows) > _MOST_INTERVALS else ""
+        return [TextTable("labels", "Each label, worst first", header, rows, remark)]
 
     def mistakes(self, result: Result, most: int) -> tuple[str, list[Mistake]]:
         true, predicted = result.arrays["true"], result.arrays["predicted"]
