@@ -24,9 +24,9 @@ _LONGEST_HEADER = 1 << 16
 
 def write_rows(stream: IO[str], columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """Write a header, then each row as it comes. A value that is absent, None or NaN is left empty."""
-    stream.write(_line(columns))
+    stream.write(line(columns))
     for row in rows:
-        stream.write(_line(map(row.get, columns)))
+        stream.write(line(map(row.get, columns)))
 
 
 def read_rows(path: str | Path) -> list[dict[str, str]]:
@@ -38,7 +38,7 @@ def read_rows(path: str | Path) -> list[dict[str, str]]:
         lines = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True))
     except csv.Error as error:
         raise BenchboxError(f"{path} is not valid CSV ({error}). Restore it or write it again.") from None
-    header, *rows = [[_restored(cell, separator) for cell in line] for line in lines if any(line)] or [[]]
+    header, *rows = [[_restored(cell, separator) for cell in cells] for cells in lines if any(cells)] or [[]]
     if any(any(row[len(header) :]) for row in rows):
         raise BenchboxError(f"{path} has a row with more cells than its header. Restore it or write it again.")
     return [{name.strip(): cell for name, cell in zip_longest(header, row, fillvalue="") if name} for row in rows]
@@ -47,8 +47,8 @@ def read_rows(path: str | Path) -> list[dict[str, str]]:
 def read_header(path: Path) -> list[str]:
     """The names on the first line of a file, which may be large, or no CSV at all."""
     with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        line = stream.read(_LONGEST_HEADER).lstrip().partition("\n")[0]
-    return [name.strip(' "') for name in line.split(_separator(line))]
+        first = stream.read(_LONGEST_HEADER).lstrip().partition("\n")[0]
+    return [name.strip(' "') for name in first.split(_separator(first))]
 
 
 def number(cell: str) -> float | None:
@@ -63,7 +63,8 @@ def _separator(header: str) -> str:
     return max(",;\t", key=header.count)
 
 
-def _line(values: Iterable[object]) -> str:
+def line(values: Iterable[object]) -> str:
+    """Spell one row, with its line break."""
     # Most cells are plain floats, which need none of the checks.
     cells = [_decimal(value) if type(value) is float else _quoted(_spelt(value)) for value in values]
     return (",".join(cells) or '""') + "\n"

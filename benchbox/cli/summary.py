@@ -11,7 +11,6 @@ from benchbox.cli.console import heading, out, table
 from benchbox.cli.options import RESULTS
 from benchbox.pipeline.pipeline import AXES
 from benchbox.results.comparisons import Comparison, comparisons
-from benchbox.results.folder import row_without_secrets
 from benchbox.results.leaderboard import Row
 from benchbox.results.names import Names
 from benchbox.results.rankings import Line
@@ -52,7 +51,8 @@ def show_plan(plans: list[StudyPlan]) -> None:
 
 def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:
     """Print the answer, the leaders, the verdicts, any trouble, and what to do next."""
-    compared = comparisons(finished.rows, map(row_without_secrets, finished.all_rows))
+    own_ids = {row["id"] for row in finished.rows}
+    compared = comparisons([row for row in finished.all_rows if row["id"] in own_ids], finished.all_rows)
     sources = {(study.name, name): info.source for study in finished.studies for name, info in study.datasets.items()}
     for each in standings(compared):
         _show_standings(each)
@@ -61,7 +61,7 @@ def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:
     else:
         shown = {task.name: task.shown for task in tasks}
         for each in compared:
-            source = sources[each.ranking.study, each.ranking.dataset]
+            source = sources[each.ranking.study, without_secrets(each.ranking.dataset)]
             _show_comparison(each, source, shown[each.best.first["task"]])
     _show_claims(finished.claims)
     _show_trouble(finished.rows, folder)
@@ -88,7 +88,7 @@ def _show_comparison(comparison: Comparison, source: str | None, shown: Sequence
     ranking, metric = comparison.ranking, comparison.ranking.metric or ""
     overlap = comparison.best.first.get("overlap")
     facts = ranking.setting, overlap and f"{overlap:,} also in training", wording.SOURCES.get(source or "")
-    heading(f"{ranking.study} on {ranking.dataset}", "; ".join(filter(None, facts)))
+    heading(f"{ranking.study} on {without_secrets(ranking.dataset)}", "; ".join(filter(None, facts)))
     leaders = _leaders(comparison)
     tests = comparison.tested.by_pipeline() if comparison.tested else []
     if comparison.best_tested and comparison.best_tested is not comparison.tested:
@@ -125,7 +125,8 @@ def _cells(line: Line, names: Names, scores: list[str]) -> list[object]:
     training = "" if line.first.get("trained_elsewhere") else f"{line.mean('fit_s'):.1f} s"
     costs = training, "" if latency is None else f"{wording.amount(latency)} ms"
     plugins = (names[line.first[axis]] for axis in AXES)
-    return [line.first["id"], *plugins, ranking, *certainty, *others, *costs, line.first.get("chosen"), line.elsewhere]
+    chosen = without_secrets(line.first.get("chosen") or "")
+    return [line.first["id"], *plugins, ranking, *certainty, *others, *costs, chosen, line.elsewhere]
 
 
 def _unanswered(lines: list[Line]) -> list[str]:
@@ -153,7 +154,7 @@ def _show_standings(each: Standings) -> None:
         ]
         for entry in entries
     )
-    table(["mean rank", "mean gap", "wins", "ties", "losses", *datasets, "pipeline"], rows)
+    table(["mean rank", "mean gap", "wins", "ties", "losses", *map(without_secrets, datasets), "pipeline"], rows)
     _say_more(len(entries), len(each.entries))
     _say([*names.legend(), EXPLANATION], "dim")
 
@@ -168,8 +169,9 @@ def _show_winners(compared: list[Comparison], sources: dict[tuple[str, str], str
     cautions = defaultdict(list)
     for number, each in enumerate(shown, 1):
         ranking, line = each.ranking, each.best_tested or each.best
-        source = sources[ranking.study, ranking.dataset]
-        place = ranking.study if several_studies else "", ranking.dataset, line.setting
+        dataset = without_secrets(ranking.dataset)
+        source = sources[ranking.study, dataset]
+        place = ranking.study if several_studies else "", dataset, line.setting
         score = ranking.metric, wording.score(line.score), wording.interval(line.mean("ci_low"), line.mean("ci_high"))
         name = names.pipeline(line.first) + (f" (from {line.elsewhere})" if line.elsewhere else "")
         rows.append([number, *place, *score, len(each.ties), name])

@@ -43,7 +43,7 @@ class Comparison:
 
     @property
     def ties(self) -> list[Line]:
-        return [line for line in self.ranking.lines if self.ranking.mark(line) == "tie"]
+        return [line for line in self.ranking.contenders if line is not self.best]
 
     @property
     def cheapest(self) -> Line | None:

@@ -1,20 +1,25 @@
 """An output folder. Records are the truth; the CSV files are rewritten from them, whole, under a lock."""
 
 import itertools
+import os
+import re
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import quote
 
 from benchbox._utils import ownership, spreadsheet
+from benchbox._utils.digests import digest
 from benchbox._utils.errors import BenchboxError, check_format, unknown
 from benchbox._utils.storage import locked, replacing
 from benchbox.pipeline.pipeline import AXES
 from benchbox.results import claims, leaderboard
-from benchbox.results.leaderboard import Row
+from benchbox.results.index import Index
+from benchbox.results.leaderboard import Listing, Row
 from benchbox.results.records import Identity, Record
 from benchbox.results.study_runs import StudyRun
 from benchbox.spec.redaction import without_secrets
@@ -22,6 +27,7 @@ from benchbox.spec.selectors import name_of
 
 _DAMAGED = (OSError, RuntimeError, ValueError, KeyError, EOFError, TypeError, AttributeError, zipfile.BadZipFile)
 _MAY_HOLD_SECRETS = ("dataset", *AXES, "chosen", "error", "warning", "measured", "note")
+_RECORD_NAME = re.compile(r"r[0-9a-f]{11}\.npz")
 _LOG_HEADING = "Benchbox log of row"
 _KEPT_VERDICT = "From an earlier run: the latest was a variation of the study."
 
@@ -63,6 +69,10 @@ class ResultsFolder:
         self._read: dict[str, tuple[object, Record]] = {}
         self._stored: dict[str, dict[str, str]] = {}
 
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self.path / ".benchbox-index")
+
     def check_own_files(self) -> None:
         """Refuse a folder in which writing results would replace a file of the user's."""
         ownership.check_replaceable(self.leaderboard, ownership.is_leaderboard, "a leaderboard")
@@ -81,7 +91,7 @@ class ResultsFolder:
                 with tempfile.TemporaryFile(dir=self.path / name) as probe:
                     probe.write(b"yes")
             with self._lock():
-                self._stored = {row["id"]: row for row in self.stored_rows()}
+                self._stored = {row["id"]: row for row in self._rows_without_records(self._listings())}
         except OSError as error:
             raise BenchboxError(
                 f"Cannot write results to {self.path}: {error.strerror}. Choose another --out."
@@ -178,13 +188,38 @@ class ResultsFolder:
 
     def records(self) -> list[Record]:
         """Read every record that is whole, in the leaderboard's order."""
-        found = []
-        for path in self.path.glob(f"records/r{'[0-9a-f]' * 11}.npz"):
-            if record := self._record_at(path):
-                found.append(record)
-            else:
-                self.note(f"{path} is damaged. Run that cell again to restore it.")
-        return sorted(found, key=leaderboard.rank_order)
+        return self._records(self._listings().values())
+
+    def records_of(self, study: StudyRun) -> list[Record]:
+        """Read the records that one run of a study made."""
+        return self._records(each for each in self._listings().values() if _is_of(study, each))
+
+    def record(self, row_id: str) -> Record:
+        """Read one row's record, without its class scores."""
+        if record := self._record_at(self.record_path(row_id)):
+            return record
+        raise BenchboxError(f"{self.record_path(row_id)} is missing or damaged. Run that cell again to restore it.")
+
+    def _records(self, listings: Iterable[Listing]) -> list[Record]:
+        ordered = sorted(listings, key=lambda each: each.order)
+        return [record for each in ordered if (record := self._record_at(self.record_path(each.row["id"])))]
+
+    def _listings(self) -> dict[str, Listing]:
+        """List every record that is whole, by its key in the index. Only those that have changed are opened."""
+        found = {}
+        for file in _record_files(self.path / "records"):
+            with suppress(FileNotFoundError):
+                key = f"{file.name} {_stamp(file)}"
+                if listing := self._index.find(key) or self._add_listing(key, Path(file)):
+                    found[key] = Listing._make(listing)
+        return found
+
+    def _add_listing(self, key: str, path: Path) -> Listing | None:
+        if not (record := self._record_at(path)):
+            self.note(f"{path} is damaged. Run that cell again to restore it.")
+            return None
+        listing = Listing.of(record)
+        return self._index.keep(key, listing, private=row_without_secrets(listing.row) != listing.row)
 
     def _record_at(self, path: Path) -> Record | None:
         """Read a record, unless it is unchanged since last time. Return None if it is absent or damaged."""
@@ -198,14 +233,16 @@ class ResultsFolder:
     def latest_records(self) -> list[Record]:
         """Read the records of each study's latest run, or raise `BenchboxError` if there are none."""
         runs = {name: study.run for name, study in self.studies().items()}
-        records = [record for record in self.records() if leaderboard.is_latest(record, runs)]
+        records = self._records(each for each in self._listings().values() if each.is_latest(runs))
         if not records:
             raise BenchboxError(f"There are no results in {self.path}. Make some with `benchbox run`, or pass --out.")
         return records
 
     def find(self, row: str, split: str = "test") -> Record:
         """Find a row by its id, the start of its id, or its model. Of a winner's two rows, `split` picks one."""
-        matches = [record for record in self.records() if row and record.id.startswith(row) and len(row) >= 4]
+        matches = self._records(
+            each for each in self._listings().values() if len(row) >= 4 and each.row["id"].startswith(row)
+        )
         latest = [] if matches else self.latest_records()
         matches += [record for record in latest if row in (record.identity.model, name_of(record.identity.model))]
         if len({replace(record.identity, split=split) for record in matches}) == 1:
@@ -229,29 +266,61 @@ class ResultsFolder:
         """Rewrite the leaderboard and the claims, and return them. Rows that have no record here are carried over."""
         self.check_own_files()
         with self._lock():
-            studies, records = self.studies(), self.records()
-            rows = leaderboard.leaderboard(records, {name: study.run for name, study in studies.items()})
-            recorded = {record.id for record in records}
-            kept = [row for row in self.stored_rows() if row["id"] not in recorded]
-            written = rows + [row | {"latest": False} if row["study"] in studies else row for row in kept]
-            self._write(self.leaderboard, leaderboard.columns(written), written)
-            verdicts = self._verdicts(studies, records)
-            self._write(self.claims, claims.COLUMNS, verdicts)
+            studies, listings = self.studies(), self._listings()
+            runs = {name: study.run for name, study in studies.items()}
+            rows = leaderboard.from_listings(listings.values(), runs, self.record, self._index.remembered)
+            kept: list[Row] = self._rows_without_records(listings)
+            kept = [row | {"latest": False} if row["study"] in studies else row for row in kept]
+            self._write_leaderboard(rows, kept, listings)
+            verdicts = self._verdicts(studies, listings)
+            with replacing(self.claims) as stream:
+                spreadsheet.write_rows(stream, claims.COLUMNS, map(row_without_secrets, verdicts))
+            self._index.save()
             return Published(rows, verdicts, carried_over=len(kept))
 
-    def _verdicts(self, studies: dict[str, StudyRun], records: list[Record]) -> list[Row]:
+    def _write_leaderboard(self, rows: list[Row], carried_over: list[Row], listings: dict[str, Listing]) -> None:
+        """Write the leaderboard, spelling only the lines that have changed."""
+        columns = leaderboard.columns(rows + carried_over)
+        layout, keys = digest(columns)[:12], {listing.row["id"]: key for key, listing in listings.items()}
+
+        def spelt(row: Row) -> str:
+            return spreadsheet.line(map(row_without_secrets(row).get, columns))
+
+        with replacing(self.leaderboard) as stream:
+            stream.write(spreadsheet.line(columns))
+            for row in rows:
+                key = f"{keys[row['id']]} {layout} {row['latest']} {row['p_vs_best']} {row.get('best_id')}"
+                stream.write(self._index.remembered(key, partial(spelt, row)))
+            stream.writelines(map(spelt, carried_over))
+        self._index.keep(self._leaderboard_key(), [row["id"] for row in rows + carried_over])
+
+    def _rows_without_records(self, listings: dict[str, Listing]) -> list[dict[str, str]]:
+        """Read the rows that only the leaderboard has. It is not opened if it is unchanged, and had none."""
+        recorded = {each.row["id"] for each in listings.values()}
+        written = self._index.find(self._leaderboard_key()) if self.leaderboard.exists() else []
+        if written is not None and recorded.issuperset(written):
+            return []
+        return [row for row in self.stored_rows() if row["id"] not in recorded]
+
+    def _leaderboard_key(self) -> str:
+        return f"{self.leaderboard.name} {_stamp(self.leaderboard)}"
+
+    def _verdicts(self, studies: dict[str, StudyRun], listings: dict[str, Listing]) -> list[Row]:
         stored = spreadsheet.read_rows(self.claims) if self.claims.exists() else []
         rows: list[Row] = [row for row in stored if row.get("study") not in studies]
         for name, source in self.verdict_runs().items():
-            verdicts = claims.verdicts(source, records_of(source, records))
+            if not source.claims:
+                continue
+            own = {key: each for key, each in listings.items() if _is_of(source, each)}
+            key = f"verdicts {digest(asdict(source), sorted(own))}"
+            verdicts = self._index.remembered(key, partial(self._judge, source, own.values()))
             if source.run != studies.get(name, source).run:
                 verdicts = [row | {"note": f"{_KEPT_VERDICT} {row['note']}".strip()} for row in verdicts]
             rows += verdicts
         return rows
 
-    def _write(self, path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
-        with replacing(path) as stream:
-            spreadsheet.write_rows(stream, columns, map(row_without_secrets, rows))
+    def _judge(self, study: StudyRun, listings: Iterable[Listing]) -> list[Row]:
+        return [row_without_secrets(row) for row in claims.verdicts(study, self._records(listings))]
 
     def _lock(self) -> AbstractContextManager[None]:
         return locked(self.path / "records" / ".lock")
@@ -267,6 +336,19 @@ def row_without_secrets(row: Row) -> Row:
     return row | {name: without_secrets(row[name]) for name in _MAY_HOLD_SECRETS if isinstance(row.get(name), str)}
 
 
-def _stamp(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_mtime_ns, status.st_size
+def _is_of(study: StudyRun, listing: Listing) -> bool:
+    return listing.run == study.run and listing.row["study"] == study.name
+
+
+def _record_files(folder: Path) -> list[os.DirEntry[str]]:
+    """List the files with the names of records. Making a `Path` for each would take longer than all else."""
+    if not folder.is_dir():
+        return []
+    with os.scandir(folder) as files:
+        return [file for file in files if _RECORD_NAME.fullmatch(file.name)]
+
+
+def _stamp(file: Path | os.DirEntry[str]) -> str:
+    """What changes whenever a file does. No program can set the time of the last change to its inode."""
+    status = file.stat()
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

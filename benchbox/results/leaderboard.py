@@ -1,9 +1,11 @@
 """Makes the leaderboard: a row for each record, with its intervals and its test against the best."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from benchbox._utils import statistics
 from benchbox._utils.digests import digest
 from benchbox._utils.statistics import Rivals, Score
+from benchbox._utils.storage import to_json
 from benchbox.results.records import Record
 
 FORMAT = 1
@@ -31,14 +34,47 @@ _TRAILING = (
 )
 
 
+class Listing(NamedTuple):
+    """What the leaderboard needs of a record, bar the influences for its test. JSON can hold it."""
+
+    row: Row
+    """The columns that depend on no other record."""
+    run: str
+    order: list[Any]
+    pipeline: str
+    """A key that it shares with its other seeds."""
+    merit: float | None
+    """None if it takes no part in the tests against the best."""
+    score_digest: str
+
+    @classmethod
+    def of(cls, record: Record) -> "Listing":
+        row, score = _row(record), record.score
+        merit = score.merit if score and row.get("ranked") is not False else None
+        fields = score and vars(score) | {"influence": hashlib.sha256(score.influence.tobytes()).hexdigest()}
+        score_digest = digest(row["comparable"], to_json(fields))
+        return cls(row, record.run, list(rank_order(record)), _pipeline_key(record), merit, score_digest)
+
+    def is_latest(self, latest_runs: Mapping[str, str]) -> bool:
+        return latest_runs.get(self.row["study"], self.run) == self.run
+
+
+Remember = Callable[[str, Callable[[], list[float]]], list[float]]
+"""Gives the p-values that were kept under a key, or else works them out with the function."""
+
+
 def by_pipeline(records: Iterable[Record]) -> list[list[Record]]:
     """Group the records of a run that differ only in their seed. A protocol's tested winners are one group."""
     groups = defaultdict(list)
     for record in records:
-        of = record.identity
-        pipeline = None if record.picked_on else of.pipeline
-        groups[record.run, of.study, of.task, of.dataset, record.protocol, of.split, of.shots, pipeline].append(record)
+        groups[record.run, _pipeline_key(record)].append(record)
     return list(groups.values())
+
+
+def _pipeline_key(record: Record) -> str:
+    of = record.identity
+    pipeline = None if record.picked_on else of.pipeline
+    return digest(of.study, of.task, of.dataset, record.protocol, of.split, of.shots, pipeline)
 
 
 def pooled(scored: Iterable[tuple[Record, Score]]) -> Score:
@@ -64,22 +100,34 @@ def _units(record: Record, score: Score) -> NDArray[Any]:
 
 def columns(rows: Iterable[Row]) -> list[str]:
     """List the leaderboard's columns: the fixed ones, and any other that a row fills."""
-    others = {name for row in rows for name, value in row.items() if value not in (None, "")}
-    return [*_LEADING, *sorted(others - {*_LEADING, *_TRAILING}), *_TRAILING]
+    rows = list(rows)
+    others = set().union(*rows) - {*_LEADING, *_TRAILING}
+    filled = (name for name in others if any(row.get(name) not in (None, "") for row in rows))
+    return [*_LEADING, *sorted(filled), *_TRAILING]
 
 
 def leaderboard(records: Iterable[Record], latest_runs: Mapping[str, str]) -> list[Row]:
     """Make a row for each record, best first within each study, dataset and split."""
-    ordered = sorted(records, key=rank_order)
-    tests = _against_best(sorted(ordered, key=lambda record: not is_latest(record, latest_runs)))
-    return [
-        _row(record) | {"p_vs_best": None, "latest": is_latest(record, latest_runs)} | tests.get(record.id, {})
-        for record in ordered
-    ]
+    by_id = {record.id: record for record in records}
+    return from_listings(map(Listing.of, by_id.values()), latest_runs, by_id.__getitem__, lambda _, work: work())
 
 
-def is_latest(record: Record, latest_runs: Mapping[str, str]) -> bool:
-    return latest_runs.get(record.identity.study, record.run) == record.run
+def from_listings(
+    listings: Iterable[Listing], latest_runs: Mapping[str, str], record_of: Callable[[str], Record], remember: Remember
+) -> list[Row]:
+    """Make the leaderboard, and ask for records only where the tests between them are not remembered."""
+    ordered = sorted(listings, key=lambda each: each.order)
+    rows = {each.row["id"]: {**each.row, "p_vs_best": None, "latest": each.is_latest(latest_runs)} for each in ordered}
+    latest_first = sorted(ordered, key=lambda each: not rows[each.row["id"]]["latest"])
+    for settings, pipelines in _contests(latest_first):
+        p_values = _p_values(pipelines, settings, record_of, remember)
+        winner = max(pipelines, key=lambda pipeline: fmean(pipeline[each].merit or 0 for each in settings))
+        for pipeline, p_value in zip(pipelines, p_values, strict=True):
+            # A pipeline that also ran with other seeds is a rival here, but has its own test where those count too.
+            if pipeline is not winner and len(pipeline) == len(settings):
+                for setting, listing in pipeline.items():
+                    rows[listing.row["id"]].update(p_vs_best=p_value, best_id=winner[setting].row["id"])
+    return list(rows.values())
 
 
 def rank_order(record: Record) -> tuple[Any, ...]:
@@ -90,18 +138,20 @@ def rank_order(record: Record) -> tuple[Any, ...]:
     return of.study, of.task, of.dataset, split, of.shots or 0, -merit, of.pipeline, of.seed
 
 
-def _against_best(records: list[Record]) -> dict[str, Row]:
-    """Test each pipeline's mean over its seeds, among all the pipelines that were scored alike for those seeds."""
-    groups = by_pipeline(record for record in records if record.score)
-    pipelines = [{_setting(record): record for record in group} for group in groups]
+def _contests(listings: list[Listing]) -> Iterable[tuple[list[str], list[dict[str, Listing]]]]:
+    """Give each set of settings that some pipeline ran with, and the two or more pipelines that ran with them all."""
+    pipelines: dict[object, dict[str, Listing]] = defaultdict(dict)
+    for each in listings:
+        if each.merit is not None:
+            pipelines[each.run, each.pipeline][each.row["comparable"]] = each
     having = defaultdict(list)
-    for pipeline in pipelines:
+    for pipeline in pipelines.values():
         for setting in pipeline:
             having[setting].append(pipeline)
-    tests: dict[str, Row] = {}
-    for settings in set(map(frozenset, pipelines)):
-        tests |= _paired_tests([each for each in having[next(iter(settings))] if settings <= each.keys()], settings)
-    return tests
+    for settings in set(map(frozenset, pipelines.values())):
+        rivals = [each for each in having[next(iter(settings))] if settings <= each.keys()]
+        if len(rivals) > 1:
+            yield sorted(settings), rivals
 
 
 def _setting(record: Record) -> str:
@@ -110,24 +160,21 @@ def _setting(record: Record) -> str:
     return "c" + digest(data, of.task, of.split, of.shots, of.seed, record.scored_rows, record.ranked_by)[:11]
 
 
-def _paired_tests(pipelines: list[dict[str, Record]], settings: frozenset[str]) -> dict[str, Row]:
-    """Test the pipelines against their best, and return the resulting columns by row id.
+def _p_values(
+    pipelines: list[dict[str, Listing]], settings: list[str], record_of: Callable[[str], Record], remember: Remember
+) -> list[float]:
+    """Test each pipeline's mean over its seeds against the best's. That depends on the scores alone, in any order."""
+    keys = ["".join([pipeline[setting].score_digest for setting in settings]) for pipeline in pipelines]
+    distinct = dict(zip(keys, pipelines, strict=True))
+    ordered = sorted(distinct)
 
-    A pipeline that also ran with other seeds is a rival here, but has its own test where those count too.
-    """
-    if len(pipelines) == 1:
-        return {}
-    shared = ([pipeline[setting] for setting in settings] for pipeline in pipelines)
-    scores = [pooled((record, record.score) for record in records if record.score) for records in shared]
-    winner = pipelines[int(np.argmax([score.merit for score in scores]))]
-    rivals = Rivals(scores)
-    tests = {}
-    for pipeline, score in zip(pipelines, scores, strict=True):
-        if pipeline is not winner and pipeline.keys() == settings:
-            p_value = rivals.p_value(score)
-            for setting, record in pipeline.items():
-                tests[record.id] = {"p_vs_best": p_value, "best_id": winner[setting].id}
-    return tests
+    def work_out() -> list[float]:
+        groups = ([record_of(distinct[key][setting].row["id"]) for setting in settings] for key in ordered)
+        scores = [pooled((record, record.score) for record in records if record.score) for records in groups]
+        return list(map(Rivals(scores).p_value, scores))
+
+    p_values = dict(zip(ordered, remember(f"tests {digest(ordered)}", work_out), strict=True))
+    return [p_values[key] for key in keys]
 
 
 def measures(record: Record) -> Row:

@@ -75,7 +75,7 @@ class Line:
         notes = (row["note"] for row in self.rows if row.get("note"))
         return [re.sub(r"^It\b", "The winner", note) for note in islice(notes, 1)]
 
-    @property
+    @cached_property
     def is_ranked(self) -> bool:
         """False if its score cannot be set against others, as when it had trained on the scored rows."""
         return all(row.get("ranked") is not False for row in self.rows)
@@ -103,7 +103,7 @@ class Ranking:
         """The lines that compete. Any others come after them."""
         return [line for line in self.lines if line.is_ranked]
 
-    @property
+    @cached_property
     def contenders(self) -> list[Line]:
         """The best line, and those that tie with it."""
         return [line for line in self.lines if self.mark(line) in ("best", "tie")]
@@ -180,7 +180,7 @@ def best_first(lines: Iterable[Line]) -> list[Line]:
 
 
 def pipeline_of(row: Row) -> tuple[str, ...]:
-    return tuple(row[axis] for axis in AXES)
+    return tuple(map(row.__getitem__, AXES))
 
 
 def rankings(rows: list[Row]) -> list[Ranking]:

@@ -83,7 +83,7 @@ def standings(comparisons: Iterable[Comparison]) -> list[Standings]:
             groups[ranking.study, task, ranking.metric, ranking.split, ranking.protocol][ranking.dataset] = ranking
     found = []
     for (study, task, metric, split, _), rankings in groups.items():
-        if len(pipelines := _pipelines(rankings)) > 1:
+        if len(rankings) > 1 and len(pipelines := _pipelines(rankings)) > 1:
             datasets = [name for name in rankings if any(name in lines for lines in pipelines)]
             merits = {name: sorted(lines[name].merit for lines in pipelines if name in lines) for name in datasets}
             entries = sorted((_entry(lines, rankings, merits) for lines in pipelines), key=_order)
