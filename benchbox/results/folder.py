@@ -215,7 +215,8 @@ class ResultsFolder:
         return found
 
     def _add_listing(self, key: str, path: Path) -> Listing | None:
-        if not (record := self._record_at(path)):
+        record = self._record_at(path)
+        if not record or record.id != path.stem:
             self.note(f"{path} is damaged. Run that cell again to restore it.")
             return None
         listing = Listing.of(record)

@@ -5,12 +5,12 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from test_answers import record
 
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.leaderboard import leaderboard
 from benchbox.results.records import Record
 from benchbox.results.study_runs import DatasetInfo, StudyRun
+from invented_records import record
 
 
 def started(path, run):
