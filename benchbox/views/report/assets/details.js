@@ -107,14 +107,14 @@ function classLine({ index, support, calls, hits, takenFor }, names) {
   const never = calls ? [] : [" ", element("span", { className: "badge warning" }, "never predicted")];
   const name = [
     element("div", {}, element("bdi", {}, breakable(names[index])), never),
-    errors && element("small", {}, breakable(`taken for ${errors}`)),
+    errors && element("small", {}, `taken for ${errors}`),
   ];
   return [name, ratio(2 * hits, support + calls), ratio(hits, calls), ratio(hits, support), count(support)];
 }
 
 function confusion(given) {
   const [names, classes] = [[...data.classes[given.classes], "(no answer)"], given.lines.map(readClass)];
-  const pairs = given.pairs.map(([actual, called, rows]) => [breakable(`${names[actual]} → ${names[called]}`), count(rows)]);
+  const pairs = given.pairs.map(([actual, called, rows]) => [`${names[actual]} → ${names[called]}`, count(rows)]);
   const part = classes.length < given.total ? `The ${count(classes.length)} worst of ${count(given.total)} classes` : "Classes, worst first";
   const lines = classes.map((each) => classLine(each, names));
   const halves = element(
