@@ -9,12 +9,17 @@ if TYPE_CHECKING:
     from benchbox._utils.errors import check_format
     from benchbox.cli.console import err, heading, out, showing_progress, table
     from benchbox.cli.options import RESULTS, Out, Plugins
-    from benchbox.data.labels import GROUPS_FORMAT, regrouped
+    from benchbox.data.labels import GROUPS_FORMAT, regrouped, spelt_as
+    from benchbox.data.readers import stream_tables
+    from benchbox.data.readers.options import fold
+    from benchbox.pipeline.saved import read_description
+    from benchbox.pipeline.trained_on import was_trained_on
     from benchbox.registry.discovery import Registry
     from benchbox.registry.resolving import resolve_one
     from benchbox.results.folder import ResultsFolder
     from benchbox.results.records import Record
     from benchbox.spec.redaction import without_secrets
+    from benchbox.spec.selectors import Selector, read_value, write_value
     from benchbox.study.single import fit_once, load_table
     from benchbox.views.report import write_report
     from benchbox.views.report.figures import as_svg
@@ -27,32 +32,41 @@ __all__ = [
     "Record",
     "Registry",
     "ResultsFolder",
+    "Selector",
     "as_svg",
     "charts",
     "check_format",
     "digest",
     "err",
     "fit_once",
+    "fold",
     "heading",
     "load_table",
     "out",
     "ownership",
+    "read_description",
+    "read_value",
     "regrouped",
     "resolve_one",
     "showing_progress",
+    "spelt_as",
     "spreadsheet",
     "storage",
+    "stream_tables",
     "table",
+    "was_trained_on",
     "without_secrets",
     "wording",
     "write_report",
+    "write_value",
 ]
 
 _MODULES = ("charts", "ownership", "spreadsheet", "storage", "wording")
 _HOMES = {
     **dict.fromkeys(["err", "heading", "out", "showing_progress", "table"], "cli.console"),
     **dict.fromkeys(["RESULTS", "Out", "Plugins"], "cli.options"),
-    **dict.fromkeys(["GROUPS_FORMAT", "regrouped"], "data.labels"),
+    **dict.fromkeys(["GROUPS_FORMAT", "regrouped", "spelt_as"], "data.labels"),
+    **dict.fromkeys(["Selector", "read_value", "write_value"], "spec.selectors"),
     **dict.fromkeys(["fit_once", "load_table"], "study.single"),
     "Record": "results.records",
     "Registry": "registry.discovery",
@@ -60,7 +74,11 @@ _HOMES = {
     "as_svg": "views.report.figures",
     "check_format": "_utils.errors",
     "digest": "_utils.digests",
+    "fold": "data.readers.options",
+    "read_description": "pipeline.saved",
     "resolve_one": "registry.resolving",
+    "stream_tables": "data.readers",
+    "was_trained_on": "pipeline.trained_on",
     "without_secrets": "spec.redaction",
     "write_report": "views.report",
 }

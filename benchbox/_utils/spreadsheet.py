@@ -51,6 +51,11 @@ def read_header(path: Path) -> list[str]:
     return [name.strip(' "') for name in first.split(_separator(first))]
 
 
+def unguarded(cell: str) -> str:
+    """Take away the apostrophe that `write_rows` puts before what a spreadsheet would run as a formula."""
+    return cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell
+
+
 def number(cell: str) -> float | None:
     """Return the cell's number, or None unless it holds a finite one."""
     try:
@@ -96,7 +101,7 @@ def _needs_guard(text: str) -> bool:
 def _restored(cell: str, separator: str) -> str:
     if separator != "," and _DECIMAL_COMMA.fullmatch(cell):
         return cell.replace(",", ".")
-    return cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell
+    return unguarded(cell)
 
 
 def _contents(path: Path) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchbox._utils.folds import Rows
+from benchbox._utils.spreadsheet import unguarded
 from benchbox.data.table import Table
 
 FILE = "trained-on.npy"
@@ -22,7 +23,9 @@ def was_trained_on(export: Path, texts: Sequence[str]) -> NDArray[np.bool_] | No
     """Mark the texts that an export trained on, or return None if it does not record them."""
     if not (export / FILE).exists():
         return None
-    return np.isin(_hashes(texts), np.load(export / FILE))
+    known = np.load(export / FILE)
+    # A file that Benchbox wrote has an apostrophe before a text such as `@help`.
+    return np.isin(_hashes(texts), known) | np.isin(_hashes(list(map(unguarded, texts))), known)
 
 
 def _hashes(texts: Sequence[str]) -> NDArray[np.uint64]:

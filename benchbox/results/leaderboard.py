@@ -14,6 +14,7 @@ from benchbox._utils import statistics
 from benchbox._utils.digests import digest
 from benchbox._utils.statistics import Rivals, Score
 from benchbox._utils.storage import to_json
+from benchbox.results import leaks
 from benchbox.results.records import Record
 
 FORMAT = 1
@@ -133,7 +134,7 @@ def from_listings(
 def rank_order(record: Record) -> tuple[Any, ...]:
     """The sort key of the leaderboard. Ties go by name, so the order of the flags decides nothing."""
     of = record.identity
-    merit = record.score.merit if record.score else -np.inf
+    merit = record.score.merit if record.score and leaks.is_ranked(record) else -np.inf
     split = of.split != "validation", of.split == "test", of.split
     return of.study, of.task, of.dataset, split, of.shots or 0, -merit, of.pipeline, of.seed
 
@@ -179,7 +180,7 @@ def _p_values(
 
 def measures(record: Record) -> Row:
     """Return the columns that come from a record's result alone."""
-    row = dict(record.result.columns)
+    row = record.result.columns | leaks.columns(record)
     metric = record.ranked_by
     for name, score in record.scores.items():
         row |= {name: score.value} | dict(zip((f"{name}_low", f"{name}_high"), score.interval, strict=True))
