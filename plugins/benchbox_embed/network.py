@@ -132,7 +132,7 @@ class Network:
 def _load(source: Source, options: dict[str, str]) -> Any:
     folder = source.files()
     may_fetch_code = source.trust_remote_code and not benchbox.offline()  # It may lie in another repository.
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)  # For weights that the files lack, such as a pooler's.
