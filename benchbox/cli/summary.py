@@ -1,8 +1,8 @@
 """What `benchbox run` prints when it ends, or instead of starting."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, groupby
 from pathlib import Path
 from shlex import quote
 
@@ -14,7 +14,8 @@ from benchbox.results.comparisons import Comparison, comparisons
 from benchbox.results.leaderboard import Row
 from benchbox.results.names import Names
 from benchbox.results.rankings import Line
-from benchbox.results.standings import EXPLANATION, Standings, standings
+from benchbox.results.standings import EXPLANATION, Entry, Standings, standings
+from benchbox.results.study_runs import StudyRun
 from benchbox.spec.declarations import Task
 from benchbox.spec.redaction import without_secrets
 from benchbox.spec.selectors import name_of
@@ -29,7 +30,7 @@ _MOST_RIVALS = 3
 _MOST_WINNERS = 16
 _MOST_DATASET_COLUMNS = 7
 _MOST_CLAIMS = 14
-_MOST_REMARKS = 8
+_MOST_REMARKS = 6
 _AGREEING = ("reproduced", "met", "consistent")
 
 
@@ -53,21 +54,41 @@ def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:
     """Print the answer, the leaders, the verdicts, any trouble, and what to do next."""
     own_ids = {row["id"] for row in finished.rows}
     compared = comparisons([row for row in finished.all_rows if row["id"] in own_ids], finished.all_rows)
-    sources = {(study.name, name): info.source for study in finished.studies for name, info in study.datasets.items()}
-    for each in standings(compared):
-        _show_standings(each)
-    if len(compared) > _MOST_COMPARISONS:
-        _show_winners(compared, sources)
-    else:
-        shown = {task.name: task.shown for task in tasks}
-        for each in compared:
-            source = sources[each.ranking.study, without_secrets(each.ranking.dataset)]
-            _show_comparison(each, source, shown[each.best.first["task"]])
+    _show_answers(compared, finished.studies, tasks)
     _show_claims(finished.claims)
     _show_trouble(finished.rows, folder)
     out.print()
     for sentence in _closing(finished, compared, folder):
         out.print(sentence, soft_wrap=True)
+
+
+def _show_answers(compared: list[Comparison], studies: list[StudyRun], tasks: list[Task]) -> None:
+    """Say who won. The more there is to say, the fewer tables there are. One set of short names serves them all."""
+    sources = {(study.name, name): info.source for study in studies for name, info in study.datasets.items()}
+    across = standings(compared)
+    entries = [_leading_entries(each) if len(studies) == 1 else each.entries[:1] for each in across]
+    in_detail = len(compared) <= _MOST_COMPARISONS
+    lines = [[*_leaders(each), *_tests(each)] if in_detail else [each.best] for each in compared[:_MOST_WINNERS]]
+    named = [*chain(*lines), *(line for entry in chain(*entries) for line in entry.lines.values())]
+    names = Names.of(row for line in named for row in line.rows)
+
+    def source_of(comparison: Comparison) -> str | None:
+        return sources[comparison.ranking.study, without_secrets(comparison.ranking.dataset)]
+
+    if len(studies) == 1:
+        for each, leading in zip(across, entries, strict=True):
+            _show_standings(each, leading, names)
+    if in_detail:
+        also_shown = {task.name: task.shown for task in tasks}
+        for comparison in compared:
+            _show_comparison(comparison, source_of(comparison), also_shown[comparison.best.first["task"]], names)
+    else:
+        _show_winners(compared, source_of, names)
+    if len(studies) > 1:
+        _say(f"{each.study}: {each.answer(names)}" for each in across)
+    _say([*names.legend(), *([EXPLANATION] if across else [])], "dim")
+    if any(each.ties for each in compared):
+        _say(["A tie is not significantly worse than the best, in a paired test at 5%."], "dim")
 
 
 def _say(sentences: Iterable[str], style: str = "") -> None:
@@ -80,20 +101,12 @@ def _say_more(shown: int, offered: int, where: str = "the report") -> None:
         _say([f"and {offered - shown:,} more, in {where}"], "dim")
 
 
-def _selectors(lines: Iterable[Line]) -> list[str]:
-    return [row[axis] for line in lines for row in line.rows for axis in AXES]
-
-
-def _show_comparison(comparison: Comparison, source: str | None, shown: Sequence[str]) -> None:
+def _show_comparison(comparison: Comparison, source: str | None, shown: Sequence[str], names: Names) -> None:
     ranking, metric = comparison.ranking, comparison.ranking.metric or ""
     overlap = comparison.best.first.get("overlap")
     facts = ranking.setting, overlap and f"{overlap:,} also in training", wording.SOURCES.get(source or "")
     heading(f"{ranking.study} on {without_secrets(ranking.dataset)}", "; ".join(filter(None, facts)))
-    leaders = _leaders(comparison)
-    tests = comparison.tested.by_pipeline() if comparison.tested else []
-    if comparison.best_tested and comparison.best_tested is not comparison.tested:
-        tests.insert(0, comparison.best_tested)
-    names = Names(_selectors([*leaders, *tests]))
+    leaders, tests = _leaders(comparison), _tests(comparison)
     _say(comparison.answer(names))
     _say(comparison.cautions, "yellow")
     out.print()
@@ -104,9 +117,7 @@ def _show_comparison(comparison: Comparison, source: str | None, shown: Sequence
         ([mark, *_cells(line, names, scores)] for mark, line in marked),
     )
     _say_more(len(leaders), len(ranking.lines))
-    _say([*names.legend(), *_unanswered([*leaders, *tests])], "dim")
-    if comparison.ties:
-        _say(["A tie is not significantly worse than the best, in a paired test at 5%."], "dim")
+    _say(_unanswered([*leaders, *tests]), "yellow")
 
 
 def _leaders(comparison: Comparison) -> list[Line]:
@@ -116,6 +127,13 @@ def _leaders(comparison: Comparison) -> list[Line]:
     rivals = [line for line in lines if line.elsewhere and line.merit > own[0].merit][:_MOST_RIVALS]
     picked = {id(line) for line in (*own, *rivals, comparison.runner_up, comparison.cheapest)}
     return [line for line in lines if id(line) in picked]
+
+
+def _tests(comparison: Comparison) -> list[Line]:
+    """List the best pipeline's test and this run's, with a line for each pipeline."""
+    own = comparison.tested.by_pipeline() if comparison.tested else []
+    earlier = comparison.best_tested
+    return [earlier, *own] if earlier and earlier is not comparison.tested else own
 
 
 def _cells(line: Line, names: Names, scores: list[str]) -> list[object]:
@@ -137,13 +155,15 @@ def _unanswered(lines: list[Line]) -> list[str]:
     ]
 
 
-def _show_standings(each: Standings) -> None:
-    scored = f"{wording.title(each.metric)} on {each.split} rows"
-    heading(f"{each.study} across {len(each.datasets)} datasets", f"{each.task}; {scored}")
+def _leading_entries(each: Standings) -> list[Entry]:
     own = [entry for entry in each.entries if not entry.elsewhere][:_MOST_LEADERS]
     picked = {id(entry) for entry in (*own, *each.entries[:_MOST_RIVALS])}
-    entries = [entry for entry in each.entries if id(entry) in picked]
-    names = Names(_selectors(line for entry in entries for line in entry.lines.values()))
+    return [entry for entry in each.entries if id(entry) in picked]
+
+
+def _show_standings(each: Standings, entries: list[Entry], names: Names) -> None:
+    scored = f"{wording.title(each.metric)} on {each.split} rows"
+    heading(f"{each.study} across {len(each.datasets)} datasets", f"{each.task}; {scored}")
     _say([each.answer(names)])
     datasets = each.datasets if len(each.datasets) <= _MOST_DATASET_COLUMNS else []
     rows = (
@@ -156,22 +176,19 @@ def _show_standings(each: Standings) -> None:
     )
     table(["mean rank", "mean gap", "wins", "ties", "losses", *map(without_secrets, datasets), "pipeline"], rows)
     _say_more(len(entries), len(each.entries))
-    _say([*names.legend(), EXPLANATION], "dim")
 
 
-def _show_winners(compared: list[Comparison], sources: dict[tuple[str, str], str | None]) -> None:
+def _show_winners(compared: list[Comparison], source_of: Callable[[Comparison], str | None], names: Names) -> None:
     """Give each comparison a line. A caution that several share is said once, with their numbers."""
     heading("The best pipelines")
     shown = compared[:_MOST_WINNERS]
-    names = Names(_selectors(each.best for each in shown))
     several_studies = len({each.ranking.study for each in shown}) > 1
     rows = []
     cautions = defaultdict(list)
     for number, each in enumerate(shown, 1):
         ranking, line = each.ranking, each.best_tested or each.best
-        dataset = without_secrets(ranking.dataset)
-        source = sources[ranking.study, dataset]
-        place = ranking.study if several_studies else "", dataset, line.setting
+        source = source_of(each)
+        place = ranking.study if several_studies else "", without_secrets(ranking.dataset), line.setting
         score = ranking.metric, wording.score(line.score), wording.interval(line.mean("ci_low"), line.mean("ci_high"))
         name = names.pipeline(line.first) + (f" (from {line.elsewhere})" if line.elsewhere else "")
         rows.append([number, *place, *score, len(each.ties), name])
@@ -180,7 +197,6 @@ def _show_winners(compared: list[Comparison], sources: dict[tuple[str, str], str
                 cautions[caution].append(str(number))
     table(["", "study", "dataset", "scored on", "metric", "score", "95% interval", "ties", "pipeline"], rows)
     _say_more(len(shown), len(compared))
-    _say(names.legend(), "dim")
     urgent = {caution for each in shown for caution in each.flaws}
     ordered = sorted(cautions, key=lambda caution: (caution not in urgent, -len(cautions[caution])))
     _say((f"{', '.join(cautions[caution])}: {caution}" for caution in ordered[:_MOST_REMARKS]), "yellow")
@@ -188,17 +204,22 @@ def _show_winners(compared: list[Comparison], sources: dict[tuple[str, str], str
 
 
 def _show_claims(claims: list[Row]) -> None:
-    """Count each study's verdicts, and list them. If they are many, list only the first that do not agree."""
+    """Count each study's verdicts, and list them. If they are many, list only some that do not agree."""
     studies = {study: list(group) for study, group in groupby(claims, lambda claim: claim["study"])}
     judged = {study: group for study, group in studies.items() if {each["verdict"] for each in group} != {"not run"}}
-    is_short = sum(map(len, judged.values())) <= _MOST_CLAIMS
-    for study, group in judged.items():
-        counts = ", ".join(f"{count} {name}" for name, count in Counter(each["verdict"] for each in group).items())
-        heading(f"{study}: published against measured", counts)
-        doubtful = [each for each in group if each["verdict"] not in _AGREEING]
-        doubtful.sort(key=lambda claim: claim["verdict"] in ("unclear", "not run"))
-        if listed := group if is_short else doubtful[: _MOST_CLAIMS // len(judged)]:
+    if judged:
+        heading("Claims: published against measured")
+        for study, group in judged.items():
+            counts = Counter(each["verdict"] for each in group).most_common()
+            _say([f"{study}: {', '.join(f'{count} {verdict}' for verdict, count in counts)}"])
+        listed = every = list(chain(*judged.values()))
+        if len(every) > _MOST_CLAIMS:
+            doubtful = (each for each in every if each["verdict"] not in _AGREEING)
+            room = _MOST_CLAIMS if len(judged) == 1 else _MOST_REMARKS
+            listed = sorted(doubtful, key=lambda claim: claim["verdict"] in ("unclear", "not run"))[:room]
+        if listed:
             table(["verdict", "claim", "published", "measured", "note"], map(_claim_cells, listed))
+        _say_more(len(listed), len(every), "claims.csv and the report")
     not_run = defaultdict(list)
     for study, group in studies.items():
         if study not in judged:

@@ -11,9 +11,7 @@ from statistics import fmean, stdev
 from benchbox._utils.statistics import SIGNIFICANCE
 from benchbox.pipeline.pipeline import AXES
 from benchbox.results.leaderboard import Row
-from benchbox.spec.selectors import Selector, name_of
-
-_SHORT = 30
+from benchbox.spec.selectors import name_of
 
 
 @dataclass(frozen=True)
@@ -194,25 +192,3 @@ def rankings(rows: list[Row]) -> list[Ranking]:
         Ranking(study, dataset, split, protocol, best_first(map(Line, table.values())))
         for (study, dataset, split, protocol, _), table in tables.items()
     ]
-
-
-def shortened(selectors: Iterable[str]) -> dict[str, str]:
-    """Map each selector to a short form, with only the options that tell it from others of its name."""
-    namesakes: dict[str, dict[str, Selector]] = defaultdict(dict)
-    for text in set(selectors):
-        selector = Selector.parse(text)
-        namesakes[selector.name][text] = selector
-    short = {}
-    for name, group in namesakes.items():
-        keys = {key for each in group.values() for key in each.options}
-        varying = {key for key in keys if len({each.options.get(key) for each in group.values()}) > 1}
-        told_by_model = len({tuple(each.wrapped()) for each in group.values()}) == len(group)
-        for text, each in group.items():
-            options = {key: value for key, value in each.options.items() if key in varying}
-            if len(text) <= _SHORT:
-                short[text] = text
-            elif told_by_model and each.wrapped():
-                short[text] = f"{name}({', '.join(each.wrapped())})"
-            else:
-                short[text] = str(Selector(name, options))
-    return short

@@ -159,8 +159,8 @@ def test_a_worse_run_on_the_same_data_by_another_path_names_the_better_row(proje
     shown = project(
         "run", "-d", project.folder / data, "--protocol", "holdout", "-m", "majority", "-m", "random"
     ).stdout
-    assert f"judged against {better['id']}" in shown
-    assert not any(line.startswith("  best") for line in shown.splitlines())
+    assert "The best pipeline is raw · tfidf · svm, from an earlier run." in shown
+    assert [line.split()[1] for line in shown.splitlines() if line.startswith("  best")] == [better["id"]]
     assert f"Row {better['id']} is significantly better" in project("export", "model").stderr
 
 
