@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 PEERS, BIN = Path(__file__).parent / "peers", Path(sys.executable).parent
+CROWD = Path(__file__).parents[1] / "tests/tools/crowded_folder.py"
 GRID = [
     "-p",
     "raw",
@@ -82,6 +83,25 @@ def expected():
 def test_cached_grid(race, folder, side):
     printed = race("cached grid", side, lambda: command(folder, COMMANDS[side]), rounds=5, warmup_rounds=1)
     assert len(accuracies(folder, side, printed)) == 12
+
+
+@pytest.mark.parametrize("side", ["benchbox", "benchopt --help"])
+def test_cached_grid_with_42_classes(race, folder, corpus, side):
+    texts, labels = corpus("huffpost[text=headline]", "text", "label")
+    pd.DataFrame({"text": texts, "label": labels}).sample(40_000, random_state=0).to_csv(folder / "42.csv", index=False)
+    ours = [BIN / "benchbox", "run", "-d", "42.csv", *GRID, "--out", "results-42"]
+    arguments = ours if side == "benchbox" else [BIN / "benchopt", "--help"]
+    assert race("cached grid, 42 classes", side, lambda: command(folder, arguments), rounds=9, warmup_rounds=1)
+
+
+@pytest.mark.parametrize("rows", [0, 5_000])
+def test_cached_run_in_a_crowded_folder(race, folder, rows):
+    """The other rows are all comparable with the run's own, which is the slowest case."""
+    arguments = [BIN / "benchbox", "run", "-d", "sample", "--out", f"crowded-{rows}"]
+    command(folder, arguments)
+    command(folder, [sys.executable, CROWD, f"crowded-{rows}", str(rows)])
+    assert race("cached run", f"{rows:,} other rows", lambda: command(folder, arguments), rounds=9, warmup_rounds=1)
+    assert len(pd.read_csv(folder / f"crowded-{rows}/leaderboard.csv")) > rows
 
 
 @pytest.mark.parametrize("side", ["benchbox", "benchopt --help"])

@@ -24,7 +24,7 @@ from benchbox.study.runner import Finished
 
 # The summary should fit a screen. The report and the CSV files have everything.
 _MOST_COMPARISONS = 2
-"""With more, each gets one line and no table."""
+"""With more, or with a table across datasets, each gets one line."""
 _MOST_LEADERS = 12
 _MOST_RIVALS = 3
 _MOST_WINNERS = 16
@@ -67,7 +67,7 @@ def _show_answers(compared: list[Comparison], studies: list[StudyRun], tasks: li
     sources = {(study.name, name): info.source for study in studies for name, info in study.datasets.items()}
     across = standings(compared)
     entries = [_leading_entries(each) if len(studies) == 1 else each.entries[:1] for each in across]
-    in_detail = len(compared) <= _MOST_COMPARISONS
+    in_detail = len(compared) <= _MOST_COMPARISONS and not across
     lines = [[*_leaders(each), *_tests(each)] if in_detail else [each.best] for each in compared[:_MOST_WINNERS]]
     named = [*chain(*lines), *(line for entry in chain(*entries) for line in entry.lines.values())]
     names = Names.of(row for line in named for row in line.rows)
@@ -191,11 +191,11 @@ def _show_winners(compared: list[Comparison], source_of: Callable[[Comparison], 
         place = ranking.study if several_studies else "", without_secrets(ranking.dataset), line.setting
         score = ranking.metric, wording.score(line.score), wording.interval(line.mean("ci_low"), line.mean("ci_high"))
         name = names.pipeline(line.first) + (f" (from {line.elsewhere})" if line.elsewhere else "")
-        rows.append([number, *place, *score, len(each.ties), name])
+        rows.append([number, line.first["id"], *place, *score, len(each.ties), name])
         for caution in [wording.SOURCES.get(source or ""), *(each.cautions if source != "sample" else ())]:
             if caution:
                 cautions[caution].append(str(number))
-    table(["", "study", "dataset", "scored on", "metric", "score", "95% interval", "ties", "pipeline"], rows)
+    table(["", "id", "study", "dataset", "scored on", "metric", "score", "95% interval", "ties", "pipeline"], rows)
     _say_more(len(shown), len(compared))
     urgent = {caution for each in shown for caution in each.flaws}
     ordered = sorted(cautions, key=lambda caution: (caution not in urgent, -len(cautions[caution])))

@@ -26,6 +26,7 @@ from benchbox.registry.inputs import InputChecker, Inputs, Scope, observing, wit
 
 FORMAT = 2
 DEFAULT_LIMIT = "10GB"
+_TIDY_SECONDS = 3600
 _KEY = re.compile("[0-9a-f]{32}")
 
 
@@ -38,6 +39,7 @@ class Usage:
     last_used: float
     spent: bool
     """It has expired, or was never finished."""
+    expires: float | None = None
 
 
 class _Manifest(TypedDict):
@@ -107,6 +109,7 @@ class Cache:
         draft = self.root / key / "draft"
         draft.parent.mkdir(parents=True, exist_ok=True)
         with locked(draft.parent / "lock"):
+            self._tidied.unlink(missing_ok=True)
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             try:
@@ -132,6 +135,7 @@ class Cache:
             "expires": facts.get("expires") if expires is None else expires,
             "observed": observed,
         }
+        self._tidied.unlink(missing_ok=True)
         return _entry(folder, _write_manifest(folder, manifest))
 
     @contextmanager
@@ -148,8 +152,18 @@ class Cache:
             yield
 
     def _tidy(self) -> None:
+        """Prune, unless nothing has been stored or has expired since the last time: it reads every manifest."""
+        with suppress(OSError, ValueError):
+            limit, until = map(float, self._tidied.read_text().split())
+            if limit <= self.limit and time.time() < until:
+                return
         with suppress(BenchboxError, OSError):
             self.prune(self.limit)
+
+    @property
+    def _tidied(self) -> Path:
+        """A note of the last pruning's limit, and of when the next is due. Storing anything removes it."""
+        return self.root / "benchbox-tidied"
 
     def usage(self) -> list[Usage]:
         return [_usage(folder) for key in self._key_folders() for folder in key.glob("*/")]
@@ -176,6 +190,10 @@ class Cache:
                 for key in self._key_folders():
                     if not any(key.glob("*/")):
                         shutil.rmtree(key, ignore_errors=True)
+                expiries = (entry.expires for entry in entries if entry.expires and not entry.spent)
+                if limit:
+                    with suppress(OSError):  # The disk may be full.
+                        self._tidied.write_text(f"{limit} {min([time.time() + _TIDY_SECONDS, *expiries])}")
                 return removed
         except BlockingIOError:
             raise BenchboxError("A run is using the cache. Try again when it has ended.") from None
@@ -189,7 +207,9 @@ def _entry(folder: Path, manifest: _Manifest) -> Entry:
 def _usage(folder: Path) -> Usage:
     with suppress(OSError, ValueError):
         manifest = _read_manifest(folder)
-        return Usage(folder, manifest["size"], (folder / "manifest").stat().st_mtime, _expired(manifest))
+        return Usage(
+            folder, manifest["size"], (folder / "manifest").stat().st_mtime, _expired(manifest), manifest["expires"]
+        )
     size = 0
     for file in folder.rglob("*"):
         with suppress(OSError):  # A run may be at work on it.

@@ -77,6 +77,27 @@ def test_the_cache_is_not_cleared_under_a_run(rig):
     rig.finish(run)
 
 
+def test_the_cache_is_searched_again_only_after_a_change_an_expiry_or_a_lower_limit(monkeypatch):
+    searches, usage, now = [], Cache.usage, time.time()
+    monkeypatch.setattr(Cache, "usage", lambda cache: searches.append(1) or usage(cache))
+
+    def is_searched(**options):
+        searches.clear()
+        with Cache(**options).in_use():
+            pass
+        return bool(searches)
+
+    store("old", used=1)
+    assert [is_searched(), is_searched()] == [True, False]
+    store("expired", expires=now + 60)
+    assert [is_searched(), is_searched()] == [True, False]
+    monkeypatch.setattr(time, "time", lambda: now + 61)
+    assert is_searched()
+    assert keys() == ["old"]
+    assert is_searched(limit=10)
+    assert keys() == []
+
+
 def test_even_an_interrupted_run_removes_expired_entries():
     store("expired", expires=1)
     store("kept")
