@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from benchbox.results.unfinished import Attempt, study_names
 from benchbox.spec.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study, Task
 from benchbox.spec.selectors import name_of
 from benchbox.study.launch import Settings, launch
-from benchbox.study.request import Request
+from benchbox.study.request import Request, read_budget
 from benchbox.views.report import write_report
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def run(
     task: str | None = None,
     protocol: str | None = None,
     seed: int | Iterable[int] | None = None,
+    budget: str | float | timedelta | None = None,
     name: str | None = None,
     quick: bool = False,
     strict: bool = False,
@@ -51,6 +53,7 @@ def run(
     Each kind of plugin takes one item, a list, or a dict from names to items. An item is a selector, a declaration,
     or a plain object: a DataFrame, a function or an estimator. `metrics` adds columns, and `metric` ranks the rows.
     Without `task`, the labels and the models decide it.
+    A `budget`, such as "15m" or a number of seconds, is spent on finding the best pipeline.
     A cell that fails is a row that says so; bad input raises `BenchboxError`. The verdicts are in `attrs["claims"]`.
     """
     attempt = Attempt(out, study_names(_typed_names(studies), all, name))
@@ -73,6 +76,7 @@ def run(
         name=name,
         quick=quick,
         strict=strict,
+        budget=read_budget(budget),
     )
     settings = Settings(out=out, jobs=jobs, timeout=timeout, memory=memory, fresh=fresh, scheduler=scheduler)
     finished = launch(request, settings, registry, Observer(), attempt, write_report)

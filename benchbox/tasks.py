@@ -16,6 +16,7 @@ from benchbox.pipeline.class_scores import (
 )
 from benchbox.pipeline.evaluator import (
     Balance,
+    Blender,
     Confusion,
     Curve,
     Details,
@@ -32,6 +33,7 @@ from benchbox.pipeline.evaluator import (
 from benchbox.pipeline.metrics import KEPT_CLASSES
 from benchbox.pipeline.operating import Decider, Promise
 from benchbox.pipeline.pipeline import Cleaner, Pipeline, Recipe, Transformer, averages, mismatch
+from benchbox.pipeline.stacking import Stack
 from benchbox.registry.inputs import unobserved
 from benchbox.spec.clock import counted_as, timed
 from benchbox.spec.runs import Run, current_run
@@ -40,6 +42,7 @@ __all__ = [
     "KEPT_CLASSES",
     "UNLABELLED",
     "Balance",
+    "Blender",
     "Cleaner",
     "Confusion",
     "Curve",
@@ -58,6 +61,7 @@ __all__ = [
     "Rows",
     "Run",
     "Score",
+    "Stack",
     "SupervisedEvaluator",
     "Table",
     "Target",

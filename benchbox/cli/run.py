@@ -58,6 +58,9 @@ def run(
     protocol: Annotated[str | None, typer.Option(metavar="NAME", help="Such as holdout or 'cv[folds=10]'.")] = None,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="The score that ranks the rows.")] = None,
     seeds: Annotated[list[int] | None, typer.Option("--seed", metavar="N", help="0 by default. Repeats.")] = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Spend so long, such as 15m, on finding the best pipeline.")
+    ] = None,
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", help="The study name for a grid of flags.")
     ] = None,
@@ -80,7 +83,7 @@ def run(
     from benchbox.registry.discovery import Registry
     from benchbox.spec.declarations import Task
     from benchbox.study.launch import Settings, launch, preview
-    from benchbox.study.request import Request
+    from benchbox.study.request import Request, read_budget
     from benchbox.views.report import write_report
 
     request = Request(
@@ -97,6 +100,7 @@ def run(
         name=name,
         quick=quick,
         strict=strict,
+        budget=read_budget(budget),
     )
     registry = Registry.discover(plugins or ())
     with watching() as observer:

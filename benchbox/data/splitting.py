@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from benchbox._utils import folds
 from benchbox._utils.errors import BenchboxError, PluginError, unknown
 from benchbox._utils.folds import Rows
-from benchbox._utils.statistics import Score
 from benchbox.data import readers
+from benchbox.data.proposals import Proposal, ScoredPipeline, Search
 from benchbox.data.table import UNLABELLED, Table, folded
 
 Method = Literal["stratified", "date", "group", "row-draw", "shuffle"]
@@ -31,26 +31,9 @@ class Sides:
     """How many rows were kept with another because of near-copies, in the making of these sides."""
 
 
-@dataclass(frozen=True)
-class ScoredPipeline:
-    """A pipeline that has run on one split."""
-
-    pipeline: tuple[str, str, str]
-    """The selectors of its preprocessor, featuriser and model."""
-    split: str
-    score: Score | None
-    """None if it did not finish."""
-    fit_seconds: float
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """A row that a protocol wants run. Its pipeline need not be among those that the user named."""
-
-    pipeline: tuple[str, str, str]
-    split: str
-    refit: bool = True
-    """False scores the model that was fitted for the first split, without training it again."""
+def without_refit(split: str) -> str:
+    """Name the fold that scores a later split's rows and trains on the first split's, if a protocol has both."""
+    return f"{split} without refit"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +48,8 @@ class Procedure:
     """Its folds depend on each row's seed, even within a study."""
     trains: ClassVar[bool] = True
     """False if its folds have no training rows, which suits only models that were trained elsewhere."""
+    takes_budget: ClassVar[bool] = False
+    """It has `spend`."""
     scored_unit: ClassVar[str | None] = None
     """What a table's heading calls the scored rows, if not by their split, as in `test rows`."""
 
@@ -85,6 +70,10 @@ class Procedure:
     def propose(self, so_far: Sequence[ScoredPipeline]) -> Sequence[Proposal]:
         """The rows to run next, given those so far, best first. It is asked until it proposes nothing new."""
         return ()
+
+    def spend(self, search: Search) -> None:
+        """Run every row of one dataset and seed within a time budget. With `--budget`, this replaces `propose`."""
+        raise PluginError(f"The protocol's class {type(self).__name__} needs the method `spend`.")
 
 
 @dataclass(frozen=True)

@@ -288,12 +288,20 @@ class Executor:
                 if observed.setdefault(name, state) != state:
                     observed[name] = "changed during the run"
         facts = report.facts | {"sources": {role: source.name for role, source in sources.items()}}
-        by_source = {role: source.facts.get("waited_s", {}).get("own", 0) for role, source in sources.items()}
-        facts["waited_s"] = by_source | {"own": seconds}  # With imports and saving, which a plugin's times leave out.
+        facts["waited_s"] = _waits(sources) | {"own": seconds}
         return self.cache.commit(job.folder, facts, stage.expires, observed)
 
     def _entries(self, stage: Stage) -> dict[str, Entry]:
         return {name: entry for name, source in stage.inputs.items() if (entry := self.outcomes[source.key].entry)}
+
+
+def _waits(sources: dict[str, Entry]) -> dict[str, float]:
+    """Give the wall time of each stage behind one, by its role. Unlike a plugin's times, it has imports and saving."""
+    waits: dict[str, float] = {}
+    for role, source in sources.items():
+        behind = source.facts.get("waited_s", {})
+        waits = behind | waits | {role: behind.get("own", 0)}
+    return waits
 
 
 def _attempt(job: Job, stage: Stage, pool: Pool, listener: Listener) -> Report:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from benchbox._utils.digests import digest, digest_files
 from benchbox._utils.errors import BenchboxError, PluginError
 from benchbox.data.splitting import Procedure
-from benchbox.engine import data_stages, model_stages
+from benchbox.engine import data_stages, model_stages, stacking
 from benchbox.engine.resources import Resources
 from benchbox.engine.stage import Entry, Facts, Stage, StageFunction
 from benchbox.pipeline.evaluator import Evaluator, SupervisedEvaluator, build_evaluator
@@ -133,6 +133,8 @@ class Data:
             {"featuriser": featuriser, "fold": fold, "seed": seed, "task": evaluation.labelling_task},
             _cost(featuriser),
         )
+        if recipe.members and evaluation.procedure.first_split == stacking.WEIGHING_FOLD:
+            return self._stack(recipe, evaluation, fold, seed, inputs)
         inputs |= self.shards(recipe.model, inputs["texts"])
         depends: list[object] = [recipe.model.key, evaluation.task.key, recipe.averages, recipe.takes_table]
         arguments = {"task": evaluation.task, "recipe": recipe, "fold": fold, "seed": seed, "metric": None}
@@ -143,12 +145,30 @@ class Data:
         stage = self._stage(
             f"fit {recipe}", model_stages.fit, depends, inputs, arguments, _cost(recipe.model), runs=[recipe.model]
         )
-        if code is None:
-            return stage
-        return replace(stage, scope=stage.scope | code.scope, module_state={**stage.module_state, **code.module_state})
+        return _with_code(stage, code)
+
+    def _stack(self, recipe: Recipe, evaluation: Evaluation, fold: str, seed: int, inputs: dict[str, Stage]) -> Stage:
+        """Build a blend on the very stages that make its members' own rows."""
+        for number, (member, refits) in enumerate(zip(recipe.members, recipe.refits, strict=True)):
+            fitted = scored = weighed = self.fit(member, evaluation, stacking.WEIGHING_FOLD, seed)
+            if refits or fold in (stacking.WEIGHING_FOLD, data_stages.EVERYTHING):
+                fitted = scored = self.fit(member, evaluation, fold, seed)
+            else:
+                scored = self.retest(weighed, fold)
+            own = {"weighed": weighed, "features": fitted.inputs["features"], "model": fitted, "scored": scored}
+            inputs = inputs | {f"{role}_{number}": stage for role, stage in own.items()}
+        depends = [recipe.model.key, evaluation.task.key, evaluation.metric_key, fold, seed]
+        arguments = {"task": evaluation.task, "recipe": recipe, "fold": fold, "seed": seed, "metric": evaluation.metric}
+        stage = self._stage(f"fit {recipe}", stacking.stack, depends, inputs, arguments)
+        return _with_code(stage, evaluation.metric_code)
 
     def retest(self, fitted: Stage, fold: str) -> Stage:
         recipe = fitted.arguments["recipe"]
+        if fitted.function is stacking.stack:
+            numbers = range(len(recipe.members))
+            scored = {f"scored_{number}": self.retest(fitted.inputs[f"model_{number}"], fold) for number in numbers}
+            inputs, arguments = {**fitted.inputs, **scored}, {**fitted.arguments, "fold": fold}
+            return replace(fitted, key=digest(fitted.key, "test", fold), inputs=inputs, arguments=arguments)
         runs: list[Component[Any]] = [recipe.featuriser, recipe.model]
         return self._after(fitted, "test", model_stages.retest, runs, fold=fold, fitted_on=fitted.arguments["fold"])
 
@@ -208,6 +228,13 @@ class Data:
             expires=self.facts["expires"],
         )
         return _with_resources(_observed(stage), runs)
+
+
+def _with_code(stage: Stage, code: Code | None) -> Stage:
+    """Add what a worker needs for a metric plugin."""
+    if code is None:
+        return stage
+    return replace(stage, scope=stage.scope | code.scope, module_state={**stage.module_state, **code.module_state})
 
 
 def _components(stage: Stage) -> list[Component[Any]]:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from benchbox._utils.errors import PluginError, describe
 from benchbox._utils.progress import progress
 from benchbox._utils.wording import counted
+from benchbox.data.splitting import without_refit
 from benchbox.data.table import Cells, Table, chunks, write_table
 from benchbox.engine.data_stages import Fold, load_fold
 from benchbox.engine.resources import Resources
@@ -226,8 +227,6 @@ def fit(
     **entries: Entry,
 ) -> ResultFacts:
     """Fit and score. Times count the featuriser too, so that models which tokenise for themselves compare fairly."""
-    from benchbox.registry.pickling import with_changes
-
     arguments = _Arguments(task, recipe, fold, seed, metric, entries)
     featurised = entries["features"].facts
     shards = {name: entry for name, entry in entries.items() if name.startswith("shard")}
@@ -237,13 +236,7 @@ def fit(
         result = _evaluate(model, side, arguments)
         one_at_a_time()
         cost = _keep_and_time(folder, model, side, arguments)
-    save(folder, "task", task)
-    trained_on.write(folder, arguments.trial.table, arguments.fold.train)
-    if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):
-        (folder / "helpers.zip").write_bytes(helpers)
-    if changes := with_changes(None):
-        save(folder, "module-changes", changes)
-    save(folder, "import-path", sys.path)  # A later export must find the modules that the pickles name.
+    keep_for_export(folder, task, recipe, arguments.trial.table, arguments.fold)
     result.columns["fit_s"] += featurised["fit_s"]
     if "predict_s" in result.columns:
         result.columns["predict_s"] += featurised["transform_s"]
@@ -256,7 +249,20 @@ def fit(
     seeded_features = uses_seed(recipe.preprocessor) or featurised["uses_seed"]
     draws_folds = asks_for_context(model) and not any(recipe.model.nested())  # A wrapper may only pass it on.
     result.details["uses_seed"] = seeded_features or draws_folds or uses_seed(recipe.model, model)
-    return _store(folder, arguments.with_fold(result))
+    return store(folder, with_fold(result, arguments.fold))
+
+
+def keep_for_export(folder: Path, task: Component[Task], recipe: Recipe, table: Table, fold: Fold) -> None:
+    """Store what an export needs besides the fitted steps."""
+    from benchbox.registry.pickling import with_changes
+
+    save(folder, "task", task)
+    trained_on.write(folder, table, fold.train)
+    if helpers := pack_helpers(part.code for part in (task, *recipe.parts())):
+        (folder / "helpers.zip").write_bytes(helpers)
+    if changes := with_changes(None):
+        save(folder, "module-changes", changes)
+    save(folder, "import-path", sys.path)  # A later export must find the modules that the pickles name.
 
 
 def _keep_and_time(folder: Path, model: Any, side: Side | None, arguments: "_Arguments") -> StepCost:
@@ -320,7 +326,7 @@ def retest(
     **entries: Entry,
 ) -> ResultFacts:
     """Score a model that is already fitted, on rows that neither it nor its featuriser has seen."""
-    arguments = _Arguments(task, recipe, fold, seed, metric, entries)
+    arguments = _Arguments(task, recipe, fold_without_refit(entries["split"], fold), seed, metric, entries)
     fitted = entries["fitted"]
     if not np.array_equal(np.sort(load_fold(entries["split"], fitted_on).train), np.sort(arguments.fold.train)):
         raise PluginError(f"With refit=False, the protocol's fold {fold} must train on the same rows as {fitted_on}.")
@@ -330,11 +336,16 @@ def retest(
     cells = arguments.trial.table.cells(arguments.fold.scored)
     features, adapt_s = timed(adapted, features, recipe.averages, side, cells)
     transform_s += adapt_s if side else 0
-    result = arguments.with_fold(arguments.evaluator.test(fitted.load("model"), features, arguments.trial))
+    result = with_fold(arguments.evaluator.test(fitted.load("model"), features, arguments.trial), arguments.fold)
     result.columns = fitted.facts["columns"] | result.columns | {"predict_s": transform_s + result.columns["predict_s"]}
     result.columns |= arguments.throughput(result)
     result.details = fitted.facts["details"] | result.details
-    return _store(folder, result)
+    return store(folder, result)
+
+
+def fold_without_refit(split: Entry, fold: str) -> str:
+    """Name the fold on which a model is scored as it stands: the protocol's own for that, if it has one."""
+    return without_refit(fold) if split.pickled(without_refit(fold)).exists() else fold
 
 
 def measure_latency(
@@ -348,7 +359,7 @@ def measure_latency(
 ) -> ResultFacts:
     """Time a model that is already fitted."""
     arguments = _Arguments(task, recipe, fold, seed, metric, entries)
-    return _store(folder, arguments.evaluator.measure_latency(entries["fitted"].load("model"), arguments.trial))
+    return store(folder, arguments.evaluator.measure_latency(entries["fitted"].load("model"), arguments.trial))
 
 
 @dataclass(frozen=True)
@@ -415,15 +426,16 @@ class _Arguments:
             return {}
         return throughput(result.columns, self.entries["texts"].facts["cost"]["latency_s"])
 
-    def with_fold(self, result: Result) -> Result:
-        """Add what is known about the scored rows, if any were set aside."""
-        if len(self.fold.scored):
-            result.columns |= self.fold.columns
-            result.arrays |= {"overlap": self.fold.overlap, "copies": self.fold.copies, "units": self.fold.units}
-        return result
+
+def with_fold(result: Result, fold: Fold) -> Result:
+    """Add what is known about the scored rows, if any were set aside."""
+    if len(fold.scored):
+        result.columns |= fold.columns
+        result.arrays |= {"overlap": fold.overlap, "copies": fold.copies, "units": fold.units}
+    return result
 
 
-def _store(folder: Path, result: Result) -> ResultFacts:
+def store(folder: Path, result: Result) -> ResultFacts:
     save(folder, "arrays", result.arrays)
     return {"columns": result.columns, "details": result.details}
 

@@ -86,8 +86,8 @@ class TimeLimit:
 
     clock: Clock
     seconds: float
-    foresees: bool = False
-    """They stop as soon as their pace shows that they would end too late."""
+    expected_within: float | None = None
+    """If their pace shows early on that they need longer than this, they stop at once. Their pace must be even."""
     needed: float | None = field(default=None, init=False)
     """The seconds that they would have taken in all, if that was foreseen."""
     reason: str = field(default="", init=False)
@@ -103,14 +103,20 @@ class TimeLimit:
 
     def is_reached(self, running: Collection[Stage], waiting: Collection[Stage]) -> bool:
         """Tell whether the time is up, or is sure to be, and if so set `reason`."""
-        used, allowed = self.clock.used() - self._started, f"the budget allowed it {max(self.seconds, 0):,.0f} s"
+        used = self.clock.used() - self._started
         left = max((self._seconds_left(stage, running, waiting) for stage in running), default=0)
-        if self.foresees and left and used + left > self.seconds:
+        if left and self._is_too_slow(used, left):
             self.needed = used + left
-            self.reason = f"Stopped: it needs about {self.needed:,.0f} s, and {allowed}."
+            self.reason = f"Stopped: it needs about {self.needed:,.0f} s, which the budget cannot spare."
         elif used >= self.seconds:
-            self.reason = f"Stopped: {allowed}."
+            self.reason = f"Stopped after {used:,.0f} s, to keep within the budget."
         return bool(self.reason)
+
+    def _is_too_slow(self, used: float, left: float) -> bool:
+        """Work that is well on its way may go on for as long as it can end in time."""
+        if self.expected_within is None:
+            return False
+        return used + left > (self.expected_within if used < left / 2 else self.seconds)
 
     def _seconds_left(self, stage: Stage, running: Collection[Stage], waiting: Collection[Stage]) -> float:
         """Count the rest of a stage, and its share of the other shards of the same work. The last may be tiny."""

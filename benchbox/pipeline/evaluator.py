@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -167,6 +167,16 @@ class RowChart:
     chart: Chart
 
 
+class Blender(Protocol):
+    """Combines several models' answers for the same rows, each as `encode` gave it."""
+
+    def fit(self, answers: list[Result], context: Any) -> dict[str, Any]:
+        """Learn from a `benchbox.Context`'s rows. Give arrays and numbers, with the models' weights as `members`."""
+
+    def apply(self, weights: dict[str, Any], answers: list[Result]) -> Prediction:
+        """Blend answers for any rows."""
+
+
 class Evaluator:
     """The base of what a task's factory returns. Its module is imported for every run, so import lazily there."""
 
@@ -286,6 +296,10 @@ class SupervisedEvaluator(Evaluator):
         Raise `PluginError` with the rest of a sentence that starts with the model's name.
         """
         raise self._lacking("encode")
+
+    def blender(self) -> Blender:
+        """Give what combines its models in a stacked blend."""
+        raise self._lacking("blender")
 
     def scores_for_metrics(self, result: Result) -> NDArray[Any]:
         """Give the class scores as metric plugins get them."""

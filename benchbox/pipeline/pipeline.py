@@ -37,6 +37,19 @@ class Recipe:
         return [*self.preprocessor.family(), *self.featuriser.family(), *self.model.family()]
 
     @property
+    def members(self) -> list["Recipe"]:
+        """The pipelines that it blends, if its model is a stack."""
+        if not self.model.declaration.stacks:
+            return []
+        pairs = zip(self.model.params["featuriser"], self.model.params["model"], strict=False)
+        return [Recipe(self.preprocessor, featuriser, model) for featuriser, model in pairs]
+
+    @property
+    def refits(self) -> tuple[bool, ...]:
+        """Whether each of its members is fitted again for a later split."""
+        return self.model.params.get("refit") or (True,) * len(self.members)
+
+    @property
     def scope(self) -> Scope:
         return self.preprocessor.scope | self.featuriser.scope | self.model.scope
 
@@ -62,6 +75,8 @@ class Recipe:
     @property
     def takes_side_columns(self) -> bool:
         """The model, or one within it, gets a table or a matrix. Side columns have no place in a text or a sequence."""
+        if self.members:
+            return any(member.takes_side_columns for member in self.members)
         pairs = [(self.featuriser, self.model)]
         for part in self.model.family():
             if isinstance(part.declaration, Model) and part.declaration.joins_side_columns:
@@ -74,7 +89,12 @@ class Recipe:
 
     @property
     def mismatch(self) -> str | None:
-        return mismatch(self.featuriser, self.model)
+        if self.members and len({len(self.refits), *(len(self.model.params[axis]) for axis in AXES[1:])}) > 1:
+            return (
+                f"{INCOMPATIBLE}: {self.model.name} needs as many featurisers as models, and as many values of refit."
+            )
+        reasons = (mismatch(each.featuriser, each.model) for each in (self, *self.members))
+        return next(filter(None, reasons), None)
 
 
 def averages(featuriser: Component[Featuriser], model: Component[Model]) -> bool:

@@ -133,6 +133,8 @@ class Model(Buildable):
     """It is for the task of the models that it wraps."""
     joins_side_columns: bool = False
     """It featurises texts for a model that it wraps, and adds the side features of `benchbox.features.SideTexts`."""
+    stacks: bool = False
+    """It is a `benchbox.tasks.Stack` of the pipelines that its `featuriser` and `model` parameters name in pairs."""
     remote: bool = False
     """It sends texts to a service, which may charge for them. It is run only on the rows that the user asked for."""
     baseline: bool = False

@@ -11,6 +11,7 @@ from benchbox._utils.errors import BenchboxError
 from benchbox._utils.wording import parse_size
 from benchbox.engine.executor import Observer, executing
 from benchbox.engine.job import Limits, Pool
+from benchbox.engine.timing import Clock
 from benchbox.registry.discovery import Registry
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.unfinished import Attempt
@@ -51,24 +52,36 @@ def launch(
 ) -> Finished:
     """Plan and run what was asked for, and write its results."""
     limits = settings.limits()
+    clock = _start_clock(request, settings, observer)
     folder = ResultsFolder(settings.out, observer.note)
     folder.check_own_files()
     for problem in registry.problems:
         observer.note(problem)
-    with progress.listening(observer.downloading):
+
+    def hear(message: str, done: float | None) -> None:
+        observer.downloading(message, done)
+        if clock:
+            clock.hear(None, message)
+
+    with progress.listening(hear):
         plans = make_plan(request, registry, observer.note, download=True)
     studies = [plan.study.name for plan in plans]
     folder.prepare(studies)
     attempt.announce(studies)
     flagged = bool(request.datasets or request.seeds or request.metric)
     with ExitStack() as stack:
+        if clock:
+            clock.hear(None)
+            stack.enter_context(progress.listening(hear))  # Naming an encoder may fetch its description.
         executor = stack.enter_context(executing(settings.jobs, limits, settings.fresh, observer=observer))
         try:
             plans, datasets = settle(plans, executor)
+            if clock:
+                _check_protocols(plans)
             if settings.scheduler:
                 cluster = _connect(settings.scheduler, plans, registry, observer)
                 executor.cluster = stack.enter_context(closing(cluster))
-            finished = Runner(registry, executor, datasets, folder, write_report, flagged).run(plans)
+            finished = Runner(registry, executor, datasets, folder, write_report, flagged, clock).run(plans)
         except OSError as error:
             if error.errno not in _NO_ROOM:
                 raise
@@ -78,6 +91,30 @@ def launch(
             ) from error
     attempt.finish(studies, folder.studies())
     return finished
+
+
+def _start_clock(request: Request, settings: Settings, observer: Observer) -> Clock | None:
+    if request.budget is None:
+        return None
+    if settings.scheduler:
+        raise BenchboxError("--budget measures and spends this machine's time, so it cannot go with --scheduler.")
+    if request.quick:
+        raise BenchboxError("--budget downloads encoders, and --quick uses no network. Leave out one of them.")
+    clock = Clock(request.budget)
+    observer.budgeted(clock)
+    return clock
+
+
+def _check_protocols(plans: list[StudyPlan]) -> None:
+    """Refuse a budget where nothing can be chosen on validation rows."""
+    for evaluation in (cell.evaluation for plan in plans for cell in plan.cells):
+        if evaluation.task.declaration.protocol and not evaluation.procedure.takes_budget:
+            raise BenchboxError(f"--budget is for tasks that learn from labels, and {evaluation.task.name} does not.")
+        if not evaluation.procedure.takes_budget:
+            raise BenchboxError(
+                f"--budget chooses on validation rows, which the protocol {evaluation.protocol.name} does not have. "
+                "Use --protocol select."
+            )
 
 
 def preview(request: Request, registry: Registry, observer: Observer) -> list[StudyPlan]:

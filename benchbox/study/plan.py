@@ -212,14 +212,14 @@ class _Planner:
     @property
     def _has_rivals(self) -> bool:
         """Whether the pipelines of the flags run beside the study's own."""
-        return self.study.file.open_to_rivals and self._names_pipelines
+        return (self.study.file.open_to_rivals or bool(self.request.budget)) and self._names_pipelines
 
     @property
     def _as_published(self) -> bool:
         """Whether the flags leave the study's claims testable. Other data can stand in only for a corpus."""
         request = self.request
         other_task = request.task not in (None, self.study.file.task or self.registry.defaults.task)
-        other_method = request.protocol or (self._names_pipelines and not self._has_rivals)
+        other_method = request.protocol or request.budget or (self._names_pipelines and not self._has_rivals)
         other_data = len(request.datasets) > 1 or ((request.datasets or request.quick) and not self.study.file.corpora)
         return not (other_task or other_method or other_data)
 

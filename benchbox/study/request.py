@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 from benchbox._utils.errors import BenchboxError
@@ -12,6 +13,9 @@ from benchbox.results.unfinished import AD_HOC_NAME
 from benchbox.spec import declarations
 from benchbox.spec.selectors import name_of
 from benchbox.spec.study_file import Grid, StudyFile, read_study
+
+_TIME = r"(\d+(?:\.\d+)?)\s*((?:h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)(?![a-z]))?"
+_UNIT_SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Request:
     name: str | None = None
     quick: bool = False
     strict: bool = False
+    budget: float | None = None
+    """The seconds in which to find the best pipeline."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,19 @@ def requested_studies(request: Request, registry: Registry) -> list[NamedStudy]:
     if len({study.name for study in studies}) < len(studies):
         raise BenchboxError("Two of these studies have the same name. Rename one of the files.")
     return studies
+
+
+def read_budget(given: str | float | timedelta | None) -> float | None:
+    """Give the seconds of a time such as `90s`, `15m` or `1h30m`. A bare number is seconds."""
+    if given is None:
+        return None
+    text = str(given.total_seconds() if isinstance(given, timedelta) else given).lower()
+    parts = re.findall(_TIME, text)
+    is_known = not re.sub(_TIME, "", text).strip() and (len(parts) == 1 or all(unit for _, unit in parts))
+    seconds = sum(float(number) * _UNIT_SECONDS[unit[:1]] for number, unit in parts)
+    if not (is_known and seconds):
+        raise BenchboxError(f"{given!r} is no time to spend. Write the budget like 90s, 15m or 1h30m.")
+    return seconds
 
 
 def _study(name: str, registry: Registry) -> NamedStudy:

@@ -7,11 +7,17 @@ from statistics import fmean
 
 import numpy as np
 
+from benchbox._utils.errors import PluginError
+from benchbox.data.proposals import Proposal, ScoredPipeline
 from benchbox.engine.executor import Outcome
 from benchbox.engine.graph import Data, names_of_parts
 from benchbox.engine.stage import Entry, Stage
 from benchbox.pipeline.evaluator import Result
+from benchbox.pipeline.pipeline import Recipe
+from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import resolve_one
 from benchbox.results.records import Identity, Record
+from benchbox.spec.declarations import Featuriser, Model, Preprocessor
 from benchbox.spec.selectors import name_of
 from benchbox.study.datasets import Datasets, require
 from benchbox.study.plan import Cell
@@ -96,6 +102,31 @@ class PlannedRow:
         }
 
 
+def proposed_row(group: list[PlannedRow], proposal: Proposal, registry: Registry) -> PlannedRow:
+    """Plan a row that a protocol has proposed, for the dataset and seed of a group of rows."""
+    if not isinstance(proposal, Proposal) or isinstance(proposal.pipeline, str):
+        raise PluginError("It should give a list of Proposal, each with a tuple of three selectors and a split.")
+    cell = next((each.cell for each in group if each.identity.selectors == tuple(proposal.pipeline)), None)
+    if cell is None:
+        preprocessor, featuriser, model = proposal.pipeline
+        recipe = Recipe(
+            resolve_one(registry, Preprocessor, preprocessor),
+            resolve_one(registry, Featuriser, featuriser),
+            resolve_one(registry, Model, model),
+        )
+        task = group[0].cell.evaluation.task.declaration
+        if not recipe.model.is_for(task):
+            raise PluginError(f"The task is {task.name}, but {recipe.model.name} is for {recipe.model.task}.")
+        cell = replace(group[0].cell, recipe=recipe)
+    return PlannedRow.of(cell, group[0].data, proposal.split, proposal.refit)
+
+
+def scored_pipeline(record: Record) -> ScoredPipeline:
+    """Describe a row to a protocol."""
+    of, columns = record.identity, record.result.columns
+    return ScoredPipeline(of.selectors, of.split, record.score, columns.get("fit_s", 0), columns.get("predict_s", 0))
+
+
 def joined(entries: list[Entry], has_follow_up: bool) -> Result:
     """Join into one result a fit and its later test or timing, or else one fit for each fold."""
     results = [_result(entry) for entry in entries]
@@ -137,6 +168,8 @@ def plan_rows(cells: list[Cell], datasets: Datasets) -> list[PlannedRow]:
     planned_rows = [PlannedRow.of(cell, datasets.data(cell)) for cell in cells]
     splits = {each.fits[0].inputs["split"]: each.cell.dataset.selector for each in planned_rows if each.fits}
     require(splits, datasets.executor)
+    checks = {fit: each.cell.dataset.selector for each in planned_rows for fit in each.fits if fit.stops_run}
+    require(checks, datasets.executor)
     for name in dict.fromkeys(splits.values()):
         for note in chain(*side_column_remarks(name, planned_rows, datasets.executor.outcomes)):
             datasets.executor.observer.note(f"{name_of(name)}: {note}")

@@ -1,6 +1,7 @@
 """Carries out a plan: load, split, fit, run what the protocols propose, and record each row as it ends."""
 
 import contextlib
+import shlex
 import time
 import traceback
 import uuid
@@ -10,26 +11,26 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from benchbox._utils.errors import PluginError, describe, located, location, noting
-from benchbox.data.splitting import Proposal, ScoredPipeline
+from benchbox._utils.errors import describe, located, location, noting
+from benchbox._utils.wording import title
 from benchbox.data.table import Table, texts_in
 from benchbox.engine.executor import Executor, Outcome
 from benchbox.engine.stage import Stage
-from benchbox.pipeline.pipeline import Recipe
+from benchbox.engine.timing import Clock
 from benchbox.registry.discovery import Registry
-from benchbox.registry.resolving import resolve_one
 from benchbox.results.claims import verdicts
-from benchbox.results.folder import Published, ResultsFolder, records_of, row_without_secrets
+from benchbox.results.folder import Published, ResultsFolder, row_without_secrets
 from benchbox.results.leaderboard import Row, rank_order
 from benchbox.results.records import Record
 from benchbox.results.scoring import scored
 from benchbox.results.study_runs import DatasetInfo, StudyRun
-from benchbox.spec.declarations import Featuriser, Metric, Model, Preprocessor
+from benchbox.spec.declarations import Metric
 from benchbox.spec.redaction import Redactor, without_secrets
 from benchbox.study.corpora import is_own
 from benchbox.study.datasets import Datasets
-from benchbox.study.plan import Cell, StudyPlan
-from benchbox.study.rows import PlannedRow, plan_rows, side_column_remarks
+from benchbox.study.plan import StudyPlan
+from benchbox.study.rows import PlannedRow, plan_rows, proposed_row, scored_pipeline, side_column_remarks
+from benchbox.study.search import TimedSearch
 from benchbox.study.winners import keep_winner
 
 WriteReport = Callable[[ResultsFolder, Published, Registry], Path]
@@ -66,6 +67,7 @@ class Runner:
     write_report: WriteReport
     flagged: bool = False
     """Flags chose the data, the seeds or the metric."""
+    budget: Clock | None = None
     _run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     _records: dict[str, Record] = field(default_factory=dict)
     """By the id that was planned, which the folder may have changed for another."""
@@ -80,9 +82,13 @@ class Runner:
         self._add_studies(plans, planned_rows)
         self._publish()
         try:
-            self._record(planned_rows, also={each.data.audit for each in planned_rows if each.data.facts})
+            if self.budget:
+                self._spend_budget(planned_rows, self.budget)
+            else:
+                self._record(planned_rows, also={each.data.audit for each in planned_rows if each.data.facts})
             studies = self._add_studies(plans, planned_rows)  # Now with the audits.
-            self._run_proposals(planned_rows)
+            if not self.budget:
+                self._run_proposals(planned_rows)
         except BaseException:
             with contextlib.suppress(OSError):
                 self.folder.publish()
@@ -93,8 +99,9 @@ class Runner:
         published = self.folder.publish()
         records = list(self._records.values())
         ids = {record.id for record in records}
-        stored = self.folder.records()
-        own_claims = (row for study in studies for row in verdicts(study, records_of(study, stored)))
+        own_claims = (
+            row for study in studies if study.claims for row in verdicts(study, self.folder.records_of(study))
+        )
         return Finished(
             rows=[row_without_secrets(row) for row in published.rows if row["id"] in ids],
             claims=list(map(row_without_secrets, own_claims)),
@@ -117,10 +124,12 @@ class Runner:
         return [_describe_study(plan, self._run_id, self.registry, planned_rows, self.datasets) for plan in plans]
 
     def _find_variations(self, plans: list[StudyPlan], studies: list[StudyRun]) -> None:
-        sources, records = self.folder.verdict_runs(), self.folder.records()
+        sources = self.folder.verdict_runs()
         for plan, study in zip(plans, studies, strict=True):
             earlier = sources.get(study.name)
-            if earlier and _is_variation(plan, study, earlier, records_of(earlier, records), self.flagged):
+            if not earlier or not earlier.tests_claims:
+                continue
+            if _is_variation(plan, study, earlier, self.folder.records_of(earlier), self.flagged):
                 self._spared[study.name] = earlier
                 self.executor.observer.note(
                     f"This run is a variation of {study.name}, so claims.csv and the report keep the earlier verdicts."
@@ -175,24 +184,24 @@ class Runner:
         self._next_publishing = time.monotonic() + max(1, 20 * (time.monotonic() - started))
 
     def _run_proposals(self, planned_rows: list[PlannedRow]) -> None:
-        """Run what the protocols propose, round after round. Each sees the rows of one dataset and seed."""
-        groups: dict[object, list[PlannedRow]] = defaultdict(list)
-        for planned in planned_rows:
-            of = planned.identity
-            groups[of.study, of.task, of.dataset, planned.cell.evaluation.protocol.selector, of.seed].append(planned)
-        while proposed := [planned for group in groups.values() for planned in self._extend(group)]:
+        """Run what the protocols propose, round after round."""
+        groups = _groups(planned_rows)
+        while proposed := [planned for group in groups for planned in self._extend(group)]:
             self._record(proposed)
-            for planned in proposed:
-                if planned.picked_on and planned.fits:
-                    keep_winner(self._records[planned.identity.id], planned.fits[0], self.executor, self.folder)
+            self._keep_winners(proposed)
+
+    def _keep_winners(self, planned_rows: list[PlannedRow]) -> None:
+        for planned in planned_rows:
+            if planned.picked_on and planned.fits:
+                keep_winner(self._records[planned.identity.id], planned.fits[0], self.executor, self.folder)
 
     def _extend(self, group: list[PlannedRow]) -> list[PlannedRow]:
         """Add to a group of rows the new ones that its protocol proposes, and return them."""
-        data, evaluation = group[0].data, group[0].cell.evaluation
+        evaluation = group[0].cell.evaluation
         records = sorted((self._records[each.identity.id] for each in group), key=rank_order)
         try:
-            proposals = evaluation.procedure.propose(list(map(_scored_pipeline, records)))
-            proposed = [PlannedRow.of(self._cell(group, each), data, each.split, each.refit) for each in proposals]
+            proposals = evaluation.procedure.propose(list(map(scored_pipeline, records)))
+            proposed = [proposed_row(group, each, self.registry) for each in proposals]
         except Exception as error:
             self.executor.observer.note(
                 f"The protocol {evaluation.protocol.name} failed to propose rows. {located(error)}"
@@ -206,27 +215,47 @@ class Runner:
         group.extend(new)
         return new
 
-    def _cell(self, group: list[PlannedRow], proposal: Proposal) -> Cell:
-        if not isinstance(proposal, Proposal) or isinstance(proposal.pipeline, str):
-            raise PluginError("It should give a list of Proposal, each with a tuple of three selectors and a split.")
-        for planned in group:
-            if planned.identity.selectors == tuple(proposal.pipeline):
-                return planned.cell
-        preprocessor, featuriser, model = proposal.pipeline
-        recipe = Recipe(
-            resolve_one(self.registry, Preprocessor, preprocessor),
-            resolve_one(self.registry, Featuriser, featuriser),
-            resolve_one(self.registry, Model, model),
-        )
-        task = group[0].cell.evaluation.task.declaration
-        if recipe.model.task not in (task.name, *task.uses_models_of):
-            raise PluginError(f"The task is {task.name}, but {recipe.model.name} is for {recipe.model.task}.")
-        return replace(group[0].cell, recipe=recipe)
+    def _spend_budget(self, planned_rows: list[PlannedRow], clock: Clock) -> None:
+        """Let each dataset and seed in turn have an even share of the time that is left."""
+        groups = _groups(planned_rows)
+        for number, group in enumerate(groups):
+            if not group[0].data.facts:
+                self._record(group)
+                continue
+            later = len(groups) - number - 1
+            kept_back = clock.left() * later / (later + 1)
+            search = TimedSearch(group, self.registry, self.executor, clock, kept_back, self._record_round)
+            try:
+                group[0].cell.evaluation.procedure.spend(search)
+            except KeyboardInterrupt:
+                self._note_best_so_far(group[0])
+                raise
+
+    def _record_round(self, planned_rows: list[PlannedRow]) -> list[Record]:
+        self._record(planned_rows, also={each.data.audit for each in planned_rows})
+        self._keep_winners(planned_rows)
+        return [self._records[each.identity.id] for each in planned_rows]
+
+    def _note_best_so_far(self, of: PlannedRow) -> None:
+        alike = of.identity.dataset, of.identity.seed, of.split
+        records = (each for each in self._records.values() if each.score)
+        own = [each for each in records if (each.identity.dataset, each.identity.seed, each.identity.split) == alike]
+        if (best := min(own, key=rank_order, default=None)) and best.score:
+            command = shlex.join(["benchbox", "export", "model", "--row", best.id, "--out", str(self.folder.path)])
+            score = f"{title(best.ranked_by or '')} {best.score.value:.4f}"
+            self.executor.observer.note(
+                f"Stopped. The best so far has {score} on {of.split} rows, and is not tested: "
+                f"{best.identity.pipeline}\nTo save it: {command}\nTo go on from here, run the same command again."
+            )
 
 
-def _scored_pipeline(record: Record) -> ScoredPipeline:
-    of = record.identity
-    return ScoredPipeline(of.selectors, of.split, record.score, record.result.columns.get("fit_s", 0))
+def _groups(planned_rows: list[PlannedRow]) -> list[list[PlannedRow]]:
+    """Group the rows that a protocol sees together: those of one dataset and seed."""
+    groups: dict[object, list[PlannedRow]] = defaultdict(list)
+    for planned in planned_rows:
+        of = planned.identity
+        groups[of.study, of.task, of.dataset, planned.cell.evaluation.protocol.selector, of.seed].append(planned)
+    return list(groups.values())
 
 
 def _logs(outcomes: list[Outcome]) -> list[str]:
@@ -294,7 +323,7 @@ def _is_variation(
 
     `earlier` is the run that the folder's verdicts come from. `flagged` says that flags chose data, seeds or metric.
     """
-    if not earlier.tests_claims or not any(record.status == "ok" for record in earlier_records):
+    if not any(record.status == "ok" for record in earlier_records):
         return False
     if not study.claims:  # The study file has dropped its claims, unless this is a grid of flags with the same name.
         return plan.study.ad_hoc

@@ -13,6 +13,7 @@ import benchbox
 from benchbox.features import is_sparse
 from benchbox.tasks import (
     Balance,
+    Blender,
     Details,
     Labels,
     LineChart,
@@ -100,6 +101,11 @@ class Multilabel(SupervisedEvaluator):
             result.details["score_kind"] = prediction.score_kind or "margin"
             result.arrays["class_scores"] = np.asarray(prediction.scores, np.float32)
         return result
+
+    def blender(self) -> Blender:
+        from benchbox_multilabel.blending import LabelBlender
+
+        return LabelBlender()
 
     def labels(self, answers: Result) -> list[list[str]]:
         return [_named(marks, answers) for marks in answers.arrays["predicted"].tolist()]

@@ -1,4 +1,4 @@
-"""Protocols: which rows train a pipeline, and which score it."""
+"""Protocols: which rows train a pipeline, and which score it. The budgeted search and its blend are here too."""
 
 from typing import Annotated, Any, Literal
 
@@ -64,6 +64,38 @@ def all_rows() -> Any:
     from benchbox_protocols.procedures import AllRows
 
     return AllRows()
+
+
+def stacked_blend(
+    featuriser: list[benchbox.Component[benchbox.Featuriser]],
+    model: list[benchbox.Component[benchbox.Model]],
+    refit: tuple[bool, ...] | None = None,
+) -> Any:
+    """Blends whole pipelines, reusing their own rows' fits: the first featuriser goes with the first model, and so on.
+
+    Validation rows set the weights, so it needs the protocol select. `refit` says which members learn from those rows
+    before the test; by default all do.
+    """
+    from benchbox.tasks import Stack
+
+    return Stack()
+
+
+@benchbox.hookimpl
+def benchbox_models() -> list[benchbox.Model]:
+    return [
+        benchbox.Model(
+            "stacked-blend",
+            stacked_blend,
+            ("text",),
+            selectors={"featuriser": benchbox.Featuriser, "model": benchbox.Model},
+            stacks=True,
+            inherits_task=True,
+            also_for=("regress",),
+            requires=("numpy", "scipy"),
+            saving=benchbox.Saving("benchbox.tasks:Stack"),
+        )
+    ]
 
 
 @benchbox.hookimpl

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchbox.protocols import Procedure, Proposal, ScoredPipeline, Sides, Splitter
+from benchbox.protocols import Procedure, Proposal, ScoredPipeline, Search, Sides, Splitter, without_refit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +34,7 @@ class FewShot(Holdout):
 @dataclass(frozen=True, kw_only=True)
 class Select(Holdout):
     first_split = "validation"
+    takes_budget = True
     validation_size: float
     refit: bool
 
@@ -48,12 +49,20 @@ class Select(Holdout):
             first = own.hold_out(final.train, self.validation_size)
             regrouped = np.union1d(regrouped, own.regrouped(final.train))
         first = replace(first, regrouped=len(regrouped))
-        return {"validation": first, "test": final if self.refit else replace(first, scored=final.scored)}
+        as_fitted = replace(first, scored=final.scored)
+        if not self.refit:
+            return {"validation": first, "test": as_fitted}
+        return {"validation": first, "test": final, without_refit("test"): as_fitted}
 
     def propose(self, so_far: Sequence[ScoredPipeline]) -> Sequence[Proposal]:
         """Test the winner of validation, and no other."""
         finished = [each for each in so_far if each.split == self.first_split and each.score]
         return [Proposal(winner.pipeline, "test", self.refit) for winner in finished[:1]]
+
+    def spend(self, search: Search) -> None:
+        from benchbox_protocols.searching import spend
+
+        spend(search, self.refit)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ import benchbox
 from benchbox.tasks import (
     UNLABELLED,
     Balance,
+    Blender,
     Details,
     Labels,
     Mistake,
@@ -106,6 +107,11 @@ class Regression(SupervisedEvaluator):
             worst = np.where(arrays["true"] > (low + high) / 2, low, high)
             arrays["predicted"] = np.where(arrays["unanswered"], worst, arrays["predicted"])
         return result
+
+    def blender(self) -> Blender:
+        from benchbox_regress.blending import NumberBlender
+
+        return NumberBlender()
 
     def scores(self, result: Result) -> dict[str, Score]:
         true, predicted = result.arrays["true"], result.arrays["predicted"]
