@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from benchbox.engine.data_stages import load_fold
 from benchbox.engine.executor import Executor
 from benchbox.engine.timing import Clock, TimeLimit
 from benchbox.registry.discovery import Registry
+from benchbox.registry.resolving import files_of
 from benchbox.results.leaderboard import rank_order
 from benchbox.results.records import Identity, Record
 from benchbox.spec.selectors import name_of
@@ -70,6 +72,7 @@ class TimedSearch:
             recipe = self._row(proposal).cell.recipe
             for part in recipe.parts():
                 part.check_installed()
+                files_of(part, Path.cwd())  # It raises `Unavailable` for a model that cannot be downloaded.
         except BenchboxError as error:
             return str(error)
         return recipe.mismatch

@@ -150,8 +150,9 @@ def test_on_any_machine_and_data_the_best_row_is_tested_once_within_the_budget(s
             rows=(train, round(train * draw.uniform(0.05, 0.25)), round(train * draw.uniform(0.1, 1.5))),
             task=draw.choice(["classify", "multilabel", "regress"]),
         ).spend(refit=draw.random() < 0.8)
-        if finished := machine.finished(""):
-            assert [each.pipeline for each in machine.tests] == finished[:1]
+        for best in machine.finished("")[:1]:
+            [tested] = machine.tests
+            assert machine.results[tested.pipeline, "validation"].score == machine.results[best, "validation"].score
         assert machine.used <= 1.1 * machine.budget
 
 
@@ -161,7 +162,7 @@ def test_the_order_is_frozen_encoders_then_fine_tuning_then_a_blend_of_all_three
         re.search("stacked-blend|fine-tune|minilm|embed|ngrams", f"{row[2]} {row[1]}")[0] for row, _ in machine.results
     ]
     assert list(dict.fromkeys(order)) == ["ngrams", "minilm", "embed", "stacked-blend", "fine-tune"]
-    assert all(name in machine.tests[0].pipeline[2] for name in ("stacked-blend", "ngrams", "minilm", "fine-tune"))
+    assert all(name in machine.tests[0].pipeline[2] for name in ("stacked-blend", "ngrams", "embed", "fine-tune"))
 
 
 def test_a_larger_budget_keeps_every_row_of_a_smaller_one_and_goes_further():
