@@ -13,6 +13,7 @@ from benchbox._utils.errors import BenchboxError, unknown
 from benchbox.data.table import Labels
 from benchbox.engine.graph import Evaluation, planned_procedure
 from benchbox.pipeline.evaluator import Recognition, recognise
+from benchbox.pipeline.metrics import declared_name
 from benchbox.pipeline.pipeline import AXES, Recipe, accepts
 from benchbox.registry.component import Component
 from benchbox.registry.discovery import Registry
@@ -115,7 +116,8 @@ class _Planner:
     def check(self) -> None:
         """Resolve every name, so that a typing error never waits behind a download."""
         metric = self.request.metric or self.study.file.metric
-        if metric and metric not in (known := [*self.registry.names(Metric), *self.registry.task_metrics]):
+        known = [*self.registry.names(Metric), *self.registry.task_metrics]
+        if metric and metric not in known and declared_name(metric) not in known:
             raise unknown("metric", metric, known)
         recipes = []
         splits = set()
@@ -315,7 +317,7 @@ class _Planner:
         """Choose the metric that was asked for if it applies to the task, else the task's first."""
         asked = self.request.metric or self.study.file.metric
         plugins = (each for each in self.registry.declarations(Metric) if each.name == asked and each.is_for(task.name))
-        return asked if asked and asked in task.metrics else next(plugins, next(iter(task.metrics)))
+        return asked if asked and declared_name(asked) in task.metrics else next(plugins, next(iter(task.metrics)))
 
 
 def _cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[Recipe]:
