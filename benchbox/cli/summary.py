@@ -199,7 +199,9 @@ def _show_winners(compared: list[Comparison], source_of: Callable[[Comparison], 
     _say_more(len(shown), len(compared))
     urgent = {caution for each in shown for caution in each.flaws}
     ordered = sorted(cautions, key=lambda caution: (caution not in urgent, -len(cautions[caution])))
-    _say((f"{', '.join(cautions[caution])}: {caution}" for caution in ordered[:_MOST_REMARKS]), "yellow")
+    for caution in ordered[:_MOST_REMARKS]:
+        numbers = cautions[caution]
+        _say([f"{'Lines' if numbers[1:] else 'Line'} {', '.join(numbers)}: {caution}"], "yellow")
     _say_more(_MOST_REMARKS, len(cautions))
 
 
