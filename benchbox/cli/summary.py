@@ -222,7 +222,7 @@ def _show_claims(claims: list[Row]) -> None:
         if listed:
             table(["verdict", "claim", "published", "measured", "note"], map(_claim_cells, listed))
         _say_more(len(listed), len(every), "claims.csv and the report")
-    not_run = defaultdict(list)
+    not_run: dict[str, list[Row]] = defaultdict(list)
     for study, group in studies.items():
         if study not in judged:
             not_run[" ".join(dict.fromkeys(claim["note"] for claim in group))] += group

@@ -194,6 +194,9 @@ def measures(record: Record) -> Row:
 def _row(record: Record) -> Row:
     lower = " ".join(name for name, score in record.scores.items() if score.lower_is_better)
     facts = {"id": record.id, "status": record.status, "protocol": record.protocol, "error": record.error}
-    facts |= {"uses_seed": record.result.details.get("uses_seed"), "comparable": record.score and _setting(record)}
+    facts |= {
+        "uses_seed": record.result.details.get("uses_seed"),
+        "comparable": _setting(record) if record.score else None,
+    }
     facts |= {"scales": " ".join(f"{name}={each.scale:.3g}" for name, each in record.scores.items() if each.scale != 1)}
     return measures(record) | asdict(record.identity) | facts | {"lower_is_better": lower, "format": FORMAT}
