@@ -1,7 +1,7 @@
 """Works with features, featurisers and models of any kind, for plugins that wrap other plugins."""
 
-from benchbox._utils.words import word_pattern
-from benchbox.spec.calibration import Calibration
+from benchbox._utils.words import is_in_unspaced_script, is_word_mark, word_pattern
+from benchbox.spec.calibration import Calibration, softmax
 from benchbox.spec.features import (
     SideTexts,
     asks_for_context,
@@ -17,7 +17,6 @@ from benchbox.spec.features import (
     row_count,
     take,
     typical_length,
-    weigh_terms,
 )
 
 __all__ = [
@@ -31,11 +30,13 @@ __all__ = [
     "count_terms",
     "fit",
     "fit_transform",
+    "is_in_unspaced_script",
     "is_sparse",
+    "is_word_mark",
     "predict",
     "row_count",
+    "softmax",
     "take",
     "typical_length",
-    "weigh_terms",
     "word_pattern",
 ]

@@ -1,6 +1,5 @@
 """What a word is, in any script."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -16,12 +15,16 @@ _CHARACTERS_PER_WORD = {
 _FIRST_MARK, _END_OF_MARKS = 0x300, 0x20000
 
 
+def is_word_mark(character: str) -> bool:
+    """Whether it is a combining mark, other than those that only choose how a character is drawn."""
+    is_mark = unicodedata.category(character) in ("Mn", "Mc")
+    return is_mark and ord(character) < _END_OF_MARKS and not "\ufe00" <= character <= "\ufe0f"
+
+
 @cache
 def word_pattern() -> str:
     r"""A pattern for scikit-learn's words, `\w\w+`, with their combining marks, such as the vowels of Hindi."""
-    characters = map(chr, range(_FIRST_MARK, _END_OF_MARKS))
-    marks = "".join(each for each in characters if unicodedata.category(each) in ("Mn", "Mc"))
-    marks = re.sub("[\ufe00-\ufe0f]", "", marks)  # These only choose how an emoji is drawn.
+    marks = "".join(filter(is_word_mark, map(chr, range(_FIRST_MARK, _END_OF_MARKS))))
     # The first test is a quick way out. The second is for the dot that lower-casing takes off a Turkish İ.
     mark = rf"(?![\x00-\u02ff])(?!(?<=i)\u0307)[{marks}]"
     return rf"\w(?:\w+|(?={mark}))(?:{mark}\w*)*"
@@ -32,10 +35,15 @@ def characters_per_word(character: str) -> float | None:
     return _CHARACTERS_PER_WORD.get(_script(character))
 
 
+def is_in_unspaced_script(character: str) -> bool:
+    """Whether no space ends the words of its script. Korean counts, since it joins particles to its words."""
+    return _script(character) in (*_CHARACTERS_PER_WORD, "HANGUL")
+
+
 def is_unspaced(texts: Iterable[str]) -> bool:
-    """Whether a fifth of the letters are in scripts whose words no space ends. Korean joins particles to its words."""
+    """Whether a fifth of the letters are in scripts whose words no space ends."""
     letters = Counter(filter(str.isalpha, "".join(texts)))
-    unspaced = sum(count for letter, count in letters.items() if _script(letter) in (*_CHARACTERS_PER_WORD, "HANGUL"))
+    unspaced = sum(count for letter, count in letters.items() if is_in_unspaced_script(letter))
     return 5 * unspaced > letters.total()
 
 

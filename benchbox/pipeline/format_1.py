@@ -118,7 +118,11 @@ def _vectoriser(old: State) -> State:
         "lowercase": settings.lowercase,
         "strip_accents": settings.strip_accents,
     }
-    learnt = {"analyser_": analyser, "terms_": vars(old["terms_"]), "vocabulary_": None, "idf_": old.get("idf_")}
+    # A term was one integer: its first word's number in the high bits, and its second's, if any, in the low 31.
+    words = {number: word for word, number in old["terms_"].numbers.items()}
+    pairs = (divmod(key, 2**31) for key in old["terms_"].keys.tolist())
+    terms = [f"{words[first]} {words[second]}" if second else words[first] for first, second in pairs]
+    learnt = {"analyser_": analyser, "terms_": terms, "idf_": old.get("idf_")}
     return dict(settings.get_params()) | {"dtype": np.dtype(settings.dtype).name} | learnt
 
 

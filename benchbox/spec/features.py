@@ -14,8 +14,6 @@ from numpy.typing import NDArray
 
 from benchbox.spec.clock import timed
 
-_ENTRIES_AT_ONCE = 1 << 16
-
 
 @dataclass(frozen=True)
 class Sequences:
@@ -232,24 +230,4 @@ def _count(
     shape = len(starts) - 1, len(vocabulary)
     counts = csr_matrix((np.asarray(values, dtype), np.asarray(columns), starts), shape=shape)
     counts.sort_indices()
-    return counts
-
-
-def weigh_terms(counts: Any, idf: NDArray[Any] | None, sublinear: bool, norm: str | None) -> Any:
-    """Turn a CSR matrix of float counts into TF-IDF in place, as scikit-learn does. `norm` is `l1`, `l2` or None."""
-    # A few rows at a time, so that the working arrays stay small.
-    cuts = counts.indptr.searchsorted(np.arange(0, counts.nnz, _ENTRIES_AT_ONCE)).tolist()
-    for first, last in pairwise([*cuts, counts.shape[0]]):
-        starts = counts.indptr[first : last + 1]
-        entries = slice(starts[0], starts[-1])
-        values = counts.data[entries]
-        if sublinear:
-            np.log(values, out=values)
-            values += 1
-        if idf is not None:
-            values *= idf[counts.indices[entries]]
-        if norm:
-            rows = np.repeat(np.arange(last - first), np.diff(starts))
-            sizes = np.bincount(rows, np.abs(values)) if norm == "l1" else np.sqrt(np.bincount(rows, values * values))
-            values /= np.where(sizes, sizes, 1)[rows]
     return counts

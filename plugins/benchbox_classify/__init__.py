@@ -18,10 +18,10 @@ METRICS = {
     "precision:CLASS": "The share of the rows given one class that have it.",
     "recall:CLASS": "The share of one class's rows that are given it.",
 }
-# The first needs no spaces, known language or download.
+# It needs no spaces, known language or download. Clean labels favour the first model, and noisy ones the second.
+# benchmarks/classification-defaults.toml compares them with other settings, without test rows.
 GRID = [
-    ("ngrams", ["fast-svm"]),
-    ("tfidf[ngram_range=(1,2),sublinear_tf=True]", ["svm", "naive-bayes[alpha=0.1]"]),
+    ("ngrams", ["calibrated-svm[C=1.5]", "calibrated-svm[C=0.4,log_ratios=True]"]),
     ("text", ["majority"]),
 ]
 

@@ -14,10 +14,7 @@ def benchbox_defaults() -> list[benchbox.Defaults]:
             protocol="select",
             preprocessor="raw",
             featurisers={"sparse": "tfidf", "text": "text", "sequence": "word2vec", "dense": "word2vec"},
-            unspaced_featurisers={
-                "tfidf": "tfidf[analyzer=char_wb,ngram_range=(1,3),sublinear_tf=True]",
-                "ngrams": "ngrams[views=(characters,)]",
-            },
+            unspaced_featurisers={"tfidf": "tfidf[analyzer=char_wb,ngram_range=(1,3),sublinear_tf=True]"},
             conformance_featurisers={
                 "sparse": "tfidf",
                 "dense": _QUICK_VECTORS,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from annotated_types import Gt, Interval, MinLen
+from annotated_types import Gt, Interval
 
 import benchbox
 
@@ -10,7 +10,6 @@ Count = Annotated[int, Gt(0)]
 Positive = Annotated[float, Gt(0)]
 Featurisers = list[benchbox.Component[benchbox.Featuriser]]
 Models = list[benchbox.Component[benchbox.Model]]
-View = Literal["words", "style", "characters"]
 _ARRAYS = ("numpy", "scipy")
 
 # The network comes first: it needs the most memory to train, and the least once trained.
@@ -30,19 +29,6 @@ def union(featuriser: Featurisers, seed: int = 0) -> Any:
         produces = each.declaration.produces
         _check(produces not in ("text", "sequence"), "union", f"{each.name} should give vectors, not {produces}")
     return Union([each.build(seed) for each in featuriser])
-
-
-def ngrams(
-    views: Annotated[tuple[View, ...], MinLen(1)] = ("words", "style", "characters"), max_words: Count = 400
-) -> Any:
-    """TF-IDF of words and pairs, of the same with case and punctuation kept, and of characters. For any language.
-
-    It reads the first `max_words` words of a text.
-    """
-    from benchbox_ensemble.combining import Union
-    from benchbox_ensemble.term_weights import TermWeights
-
-    return Union([TermWeights(view, max_words) for view in views])
 
 
 def habits(size: Count = 384) -> Any:
@@ -67,6 +53,16 @@ def fast_svm(
     from benchbox_ensemble.svm import FastSVM
 
     return FastSVM(C, class_weight, tol, seed, log_ratios)
+
+
+def calibrated_svm(C: Positive = 1.0, log_ratios: bool = False, seed: int = 0) -> Any:
+    """A linear SVM with naive Bayes beside it, which gives calibrated probabilities and decides for the run's metric.
+
+    Their weights, and how far to favour small classes, come from held-out training rows. The options are fast-svm's.
+    """
+    from benchbox_ensemble.calibrated import CalibratedSVM
+
+    return CalibratedSVM(C, log_ratios, seed)
 
 
 def mlp(
@@ -147,9 +143,6 @@ def benchbox_featurisers() -> list[benchbox.Featuriser]:
             saving=_saving("combining:Union"),
         ),
         benchbox.Featuriser(
-            "ngrams", ngrams, requires=counting, cost=3, saving=_saving("term_weights:TermWeights", counting)
-        ),
-        benchbox.Featuriser(
             "habits",
             habits,
             produces="dense",
@@ -167,6 +160,14 @@ def benchbox_models() -> list[benchbox.Model]:
     any_rows: Any = ("sparse", "dense", "text")
     return [
         benchbox.Model("fast-svm", fast_svm, requires=("numba", *_ARRAYS), cost=0.5, saving=_saving("svm:FastSVM")),
+        benchbox.Model(
+            "calibrated-svm",
+            calibrated_svm,
+            requires=("numba", *_ARRAYS),
+            cost=1,
+            uses_metric=True,
+            saving=_saving("calibrated:CalibratedSVM"),
+        ),
         benchbox.Model("mlp", mlp, ("dense",), requires=_ARRAYS, cost=3, saving=_saving("network:Network")),
         benchbox.Model(
             "pipeline",

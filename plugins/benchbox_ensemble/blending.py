@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 import benchbox
 from benchbox.features import Calibration, fit, take
-from benchbox_ensemble.scoring import Floats, Integers, Probabilistic
+from benchbox_ensemble.scoring import Floats, Integers, Probabilistic, enough_folds
 
-_FOLDS = 5
 _ENOUGH_ROWS = 5000
 _LEAST_PROBABILITY = 1e-9
 
@@ -31,7 +30,7 @@ class Blend(Probabilistic):
         context = context or benchbox.Context.of(features, labels)
         targets = self._number(labels)
         self.pool_ = Calibration.even(len(self.members), len(self.classes_))
-        if folds := list(_enough(context.folds(_FOLDS, self.seed))):
+        if folds := list(enough_folds(context, self.seed, _ENOUGH_ROWS)):
             scores = np.concatenate([self._unseen_scores(features, labels, context, *fold) for fold in folds], axis=1)
             held = np.concatenate([scored for _, scored in folds])
             self.pool_ = self.pool_.fitted(scores, targets[held])
@@ -85,12 +84,3 @@ class Blend(Probabilistic):
             return np.asarray(np.asarray(model.predict(features))[:, None] == self.classes_, np.float32)
         by_class = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         return by_class[:, np.argsort(getattr(model, "classes_", self.classes_))]
-
-
-def _enough(folds: list[tuple[Integers, Integers]]) -> Iterator[tuple[Integers, Integers]]:
-    """Yield folds until they have scored enough rows."""
-    held = 0
-    for train, scored in folds:
-        if held < _ENOUGH_ROWS:
-            yield train, scored
-        held += len(scored)

@@ -1,16 +1,34 @@
 """What the classifiers here have in common."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.sparse import issparse
 
 import benchbox
+from benchbox.features import softmax
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.intp]
+
+
+def enough_folds(context: benchbox.Context, seed: int, rows: int) -> Iterator[tuple[Integers, Integers]]:
+    """Yield the rows to train on and to score of up to five folds, until they have scored this many rows."""
+    held = 0
+    for train, scored in context.folds(5, seed):
+        if held < rows:
+            yield train, scored
+        held += len(scored)
+
+
+def linear_scores(features: Any, weights: Any) -> Floats:
+    """Multiply features by weights, either of which may be sparse."""
+    rows = features.astype(np.float32, copy=False) if issparse(features) else np.asarray(features, np.float32)
+    scores = rows @ weights
+    return np.asarray(scores.toarray() if issparse(scores) else scores)
 
 
 class Scorer(benchbox.Estimator):
@@ -37,8 +55,8 @@ class Probabilistic(Scorer):
     """Gives probabilities too. Its scores are log-probabilities, up to a constant for each row."""
 
     def predict_proba(self, features: Any) -> Floats:
-        return np.asarray(softmax(self.scores(features), axis=1))
+        return softmax(self.scores(features))
 
     def predict_with_scores(self, features: Any) -> benchbox.Prediction:
         prediction = super().predict_with_scores(features)
-        return replace(prediction, scores=softmax(prediction.scores, axis=1), score_kind="probability")
+        return replace(prediction, scores=softmax(np.asarray(prediction.scores)), score_kind="probability")

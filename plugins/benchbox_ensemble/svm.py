@@ -1,25 +1,33 @@
-"""A linear SVM that trains all its classes in the same pass over the rows."""
+"""A linear SVM that trains many classes in the same pass over the rows."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack, issparse
 
 import benchbox
+from benchbox.features import typical_length
 from benchbox_ensemble.relevance import relevance
-from benchbox_ensemble.scoring import Floats, Integers, Scorer
+from benchbox_ensemble.scoring import Floats, Scorer, linear_scores
+
+Marks = NDArray[np.bool_]
 
 _MOST_PASSES = 200
 _POWERS = {None: 0, "sqrt": 0.5, "balanced": 1}
+_LABELS_AT_ONCE = 256
+"""More are trained a block at a time, so that memory does not grow with their number."""
+_NEGLIGIBLE = 0.01
+"""With several blocks, a sparse feature's weight is kept only above this, for rows of unit length."""
 
 
 @dataclass(eq=False)
 class FastSVM(Scorer):
-    """Runs dual coordinate descent on LinearSVC's problem: one against the rest, squared hinge, penalised bias."""
+    """Solves LinearSVC's problem: one against the rest, squared hinge, penalised bias."""
 
     C: float
     class_weight: str | None
@@ -32,27 +40,31 @@ class FastSVM(Scorer):
     """It was fitted on an indicator matrix, with a column for each label."""
 
     def __post_init__(self) -> None:
-        _compiled(_descend)  # Now, so that importing Numba does not count as training time.
+        import_module("benchbox_ensemble.descent")  # Now, so that importing Numba does not count as training time.
 
     def fit(self, features: Any, labels: NDArray[Any]) -> Self:
         matrix = csr_array(features, dtype=np.float32)
+        if not np.isfinite(matrix.data.sum()):
+            raise benchbox.BenchboxError("The features hold NaN or infinity, which this model cannot take.")
         self.gives_indicators_ = np.ndim(labels) == 2
-        descend, terms = self._problem(matrix, labels)
-        # A feature's weights for all the classes lie side by side, so one trip to memory serves them all.
-        weights = np.zeros((matrix.shape[1] + 1, len(self.classes_)), np.float32)
-        duals = np.zeros((matrix.shape[0], len(self.classes_)), np.float32)
-        problem = matrix.indptr, matrix.indices, matrix.data, *terms
-        generator, errors = np.random.default_rng(self.seed), []
-        for done in range(_MOST_PASSES):
-            benchbox.progress(f"pass {done + 1}", done / _MOST_PASSES)
-            errors.append(_compiled(descend)(*problem, generator.permutation(len(duals)), duals, weights))
-            if errors[-1] <= self.tol * errors[0]:
-                break
-        self.weights_, self.intercept_ = weights[:-1], weights[-1]
+        targets = np.asarray(labels, bool) if self.gives_indicators_ else self._number(labels)
+        if self.gives_indicators_:
+            self.classes_ = np.arange(targets.shape[1])
+        is_pruned = issparse(features) and len(self.classes_) > _LABELS_AT_ONCE
+        least = _NEGLIGIBLE / typical_length(matrix) if is_pruned else 0
+        blocks, intercepts = [], []
+        for marks in self._blocks(targets):
+            weights = self._solve(matrix, marks, *self._softness(targets, marks))
+            blocks.append(_pruned(weights[:-1], least) if is_pruned else weights[:-1])
+            intercepts.append(weights[-1].copy())
+        if len(self.classes_) == 2 and not self.gives_indicators_:
+            blocks, intercepts = [-blocks[0], blocks[0]], [-intercepts[0], intercepts[0]]
+        self.weights_ = hstack(blocks, format="csr") if is_pruned else np.hstack(blocks)
+        self.intercept_ = np.concatenate(intercepts)
         return self
 
     def scores(self, features: Any) -> Floats:
-        return np.asarray(csr_array(features, dtype=np.float32) @ self.weights_ + self.intercept_)
+        return linear_scores(features, self.weights_) + self.intercept_
 
     def predict(self, features: Any) -> NDArray[Any]:
         return np.asarray(self.predict_with_scores(features).labels)
@@ -68,126 +80,51 @@ class FastSVM(Scorer):
         scores = self.scores(features)
         return scores[:, 1] if len(self.classes_) == 2 and not self.gives_indicators_ else scores
 
-    def _problem(self, matrix: Any, labels: NDArray[Any]) -> tuple[Callable[..., float], tuple[NDArray[Any], ...]]:
-        """Note the classes, and give the function that makes a pass with its arguments about the labels."""
-        if self.gives_indicators_:
-            marks = np.ascontiguousarray(labels, bool)
-            self.classes_ = np.arange(marks.shape[1])
+    def _blocks(self, targets: NDArray[Any]) -> Iterator[Marks]:
+        """Yield an indicator matrix for each block of labels. Of two classes, the first mirrors the second."""
+        labels = np.arange(len(self.classes_))
+        if len(labels) == 2 and not self.gives_indicators_:
+            labels = labels[1:]
+        for start in range(0, len(labels), _LABELS_AT_ONCE):
+            block = labels[start : start + _LABELS_AT_ONCE]
+            yield np.ascontiguousarray(targets[:, block] if self.gives_indicators_ else targets[:, None] == block)
+
+    def _softness(self, targets: NDArray[Any], marks: Marks) -> tuple[Floats, Floats]:
+        """Weigh each row by its class, or else the rows that lack each label against those that have it."""
+        by_row, by_label = np.ones(len(marks)), np.ones((2, marks.shape[1]))
+        if self.gives_indicators_ or self.log_ratios:
+            having = marks.sum(axis=0)
+            by_label = np.maximum([len(marks) - having, having], 1) / (len(marks) / 2)
         else:
-            targets = self._number(labels)
-            if not self.log_ratios:
-                return _descend, (targets, self._softness(targets))
-            marks = targets[:, None] == np.arange(len(self.classes_))
-        squares = csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
-        if self.log_ratios:
-            factors = relevance(matrix, marks)
-            lengths = squares @ factors
+            sizes = np.bincount(targets)
+            by_row = (sizes / sizes.mean())[targets]
+        power = _POWERS[self.class_weight]
+        return (0.5 / self.C * by_row**power).astype(np.float32), (by_label**power).astype(np.float32)
+
+    def _solve(self, matrix: Any, marks: Marks, row_softness: Floats, label_softness: Floats) -> Floats:
+        """Find a block's weights, with a line for each feature and a last one for the biases."""
+        from benchbox_ensemble.descent import LANES, descend, squared_lengths
+
+        labels = marks.shape[1]
+        width = 1 if labels == 1 else -(-labels // LANES) * LANES
+        rows = matrix.indptr, matrix.indices, matrix.data
+        factors = relevance(matrix, marks, width) if self.log_ratios else np.ones((0, 1), np.float32)
+        problem = *rows, marks, row_softness, label_softness, factors, squared_lengths(*rows, factors)
+        weights, duals = np.zeros((matrix.shape[1] + 1, width), np.float32), np.zeros(marks.shape, np.float32)
+        generator, moves = np.random.default_rng(self.seed), []
+        for done in range(_MOST_PASSES):
+            benchbox.progress(f"pass {done + 1}")
+            moves.append(descend(*problem, generator.permutation(len(marks)), duals, weights))
+            if moves[-1] <= self.tol * moves[0]:
+                break
         else:
-            factors = np.ones((1, marks.shape[1]), np.float32)
-            lengths = squares.sum(axis=1)[:, None] * factors
-        return _descend_on_labels, (marks, self._label_softness(marks), factors, lengths + 1)
-
-    def _softness(self, targets: Integers) -> Floats:
-        """Work out how cheaply a row of each class may fall inside the margin."""
-        sizes = np.bincount(targets)
-        return (0.5 / (self.C * self._weighted(sizes.mean() / sizes))).astype(np.float32)
-
-    def _label_softness(self, marks: NDArray[np.bool_]) -> Floats:
-        """Work out the same for the rows that lack each label, and for those that have it."""
-        having = marks.sum(axis=0)
-        sizes = np.maximum([len(marks) - having, having], 1)
-        return (0.5 / (self.C * self._weighted(len(marks) / 2 / sizes))).astype(np.float32)
-
-    def _weighted(self, rarity: Floats) -> Floats:
-        return rarity ** _POWERS[self.class_weight]
+            warnings.warn(
+                f"fast-svm did not converge in {_MOST_PASSES} passes. Lower C, or scale the features.", stacklevel=1
+            )
+        return weights[:, :labels]
 
 
-@cache
-def _compiled(descend: Callable[..., float]) -> Callable[..., float]:
-    """Compile on first use, so that predicting needs no Numba."""
-    return benchbox.compiled(fastmath=True)(descend)
-
-
-def _descend(
-    starts: Integers,
-    columns: Integers,
-    values: Floats,
-    targets: Integers,
-    softness: Floats,
-    order: Integers,
-    duals: Floats,
-    weights: Floats,
-) -> float:
-    """Make one pass, in place. Returns the size of its steps, which is zero at the optimum."""
-    classes, moved = weights.shape[1], 0.0
-    margins, steps = np.empty(classes, np.float32), np.empty(classes, np.float32)
-    for row in order:
-        length, soft = 1.0, softness[targets[row]]
-        for k in range(classes):
-            margins[k] = weights[-1, k]
-        for at in range(starts[row], starts[row + 1]):
-            column, value = columns[at], values[at]
-            length += value * value
-            for k in range(classes):
-                margins[k] += value * weights[column, k]
-        for k in range(classes):
-            sign = 1 if k == targets[row] else -1
-            step = max((1 - sign * margins[k] - soft * duals[row, k]) / (length + soft), -duals[row, k])
-            duals[row, k] += step
-            steps[k] = sign * step
-            weights[-1, k] += steps[k]
-            moved += abs(step)
-        for at in range(starts[row], starts[row + 1]):
-            column, value = columns[at], values[at]
-            for k in range(classes):
-                weights[column, k] += value * steps[k]
-    return moved
-
-
-def _descend_on_labels(
-    starts: Integers,
-    columns: Integers,
-    values: Floats,
-    marks: NDArray[np.bool_],
-    softness: Floats,
-    factors: Floats,
-    lengths: Floats,
-    order: Integers,
-    duals: Floats,
-    weights: Floats,
-) -> float:
-    """Make one pass for an indicator matrix. A row is far outside most labels' margins, and moves only the others.
-
-    `factors` scale each label's steps, with a line for each feature or one for all. `lengths` are the rows' own,
-    squared, under those factors.
-    """
-    labels, moved = weights.shape[1], 0.0
-    margins, steps, moving = np.empty(labels, np.float32), np.empty(labels, np.float32), np.empty(labels, np.uint32)
-    for row in order:
-        for k in range(labels):
-            margins[k] = weights[-1, k]
-        for at in range(starts[row], starts[row + 1]):
-            column, value = np.uint32(columns[at]), values[at]  # Unsigned, so that no index is checked for its sign.
-            for k in range(labels):
-                margins[k] += value * weights[column, k]
-        count = 0
-        for k in range(labels):
-            sign, soft = (1, softness[1, k]) if marks[row, k] else (-1, softness[0, k])
-            step = max((1 - sign * margins[k] - soft * duals[row, k]) / (lengths[row, k] + soft), -duals[row, k])
-            duals[row, k] += step
-            steps[k] = sign * step
-            weights[-1, k] += steps[k]
-            moved += abs(step)
-            moving[count] = k
-            count += step != 0
-        for at in range(starts[row], starts[row + 1]):
-            column, value = np.uint32(columns[at]), values[at]
-            line = column if len(factors) > 1 else np.uint32(0)
-            if count * 8 > labels:  # The processor moves eight neighbours for the price of one.
-                for k in range(labels):
-                    weights[column, k] += value * steps[k] * factors[line, k]
-            else:
-                for each in range(count):
-                    label = moving[each]
-                    weights[column, label] += value * steps[label] * factors[line, label]
-    return moved
+def _pruned(weights: Floats, least: float) -> Any:
+    features, labels = np.nonzero((weights > least) | (weights < -least))
+    starts = np.searchsorted(features, np.arange(len(weights) + 1)).astype(np.int32)
+    return csr_array((weights[features, labels], labels.astype(np.int32), starts), shape=weights.shape)

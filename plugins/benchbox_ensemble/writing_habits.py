@@ -8,8 +8,8 @@ import regex
 
 import benchbox
 from benchbox.features import count_new_terms, count_terms
-from benchbox_ensemble.term_weights import WORDS_AND_MARKS
 
+_WORDS_AND_MARKS = regex.compile(r"\w+|[^\w\s]").findall
 _OPENING = 1000  # Characters. A long text has every common habit somewhere.
 _SHAPES = [
     (regex.compile(pattern), shape)
@@ -45,4 +45,4 @@ def _habits(text: str) -> list[str]:
         outline = pattern.sub(shape, outline)
     shapes = ["^", *outline.split(), "$"]
     runs = (" ".join(shapes[at : at + size]) for size in (1, 2, 3) for at in range(len(shapes) - size + 1))
-    return [*WORDS_AND_MARKS(text), f"length {len(text) // 6}", f"words {len(shapes)}", *runs]
+    return [*_WORDS_AND_MARKS(text), f"length {len(text) // 6}", f"words {len(shapes)}", *runs]

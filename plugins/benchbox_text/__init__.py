@@ -1,13 +1,16 @@
 """Cleaning text and counting its words."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from annotated_types import Gt, MinLen
 
 import benchbox
 from benchbox_text import cleaning
 
 Clean = Callable[[list[str]], list[str]]
 Analyser = Literal["word", "char", "char_wb"]
+View = Literal["words", "style", "characters"]
 Accents = Literal["ascii", "unicode"] | None
 StopWords = Literal["english"] | tuple[str, ...] | None
 
@@ -82,6 +85,19 @@ def tfidf(
     return _vectoriser(locals(), weighted=True)
 
 
+def ngrams(
+    views: Annotated[tuple[View, ...], MinLen(1)] = ("style", "characters"),
+    max_words: Annotated[int, Gt(0)] | None = None,
+) -> Any:
+    """TF-IDF of words and their pairs, and of characters, with a text's opening stressed. For any language.
+
+    The view `words` is `style` without letter case. With `max_words` it reads only that many words of a text.
+    """
+    from benchbox_text.term_weights import TermWeights
+
+    return TermWeights(views, max_words)
+
+
 def text() -> Any:
     """The texts themselves, for models that tokenise on their own."""
     return cleaning.Unchanged()
@@ -113,9 +129,12 @@ def benchbox_preprocessors() -> list[benchbox.Preprocessor]:
 
 @benchbox.hookimpl
 def benchbox_featurisers() -> list[benchbox.Featuriser]:
-    to_predict = ("numpy", "pyarrow", "scipy")
-    to_fit = (*to_predict, "scikit-learn")  # For its stop words.
+    to_predict = ("numba", "numpy", "scipy")
+    to_fit = (*to_predict, "pyarrow", "scikit-learn")  # To sort the terms, and for stop words.
     return [
+        benchbox.Featuriser(
+            "ngrams", ngrams, requires=to_predict, saving=benchbox.Saving("benchbox_text.term_weights:TermWeights")
+        ),
         benchbox.Featuriser(
             "tfidf",
             tfidf,

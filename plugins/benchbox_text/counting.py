@@ -1,259 +1,373 @@
-"""Cuts texts into terms, and counts words and word pairs with no Python step for each token."""
+"""Cuts texts into n-grams and counts them in one compiled pass, for `counts`, `tfidf` and `ngrams` alike.
 
-import re
-import sys
-import unicodedata
-from collections import Counter
+A term is known by the 64-bit hash of its characters, so no Python string is made for it.
+Two of ten million terms share a hash about once in 400,000 corpora.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, pairwise, repeat
-from typing import Any
+from enum import IntEnum
+from functools import cache
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_matrix
+
+import benchbox
 
 Integers = NDArray[np.integer[Any]]
+Hashes = NDArray[np.uint64]
 
-# Small enough that two word numbers and a row number fit in one 64-bit integer.
-_CHUNK_CHARACTERS = 8_000_000
-_CHUNK_ROWS = 65_536
-_SEPARATORS_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
+_CHUNK_CHARACTERS = 1 << 20
+_CODE_POINTS = 0x110000
+_SPACE = ord(" ")
+# A character is held in the low bits of an integer, with its kind or its flags above.
+_CODE_BITS = 24
+_CODE = (1 << _CODE_BITS) - 1
+_STARTS_TERM, _ENDS_UNIT, _ENDS_TERMS, _ENDS_SHORT_WORD = (1 << _CODE_BITS + bit for bit in range(4))
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_SLOT = np.dtype([("hash", np.uint64), ("column", np.int32), ("last_entry", np.int32)])
 
-_BASE = 2**31
-_UNSEEN = _BASE - 1
+
+class Kind(IntEnum):
+    """The part that a character plays in a word."""
+
+    GAP = 1
+    LETTER = 2
+    MARK = 3
+    """It joins the word before it, but starts none."""
+    SINGLE = 4
+    """It is a word by itself, with any marks that follow."""
 
 
-@dataclass(frozen=True)
-class Analyser:
-    """Cuts a text into terms as scikit-learn's vectorisers do."""
+class Unit(IntEnum):
+    """What an n-gram is made of."""
 
-    unit: str
-    """`word`, `char`, or `char_wb` for characters within words."""
-    pattern: str
-    stop_words: tuple[str, ...]
-    ngram_range: tuple[int, int]
-    lowercase: bool
-    strip_accents: str | None
+    WORD = 0
+    CHARACTER = 1
+    CHARACTER_IN_WORD = 2
+    """Each word has a space on either side, and no n-gram reaches past those."""
 
-    @cached_property
-    def tokenise(self) -> Callable[[str], list[str]]:
-        return re.compile(self.pattern).findall
 
-    @cached_property
-    def _stopped(self) -> frozenset[str]:
-        return frozenset(self.stop_words)
-
-    def preprocess(self, text: str) -> str:
-        if self.lowercase:
-            text = text.lower()
-        if not self.strip_accents or text.isascii():
-            return text
-        text = unicodedata.normalize("NFKD", text)
-        if self.strip_accents == "ascii":
-            return text.encode("ascii", "ignore").decode()
-        return "".join(character for character in text if not unicodedata.combining(character))
-
-    def words(self, text: str) -> list[str]:
-        return [word for word in self.tokenise(self.preprocess(text)) if word not in self._stopped]
-
-    def terms(self, text: str) -> list[str]:
-        shortest, longest = self.ngram_range
-        sizes = range(shortest, longest + 1)
-        if self.unit == "word":
-            words = self.words(text)
-            return [" ".join(words[at : at + size]) for size in sizes for at in range(len(words) - size + 1)]
-        text = re.sub(r"\s\s+", " ", self.preprocess(text))
-        if self.unit == "char":
-            return [text[at : at + size] for size in sizes for at in range(len(text) - size + 1)]
-        terms = []
-        for word in text.split():
-            padded = f" {word} "
-            found = [padded[at : at + size] for size in sizes for at in range(len(padded) - size + 1)]
-            terms += found or [padded]
-        return terms
+Reading = Callable[[str], tuple[str, Kind]]
+"""Says which character to read in place of a given one, and of what kind it is."""
 
 
 @dataclass(frozen=True)
-class ChunkCounts:
-    """The terms of one chunk, in alphabetical order, with their count in each text."""
+class View:
+    """One way to cut a text into terms."""
 
-    words: list[str]
-    """Sorted, and numbered from 1."""
-    first: Integers
-    """The number of each term's first word."""
-    second: Integers
-    """The number of each term's second word, or 0 for a term of one word."""
-    counts: csc_array
+    reading: Reading
+    unit: Unit
+    shortest: int
+    longest: int
+    shortest_word: int = 1
 
 
-@dataclass(frozen=True)
-class ChunkCounter:
-    """Counts the words and word pairs that an analyser would find, a chunk of texts at a time."""
+class Counts(NamedTuple):
+    """A CSR matrix with a line for each view of each text. A line's columns are in order of appearance."""
 
-    analyser: Analyser
-
-    def count_chunks(self, texts: Sequence[str]) -> Iterator[ChunkCounts]:
-        for chunk in _chunks(texts):
-            words, numbers, rows = self._read(chunk)
-            word_bits, row_bits = len(words).bit_length(), (len(chunk) - 1).bit_length()
-            occurrences = np.concatenate(list(self._occurrences(numbers, rows, word_bits, row_bits)))
-            terms, counts = _count(occurrences, row_bits, len(chunk))
-            yield ChunkCounts(words, (terms >> word_bits).astype(np.int32), _low_bits(terms, word_bits), counts)
-
-    def _read(self, texts: Sequence[str]) -> tuple[list[str], Integers, Integers]:
-        """Return the distinct words, then the number and the row of every token.
-
-        Arrow cuts at ASCII separators only. Each distinct piece that is not ASCII goes through the real tokeniser,
-        so that Arrow's idea of a letter never has to agree with Python's.
-        """
-        prepared = map(self.analyser.preprocess, texts)
-        spaced = [text.encode(errors="replace").translate(_SEPARATORS_TO_SPACES) for text in prepared]
-        split = pc.ascii_split_whitespace(_arrow_strings(spaced))
-        pieces = split.values.dictionary_encode()
-        words, numbers_by_piece = self._number(pieces.dictionary)
-        tokens = numbers_by_piece.take(pieces.indices)
-        lengths = np.diff(_to_numpy(tokens.offsets)[_to_numpy(split.offsets)])
-        return words, _to_numpy(tokens.values).astype(np.int64), np.repeat(np.arange(len(texts)), lengths)
-
-    def _number(self, pieces: pa.Array) -> tuple[list[str], pa.ListArray]:
-        """Return the words in these pieces, and the numbers of those in each."""
-        unsure = pc.invert(pc.string_is_ascii(pieces))
-        tokenised = [" ".join(self.analyser.tokenise(piece)).encode() for piece in pieces.filter(unsure).to_pylist()]
-        tokens = pc.ascii_split_whitespace(pc.replace_with_mask(pieces, unsure, _arrow_strings(tokenised)))
-        distinct = tokens.values.unique()
-        stopped = pc.is_in(distinct, _arrow_strings([word.encode() for word in self.analyser.stop_words]))
-        one = _arrow_integers(np.ones(1))[0]
-        words = distinct.filter(pc.and_not(pc.greater(pc.utf8_length(distinct), one), stopped)).sort()
-        numbers = pc.add(pc.index_in(tokens.values, words), one)
-        known = _to_numpy(numbers.is_valid().cast(pa.int8()))
-        offsets = np.append(0, known.cumsum())[_to_numpy(tokens.offsets)]
-        shared = list(map(sys.intern, words.to_pylist()))  # One copy of each word, however many chunks have it.
-        return shared, pa.ListArray.from_arrays(_arrow_integers(offsets), numbers.drop_null())
-
-    def _occurrences(self, numbers: Integers, rows: Integers, word_bits: int, row_bits: int) -> Iterator[Integers]:
-        """Yield each occurrence of a term as one integer: first word, second word, row."""
-        singles = numbers << (word_bits + row_bits) | rows
-        if 1 in self.analyser.ngram_range:
-            yield singles
-        if 2 in self.analyser.ngram_range:
-            yield (singles[:-1] | numbers[1:] << row_bits)[rows[:-1] == rows[1:]]
+    starts: Integers
+    columns: Integers
+    values: NDArray[Any]
 
 
-# Arrow's own conversions import pandas wherever it is installed. These three do not.
+class Spellings(NamedTuple):
+    """Many terms, without a Python string for each."""
 
-
-def _arrow_strings(encoded: list[bytes]) -> pa.Array:
-    offsets = np.fromiter(chain([0], map(len, encoded)), np.int64).cumsum()
-    return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
-
-
-def _arrow_integers(values: NDArray[Any]) -> pa.Array:
-    return pa.Array.from_buffers(pa.int32(), len(values), [None, pa.py_buffer(values.astype(np.int32))])
-
-
-def _to_numpy(integers: pa.Array) -> NDArray[Any]:
-    return np.from_dlpack(integers)
-
-
-def _run_edges(ordered: Integers) -> Integers:
-    """Find where each run of equal values starts, and where the last one ends."""
-    changes = np.ones(len(ordered) + 1, bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
-    return np.flatnonzero(changes)
-
-
-def _count(occurrences: Integers, row_bits: int, row_count: int) -> tuple[Integers, csc_array]:
-    """Count the occurrences. One sort groups them by term and then by row, which is the layout of a CSC matrix."""
-    occurrences.sort()
-    edges = _run_edges(occurrences)
-    cells, counts = occurrences[edges[:-1]], np.diff(edges)
-    terms = cells >> row_bits
-    columns = _run_edges(terms).astype(np.int32)
-    narrow = counts.astype(np.min_scalar_type(counts.max(initial=0)))
-    matrix = csc_array((narrow, _low_bits(cells, row_bits), columns), shape=(row_count, len(columns) - 1))
-    return terms[columns[:-1]], matrix
-
-
-def _low_bits(values: Integers, bits: int) -> Integers:
-    return (values & (1 << bits) - 1).astype(np.int32)
-
-
-def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Yield runs of texts that are within both limits. A longer text is a chunk by itself."""
-    offsets, start = np.cumsum([0, *map(len, texts)]), 0
-    while start < len(texts):
-        fitting = int(offsets.searchsorted(offsets[start] + _CHUNK_CHARACTERS, side="right")) - 1
-        stop = max(start + 1, min(fitting, start + _CHUNK_ROWS))
-        yield texts[start:stop]
-        start = stop
-
-
-@dataclass(frozen=True)
-class Terms:
-    """Holds a vocabulary of words and word pairs as integers.
-
-    Words are numbered alphabetically, so sorted keys are in the order of scikit-learn's columns.
-    """
-
-    numbers: dict[str, int]
-    keys: Integers
-    """For each term, its first word's number times `_BASE`, plus its second word's if it has one."""
+    codes: Integers
+    """Their code points, end to end."""
+    ends: Integers
 
     @classmethod
-    def of(cls, chunks: list[ChunkCounts]) -> "Terms":
-        words = sorted(dict.fromkeys(chain.from_iterable(chunk.words for chunk in chunks)))
-        numbers = {word: number for number, word in enumerate(words, start=1)}
-        keys = np.concatenate([np.empty(0, np.int64), *(_keys(chunk, numbers) for chunk in chunks)])
-        keys.sort()
-        return cls(numbers, keys[_run_edges(keys)[:-1]])
+    def of(cls, terms: Sequence[str]) -> "Spellings":
+        return cls(_code_points(terms), _ends(terms))
 
-    def frequencies(self, chunks: list[ChunkCounts]) -> tuple[Integers, Integers]:
-        """Count how many texts have each term, and how often it occurs in all."""
-        texts, occurrences = np.zeros((2, len(self.keys)), np.int64)
-        for chunk in chunks:
-            columns = self.keys.searchsorted(_keys(chunk, self.numbers))
-            texts[columns] += np.diff(chunk.counts.indptr)
-            occurrences[columns] += np.add.reduceat(chunk.counts.data, chunk.counts.indptr[:-1], dtype=np.int64)
-        return texts, occurrences
+    def strings(self) -> list[str]:
+        joined = self.codes.tobytes().decode("utf-32-le", "surrogatepass")
+        return [joined[start:end] for start, end in pairwise([0, *self.ends.tolist()])]
 
-    def only(self, columns: Integers) -> "Terms":
-        keys = self.keys[columns]
-        used = np.zeros(len(self.numbers) + 1, bool)
-        used[keys // _BASE] = used[keys % _BASE] = True
-        return Terms({word: number for word, number in self.numbers.items() if used[number]}, keys)
+    def hashes(self) -> Hashes:
+        """Hash each term, as a counter's first view would."""
+        return _hash_each(self.codes, self.ends) if len(self.ends) else np.empty(0, np.uint64)
 
-    def count(self, chunk: ChunkCounts) -> csr_matrix:
-        """Give a chunk's counts, with a column for each of these terms."""
-        columns, known = self._find(_keys(chunk, self.numbers))
-        counts = (chunk.counts if known.all() else chunk.counts[:, np.flatnonzero(known)]).tocsr()
-        shape = (counts.shape[0], len(self.keys))
-        return csr_matrix((counts.data, columns[counts.indices], counts.indptr), shape=shape)
+    def take(self, terms: Integers) -> "Spellings":
+        lengths = np.diff(self.ends, prepend=0)[terms]
+        ends = lengths.cumsum()
+        return Spellings(self.codes[np.repeat(self.ends[terms] - ends, lengths) + np.arange(lengths.sum())], ends)
 
-    def count_one(self, words: list[str]) -> csr_matrix:
-        """Count one text, without the fixed costs of counting a chunk."""
-        numbers = [self.numbers.get(word, _UNSEEN) for word in words]
-        counts = Counter([one * _BASE for one in numbers] + [one * _BASE + two for one, two in pairwise(numbers)])
-        keys = sorted(counts)
-        columns, known = self._find(np.array(keys, np.int64))
-        values = np.array([counts[key] for key in keys], np.int64)[known]
-        return csr_matrix((values, columns, np.array([0, len(columns)], np.int32)), shape=(1, len(self.keys)))
+    def alphabetical_order(self) -> Integers:
+        import pyarrow as pa
+        import pyarrow.compute as pc
 
-    def names(self) -> NDArray[Any]:
-        words = {number: word for word, number in self.numbers.items()}
-        pairs = zip((self.keys // _BASE).tolist(), (self.keys % _BASE).tolist(), strict=True)
-        return np.array([f"{words[one]} {words[two]}" if two else words[one] for one, two in pairs], dtype=object)
-
-    def _find(self, keys: Integers) -> tuple[Integers, NDArray[np.bool_]]:
-        """Find the columns of the keys that are among these terms, and which keys those are."""
-        columns = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
-        known = self.keys[columns] == keys
-        return columns[known].astype(np.int32), known
+        # With the high byte first, the bytes sort as the characters do.
+        buffers = [None, pa.py_buffer(np.append(0, 4 * self.ends)), pa.py_buffer(self.codes.astype(">u4"))]
+        order = pc.sort_indices(pa.Array.from_buffers(pa.large_binary(), len(self.ends), buffers))
+        return np.from_dlpack(order).astype(np.intp)
 
 
-def _keys(chunk: ChunkCounts, numbers: dict[str, int]) -> Integers:
-    renumbered = np.fromiter(chain([0], map(numbers.get, chunk.words, repeat(_UNSEEN))), np.int64)
-    return renumbered[chunk.first] * _BASE + renumbered[chunk.second]
+class Counter:
+    """Counts the terms of a vocabulary, and can add those that it meets."""
+
+    def __init__(self, views: Sequence[View], hashes: Hashes | None = None, stop_words: Sequence[str] = ()) -> None:
+        self._readings = tuple(view.reading for view in views)
+        self._views = np.array([(view.unit, view.shortest, view.longest, view.shortest_word) for view in views])
+        self._terms_per_character = sum(3 * (view.longest - view.shortest + 1) for view in views)
+        self._stop_words = np.sort(Spellings.of(stop_words).hashes())
+        known = np.empty(0, np.uint64) if hashes is None else hashes
+        self._use_table_for(known)
+        self._spellings = np.empty(0, np.uint32)
+        self._used = np.array([len(known), 0])
+        """How many terms there are, and how many characters of their spellings."""
+
+    @property
+    def hashes(self) -> Hashes:
+        """The hash of each column's term."""
+        filled = self._slots[self._slots["hash"] != 0]
+        hashes = np.empty(len(filled), np.uint64)
+        hashes[filled["column"]] = filled["hash"]
+        return hashes
+
+    def spellings(self) -> "Spellings":
+        """Give the terms that were learnt with `spell`."""
+        written = self._spellings[: self._used[1]]
+        is_end = written == _ENDS_TERMS
+        ends = np.flatnonzero(is_end)
+        return Spellings(written[~is_end], ends - np.arange(len(ends)))
+
+    def count(self, texts: Sequence[str], learn: bool = False, spell: bool = False) -> Counts:
+        """Count the texts' terms. With `learn` a new term gets the next column, and otherwise it is ignored."""
+        views = len(self._views)
+        starts = np.zeros(len(texts) * views + 1, np.int64)
+        columns, values = np.empty(0, np.int32), np.empty(0, np.int32)
+        for first, codes, ends in _chunks(texts):
+            if first:
+                benchbox.progress("counting terms", first / len(texts))
+            lines = starts[first * views : (first + len(ends)) * views + 1]
+            found = self._count_chunk(codes, ends, lines, learn, spell)
+            columns, values = _extended(columns, found[0]), _extended(values, found[1])
+        return Counts(starts, columns, values)
+
+    def _count_chunk(self, codes: Integers, ends: Integers, lines: Integers, learn: bool, spell: bool) -> Integers:
+        """Give the entries' columns and counts, and fill in where each line ends."""
+        alphabets = _alphabets(self._readings, codes)
+        entries = np.empty((2, len(codes) * self._terms_per_character), np.int32)  # Most of it is never touched.
+        text = (codes, ends, alphabets, self._views, self._stop_words, np.empty(3 * len(codes), np.uint32))
+        done = 0
+        while True:
+            done = _count(*text, done, learn, spell, self._slots, self._spellings, self._used, lines, entries)
+            if done == len(lines) - 1:
+                return entries[:, : lines[-1] - lines[0]]
+            if 2 * self._used[0] >= len(self._slots):
+                self._use_table_for(self.hashes)
+            else:
+                self._spellings.resize(2 * len(self._spellings) + 1024, refcheck=False)
+
+    def _use_table_for(self, hashes: Hashes) -> None:
+        self._slots = np.zeros(1 << max(10, (2 * len(hashes)).bit_length()), _SLOT)
+        _fill(self._slots, hashes)
+
+
+def _chunks(texts: Sequence[str]) -> Iterator[tuple[int, Integers, Integers]]:
+    """Yield runs of texts: the number of the first, their code points end to end, and where each text ends."""
+    ends = _ends(texts)
+    first = offset = 0
+    while first < len(texts):
+        last = max(first + 1, int(ends.searchsorted(offset + _CHUNK_CHARACTERS)))
+        yield first, _code_points(texts[first:last]), ends[first:last] - offset
+        first, offset = last, ends[last - 1]
+
+
+def _code_points(texts: Sequence[str]) -> Integers:
+    return np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def _ends(texts: Sequence[str]) -> Integers:
+    return np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
+
+
+def _extended(array: Integers, more: Integers) -> Integers:
+    """Append in place, so that a large matrix is never held twice."""
+    size = len(array)
+    array.resize(size + len(more), refcheck=False)
+    array[size:] = more
+    return array
+
+
+def _alphabets(readings: tuple[Reading, ...], codes: Integers) -> Integers:
+    """Give each view's reading of each code point. Only those that have been met are worked out."""
+    tables = _tables(readings)
+    known = tables[-1].take(codes)
+    if not known.all():
+        for code in np.flatnonzero(np.bincount(codes[known == 0])).tolist():
+            for table, reading in zip(tables, readings, strict=True):
+                character, kind = reading(chr(code))
+                table[code] = ord(character) | kind << _CODE_BITS
+    return tables
+
+
+@cache
+def _tables(readings: tuple[Reading, ...]) -> Integers:
+    return np.zeros((len(readings), _CODE_POINTS), np.uint32)
+
+
+@benchbox.compiled(inline="always")
+def _seed(view: int) -> np.uint64:
+    """Start a hash. Each view has its own terms, so each has its own start."""
+    return _MULTIPLIER * np.uint64(2 * view + 1)
+
+
+@benchbox.compiled(inline="always")
+def _with_character(hashed: np.uint64, character: int) -> np.uint64:
+    mixed = (hashed ^ np.uint64(character & _CODE)) * _MULTIPLIER
+    return mixed ^ (mixed >> np.uint64(32))
+
+
+@benchbox.compiled()
+def _hash(characters: Integers, start: int, stop: int) -> np.uint64:
+    hashed = _seed(0)
+    for at in range(start, stop):
+        hashed = _with_character(hashed, characters[at])
+    return np.uint64(hashed)
+
+
+@benchbox.compiled()
+def _hash_each(codes: Integers, ends: Integers) -> Hashes:
+    hashes = np.empty(len(ends), np.uint64)
+    for term in range(len(ends)):
+        hashes[term] = _hash(codes, ends[term - 1] if term else 0, ends[term])
+    return hashes
+
+
+@benchbox.compiled(inline="always")
+def _place(slots: Any, hashed: np.uint64) -> np.uint64:
+    """Find the slot that has this hash, or else the empty one where it belongs."""
+    last = np.uint64(len(slots) - 1)
+    place = hashed & last
+    while slots[place].hash != hashed and slots[place].hash != 0:
+        place = (place + np.uint64(1)) & last
+    return place
+
+
+@benchbox.compiled()
+def _fill(slots: Any, hashes: Hashes) -> None:
+    for column in range(len(hashes)):
+        slot = slots[_place(slots, hashes[column])]
+        slot.hash, slot.column = hashes[column], column
+
+
+@benchbox.compiled()
+def _cut(codes: Integers, alphabet: Integers, view: Integers, stop_words: Hashes, cut: Integers) -> int:
+    """Write out a text so that each term is a run of its characters, with flags where those runs start and end."""
+    unit, shortest, shortest_word = view[0], view[1], view[3]
+    anywhere = _STARTS_TERM | _ENDS_UNIT
+    if unit == Unit.CHARACTER:
+        for at in range(len(codes)):
+            cut[at] = codes[at] | anywhere
+        return len(codes)
+    flags = 0 if unit == Unit.WORD else anywhere
+    at = size = 0
+    while at < len(codes):
+        first = alphabet[codes[at]]
+        at += 1
+        if first >> _CODE_BITS in (Kind.GAP.value, Kind.MARK.value):
+            continue
+        start = size
+        cut[start] = _SPACE | flags
+        cut[start + 1] = first & _CODE | flags
+        size += 2
+        while at < len(codes):
+            following = alphabet[codes[at]]
+            kind = following >> _CODE_BITS
+            if kind != Kind.MARK.value and not kind == first >> _CODE_BITS == Kind.LETTER.value:
+                break
+            cut[size] = following & _CODE | flags
+            at, size = at + 1, size + 1
+        if size - start - 1 < shortest_word or (len(stop_words) and _has(stop_words, _hash(cut, start + 1, size))):
+            size = start
+            continue
+        if unit == Unit.WORD:
+            cut[start + 1] |= _STARTS_TERM
+            cut[size - 1] |= _ENDS_UNIT
+            continue
+        cut[size] = _SPACE | anywhere | _ENDS_TERMS
+        size += 1
+        if size - start < shortest:  # As in scikit-learn, such a word is one term.
+            cut[size - 1] |= _ENDS_SHORT_WORD
+            for inside in range(start + 1, size):
+                cut[inside] &= ~_STARTS_TERM
+    return size
+
+
+@benchbox.compiled()
+def _has(ordered: Hashes, hashed: np.uint64) -> bool:
+    low, high = 0, len(ordered) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ordered[middle] < hashed else (low, middle)
+    return bool(ordered[low] == hashed)
+
+
+@benchbox.compiled()
+def _count(
+    codes: Integers,
+    ends: Integers,
+    alphabets: Integers,
+    views: Integers,
+    stop_words: Hashes,
+    cut: Integers,
+    first_line: int,
+    learn: bool,
+    spell: bool,
+    slots: Any,
+    spellings: Integers,
+    used: Integers,
+    lines: Integers,
+    entries: Integers,
+) -> int:
+    """Count from `first_line` on. Returns the line that it reached, stopping early if the table or spellings fill."""
+    columns, values = entries[0], entries[1]
+    for line in range(first_line, len(lines) - 1):
+        text, view = divmod(line, len(views))
+        shortest, longest = views[view, 1], views[view, 2]
+        size = _cut(codes[ends[text - 1] if text else 0 : ends[text]], alphabets[view], views[view], stop_words, cut)
+        first_entry = entry = lines[line] - lines[0]
+        for start in range(size):
+            if not cut[start] & _STARTS_TERM:
+                continue
+            hashed, units = _seed(view), 0
+            for at in range(start, size):
+                character = cut[at]
+                hashed = _with_character(hashed, character)
+                if not character & _ENDS_UNIT:
+                    continue
+                units += 1
+                if units >= shortest or character & _ENDS_SHORT_WORD:
+                    slot = slots[_place(slots, hashed)]
+                    if slot.hash == 0 and learn:
+                        if 2 * used[0] >= len(slots) or (spell and used[1] + at - start + 2 > len(spellings)):
+                            return line
+                        slot.hash, slot.column = hashed, used[0]
+                        used[0] += 1
+                        if spell:
+                            used[1] = _spell(cut[start : at + 1], spellings, used[1])
+                    if slot.hash != 0:
+                        # The slot's note may be from any earlier text, so it is checked.
+                        if first_entry <= slot.last_entry < entry and columns[slot.last_entry] == slot.column:
+                            values[slot.last_entry] += 1
+                        else:
+                            columns[entry], values[entry], slot.last_entry = slot.column, 1, entry
+                            entry += 1
+                if units == longest or character & _ENDS_TERMS:
+                    break
+        lines[line + 1] = lines[0] + entry
+    return len(lines) - 1
+
+
+@benchbox.compiled()
+def _spell(term: Integers, spellings: Integers, size: int) -> int:
+    for at in range(len(term)):
+        spellings[size + at] = term[at] & _CODE
+    spellings[size + len(term)] = _ENDS_TERMS
+    return size + len(term) + 1

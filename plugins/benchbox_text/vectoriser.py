@@ -1,24 +1,25 @@
 """The `counts` and `tfidf` featurisers, which give the matrices that scikit-learn's would."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix
 
 import benchbox
-from benchbox.features import count_new_terms, count_terms, weigh_terms, word_pattern
-from benchbox_text.counting import Analyser, ChunkCounter, ChunkCounts, Integers, Terms
-
-_SCIKIT_LEARN_WORDS = r"(?u)\b\w\w+\b"
+from benchbox_text import counting
+from benchbox_text.analysis import Analyser
+from benchbox_text.counting import Counter, Integers, Spellings
+from benchbox_text.weighting import as_matrix, frequencies, inverse_frequency, only, weighed
 
 
 @dataclass(eq=False)
 class Counts(benchbox.Estimator):
-    """Counts terms. Usual words and their pairs are counted in bulk, as `terms_`, and others as `vocabulary_`."""
+    """Counts terms. The columns are in alphabetical order, unless a vocabulary gives another."""
 
     ngram_range: tuple[int, int]
     max_features: int | None
@@ -43,37 +44,45 @@ class Counts(benchbox.Estimator):
 
     def fit_transform(self, texts: Iterable[str], labels: object = None) -> csr_matrix:
         self._check()
-        self.analyser_ = analyser = self._analyser()
-        self.terms_: Terms | None = None
-        self.vocabulary_: dict[str, int] | None = None
-        usual_words = analyser.unit == "word" and analyser.pattern in (word_pattern(), _SCIKIT_LEARN_WORDS)
-        in_bulk = usual_words and self.vocabulary is None and max(self.ngram_range) <= 2
-        return self._values(self._learn_in_bulk(list(texts)) if in_bulk else self._learn_term_by_term(list(texts)))
+        self.analyser_ = self._analyser()
+        vars(self).pop("_counter", None)
+        prepared = self.analyser_.prepared(texts)
+        if self.vocabulary is not None:
+            self.terms_ = Spellings.of(self.vocabulary)
+            counts = self._counter.count(prepared)
+            self._learn_weights(frequencies(counts, len(self.vocabulary))[0], len(prepared))
+            return self._matrix(counts)
+        counter = self.analyser_.counter()
+        counts, terms = counter.count(prepared, learn=True, spell=True), counter.spellings()
+        in_texts, occurrences = frequencies(counts, len(terms.ends))
+        kept = self._select(terms, in_texts, occurrences, len(prepared))
+        self.terms_ = terms.take(kept)
+        self._learn_weights(in_texts[kept], len(prepared))
+        return self._matrix(only(counts, kept, len(terms.ends)))
 
     def transform(self, texts: Iterable[str]) -> csr_matrix:
-        texts = list(texts)
-        if self.terms_ is None:
-            counts = count_terms(map(self.analyser_.terms, texts), self.vocabulary_ or {}, np.int32)
-        elif len(texts) == 1:
-            counts = self.terms_.count_one(self.analyser_.words(texts[0]))
-        else:
-            counts = _stacked(self.terms_, ChunkCounter(self.analyser_).count_chunks(texts))
-        return self._values(counts)
+        return self._matrix(self._counter.count(self.analyser_.prepared(texts)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        return self.terms_.names() if self.terms_ else np.array(list(self.vocabulary_ or ()), object)
+        return np.array(self.terms_.strings(), object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_counter"}
 
     def get_state(self) -> dict[str, Any]:
         if not hasattr(self, "analyser_"):
             return super().get_state()
-        return super().get_state() | {"analyser_": asdict(self.analyser_), "terms_": self.terms_ and vars(self.terms_)}
+        return super().get_state() | {"analyser_": asdict(self.analyser_), "terms_": self.terms_.strings()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
         if "analyser_" in state:
-            terms = state["terms_"] and Terms(**state["terms_"])
-            state = state | {"analyser_": Analyser(**state["analyser_"]), "terms_": terms}
+            state = state | {"analyser_": Analyser(**state["analyser_"]), "terms_": Spellings.of(state["terms_"])}
         return super().from_state(state, version)
+
+    @cached_property
+    def _counter(self) -> Counter:
+        return self.analyser_.counter(self.terms_.hashes())
 
     def _check(self) -> None:
         shortest, longest = self.ngram_range
@@ -101,40 +110,14 @@ class Counts(benchbox.Estimator):
             stop_words = ENGLISH_STOP_WORDS
         return Analyser(
             unit=self.analyzer,
-            pattern=word_pattern() if self.token_pattern is None else self.token_pattern,
+            pattern=self.token_pattern,
             stop_words=tuple(sorted(stop_words)),
             ngram_range=self.ngram_range,
             lowercase=self.lowercase,
             strip_accents=self.strip_accents,
         )
 
-    def _learn_in_bulk(self, texts: list[str]) -> csr_matrix:
-        chunks, counted = [], 0
-        for chunk in ChunkCounter(self.analyser_).count_chunks(texts):
-            chunks.append(chunk)
-            counted += chunk.counts.shape[0]
-            benchbox.progress("counting terms", counted / len(texts))
-        terms = Terms.of(chunks)
-        in_texts, occurrences = terms.frequencies(chunks)
-        kept = self._select(in_texts, occurrences, len(texts))
-        self.terms_ = terms.only(kept)
-        self._learn_weights(in_texts[kept], len(texts))
-        return _stacked(self.terms_, _drain(chunks))
-
-    def _learn_term_by_term(self, texts: list[str]) -> csr_matrix:
-        documents = map(self.analyser_.terms, texts)
-        if self.vocabulary is None:
-            terms, counts = count_new_terms(documents, np.int32)
-            kept = self._select(np.bincount(counts.indices), np.bincount(counts.indices, counts.data), len(texts))
-            self.vocabulary_ = {terms[old]: new for new, old in enumerate(kept.tolist())}
-            counts = counts[:, kept]
-        else:
-            self.vocabulary_ = {term: column for column, term in enumerate(self.vocabulary)}
-            counts = count_terms(documents, self.vocabulary_, np.int32)
-        self._learn_weights(np.bincount(counts.indices, minlength=counts.shape[1]), len(texts))
-        return counts
-
-    def _select(self, in_texts: Integers, occurrences: NDArray[Any], text_count: int) -> Integers:
+    def _select(self, terms: Spellings, in_texts: Integers, occurrences: Integers, text_count: int) -> Integers:
         """Choose the columns to keep. A tie at `max_features` goes to the term that is first in the alphabet."""
         if not len(in_texts):
             raise benchbox.BenchboxError(
@@ -148,6 +131,7 @@ class Counts(benchbox.Estimator):
                 f"No term is within min_df={self.min_df} and max_df={self.max_df} "
                 f"in the {text_count:,} training texts. Lower min_df or raise max_df."
             )
+        kept = kept[terms.take(kept).alphabetical_order()]
         if self.max_features is None:
             return kept
         totals = (in_texts if self.binary else occurrences)[kept]
@@ -156,9 +140,17 @@ class Counts(benchbox.Estimator):
     def _learn_weights(self, in_texts: Integers, text_count: int) -> None:
         """Learn each term's weight, if terms are weighted."""
 
-    def _values(self, counts: csr_matrix) -> csr_matrix:
-        counts.data = (np.ones_like if self.binary else np.asarray)(counts.data, dtype=self.dtype)
-        return counts
+    def _matrix(self, counts: counting.Counts) -> csr_matrix:
+        if self.binary:
+            counts.values.fill(1)
+        # scikit-learn adds up a row in the order of its columns, and another order would move the last bit.
+        matrix = as_matrix(counts, len(self.terms_.ends))
+        matrix.sort_indices()
+        matrix.data = self._values(counting.Counts(counts.starts, matrix.indices, matrix.data))
+        return matrix
+
+    def _values(self, counts: counting.Counts) -> NDArray[Any]:
+        return counts.values.astype(self.dtype, copy=False)
 
 
 @dataclass(eq=False)
@@ -171,19 +163,8 @@ class Tfidf(Counts):
     sublinear_tf: bool
 
     def _learn_weights(self, in_texts: Integers, text_count: int) -> None:
-        smoothing = int(self.smooth_idf)
-        self.idf_ = np.log((text_count + smoothing) / (in_texts.astype(self.dtype) + smoothing)) + 1
+        self.idf_ = inverse_frequency(in_texts, text_count, self.dtype, self.smooth_idf)
 
-    def _values(self, counts: csr_matrix) -> csr_matrix:
-        return weigh_terms(super()._values(counts), self.idf_ if self.use_idf else None, self.sublinear_tf, self.norm)
-
-
-def _stacked(terms: Terms, chunks: Iterable[ChunkCounts]) -> csr_matrix:
-    no_rows = csr_matrix((0, len(terms.keys)), dtype=np.uint8)
-    return vstack([no_rows, *map(terms.count, chunks)], format="csr")
-
-
-def _drain(chunks: list[ChunkCounts]) -> Iterator[ChunkCounts]:
-    """Let go of each chunk once it is used, so that the chunks and the matrix are never both whole."""
-    while chunks:
-        yield chunks.pop(0)
+    def _values(self, counts: counting.Counts) -> NDArray[Any]:
+        idf = self.idf_ if self.use_idf else np.ones(len(self.terms_.ends), self.dtype)
+        return weighed(counts, idf, self.sublinear_tf, self.norm).values

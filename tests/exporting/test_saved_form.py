@@ -116,7 +116,7 @@ def test_an_export_loads_after_a_module_and_its_class_are_renamed(exports, tmp_p
     ("package", "old", "new", "culprit"),
     [
         (benchbox_text, "strip_markup(text).split()", "text.split()", "preprocessor minimal"),
-        (benchbox_ensemble, "(3, 4, 5)", "(3, 4)", "featuriser ngrams"),
+        (benchbox_text, "CHARACTER_IN_WORD, 3, 4", "CHARACTER_IN_WORD, 3, 3", "featuriser ngrams"),
         (benchbox_ensemble, " + self.intercept_", "", "model fast-svm"),
     ],
 )
@@ -138,12 +138,12 @@ for name in {names}:
     pipeline = benchbox.load(name)
     pipeline.predict(["soup"]), pipeline.predict_with_scores({TEXTS} * 500)
     pipeline.predict([{{"subject": "soup", "body": "oven"}}])
-print(sorted({{"sklearn", "pandas", "numba", "tensorflow"}} & set(sys.modules)))
+print(sorted({{"sklearn", "pandas", "tensorflow"}} & set(sys.modules)))
 """
     done = python(code, exports)
     assert (done.stdout, done.stderr) == ("[]\n", "")
     for name in names:
-        assert not re.search("scikit|pandas|numba|tensorflow", (exports / name / "requirements.txt").read_text())
+        assert not re.search("scikit|pandas|tensorflow", (exports / name / "requirements.txt").read_text())
 
 
 def test_only_a_strangers_wrapper_is_pickled_and_the_export_says_so(exports):
