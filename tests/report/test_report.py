@@ -9,6 +9,7 @@ from html import unescape
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
@@ -118,6 +119,20 @@ def test_a_notebook_gets_the_same_figures(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
     drawn = {name: figure._repr_svg_() for name, figure in figures_of(ResultsFolder("results")).items()}
     assert drawn == {path.stem: path.read_text() for path in finished.folder.glob("results/figures/*")}
+
+
+def test_a_page_of_limited_rows_reads_no_others_and_gives_the_same_answer(wide, project, details, monkeypatch):
+    shutil.copytree(wide.folder / "results", project.folder / "results")
+    published = ResultsFolder("results").publish()
+    whole = write_report(ResultsFolder("results"), published).read_text()
+    opened, load = set(), np.load
+    monkeypatch.setattr(np, "load", lambda path: opened.add(path.stem) or load(path))
+    limited = write_report(ResultsFolder("results"), published, most_rows=10).read_text()
+    assert opened == details(project).keys()
+    assert f"This page has {len(opened)} of the folder's 42 rows" in limited
+    assert len(opened) < 15
+    for part in r'<p class="score">.*?</p>', r'<p class="verdict">.*?</p>', r'standings">.*?</table>':
+        assert re.findall(part, limited) == re.findall(part, whole) != []
 
 
 def test_the_label_group_curve_is_drawn_while_it_matches_its_row(copied):

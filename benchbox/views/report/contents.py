@@ -125,8 +125,7 @@ class Contents:
     @cached_property
     def records(self) -> dict[str, Record]:
         """The records of the listed rows, by id."""
-        every = {record.id: record for record in self.folder.records()}
-        return {row["id"]: every[row["id"]] for row in self.rows}
+        return {row["id"]: self.folder.record(row["id"]) for row in self.rows}
 
     def listed(self, lines: Iterable[Line]) -> list[Line]:
         """Keep the lines that the page lists."""
