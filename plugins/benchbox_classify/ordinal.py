@@ -2,16 +2,19 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchbox.tasks import UNLABELLED, Result, Score, read_numbers
 
+_numbers = lru_cache(maxsize=8)(read_numbers)  # The report asks about the same classes for every row.
+
 
 def values_of(classes: Collection[str]) -> NDArray[np.float64] | None:
     """Give each class's number, or None unless each has its own."""
-    values = np.array(read_numbers(classes), np.float64)
+    values = np.array(_numbers(tuple(classes)), np.float64)
     return values if not np.isnan(values).any() and len(np.unique(values)) == len(values) > 1 else None
 
 

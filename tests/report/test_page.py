@@ -1,6 +1,7 @@
 """The report in headless Chromium. `visit` checks every test for network requests and logged errors."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 from itertools import combinations
 
@@ -10,6 +11,7 @@ import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from benchbox.results.folder import ResultsFolder
+from benchbox.views.report import write_report
 
 VISIBLE = "#rows tbody tr:visible"
 
@@ -362,3 +364,33 @@ def test_a_thousand_classes_make_a_small_page(guess, visit):
     page.keyboard.press("Escape")
     open_row(page, project, model="guesser[errors=0.15]")
     assert "The 100 worst of 1,000 classes" in page.inner_text("dialog")
+
+
+def test_the_winner_has_its_tasks_line_charts(wide, visit):
+    page = visit(wide)
+    for kind in "precision-recall", "reliability":
+        assert "test rows: raw · text · guesser[errors=0.1," in figure(page, kind).get_attribute("aria-label")
+    diagonal = figure(page, "reliability").locator(".curve").first.get_attribute("points")
+    (left, low), (right, high) = (map(float, point.split(",")) for point in diagonal.split())
+    [dot] = figure(page, "reliability").locator("circle").all()
+    claimed = (float(dot.get_attribute("cx")) - left) / (right - left)
+    measured = (float(dot.get_attribute("cy")) - low) / (high - low)
+    tested = ResultsFolder(wide.folder / "results").find(open_winner(page))
+    assert (claimed, measured) == pytest.approx((0.9 + 0.1 / 77, tested.scores["accuracy"].value), abs=0.002)
+
+
+def test_an_unranked_row_never_leads_and_no_answer_is_no_class(copied, visit):
+    folder = ResultsFolder("results")
+    best = next(record for record in folder.records() if record.identity.split == "validation")
+    result = best.result
+    predicted = np.where(result.arrays["true"] == 0, -1, result.arrays["true"])
+    changed = replace(
+        result, columns=result.columns | {"ranked": False}, arrays=result.arrays | {"predicted": predicted}
+    )
+    folder.add(replace(best, result=changed))
+    write_report(folder)
+    page = visit(copied, f"#row={best.id}")
+    assert "taken for (no answer)\xa0(100%)" in cells(page, "#classes")[0][0]
+    assert [line[1] for line in cells(page, "#classes")] == ["0.000", "1.000", "1.000"]
+    assert page.locator(f"#best [data-row={best.id}]").count() == 0
+    assert page.get_attribute(f"[data-id={best.id}]", "data-mark") == "not ranked"

@@ -104,6 +104,7 @@ def test_figures_are_files_and_only_stale_ones_of_ours_are_removed(copied):
     figures = copied.folder / "results/figures"
     kinds = {path.stem.partition("csv-")[2] for path in figures.iterdir()}
     assert kinds >= {"scores", "frontier", "frontier-latency", "heat-map", "training-loss", "learning", "latency"}
+    assert kinds >= {"precision-recall", "reliability", "share-answered"}
     for path in figures.iterdir():
         assert ElementTree.parse(path).getroot().tag == "{http://www.w3.org/2000/svg}svg"
         assert path.read_text().partition("</style>")[2] in (copied.folder / "results/report.html").read_text()

@@ -68,7 +68,8 @@ def _winner(comparison: Comparison, contents: Contents) -> Iterator[Content]:
     shown, metric = comparison.best_tested or comparison.best, comparison.ranking.metric or ""
     origin = comparison.best.elsewhere
     link = opener(shown.first["id"], contents.names.pipeline(shown.first))
-    yield tag("p", link, badge("elsewhere", f"from {origin}") if origin else "", class_="winner")
+    badges = badge("elsewhere", f"from {origin}") if origin else "", badge(None if shown.is_ranked else "not ranked")
+    yield tag("p", link, badges, class_="winner")
     doubt = filter(None, [wording.interval(shown.mean("ci_low"), shown.mean("ci_high")), shown.spread])
     figure = tag("b", wording.score(shown.score))
     yield tag("p", figure, f" {wording.title(metric)} ", tag("span", "; ".join(doubt), class_="muted"), class_="score")

@@ -63,7 +63,7 @@ class Contents:
     registry: Registry
     with_text: bool = False
     most_rows: float = math.inf
-    """Beyond this, the page leaves out older studies and the worse rows. No answer depends on it."""
+    """Beyond this, the page keeps only the newest runs' best rows, and their leading rivals from other runs."""
 
     @cached_property
     def studies(self) -> dict[str, StudyRun]:
@@ -115,11 +115,12 @@ class Contents:
         rows = self.latest + [row for row in self.published.rows if row["id"] not in latest]
         if len(rows) <= self.most_rows:
             return rows
-        places = {row["id"]: -1 for row in self.latest if row["status"] != "ok"}
+        places = {row["id"]: 0 for row in self.latest}
         for comparison in self.comparisons:
-            places |= {row["id"]: place for place, line in enumerate(comparison.ranking.lines) for row in line.rows}
-        ids = sorted((row["id"] for row in rows), key=lambda each: (each not in latest, places.get(each, math.inf)))
-        kept = self.winners.union(ids[: int(self.most_rows)])
+            for place, line in enumerate(comparison.ranking.lines):
+                if place < MOST_LINES or not line.elsewhere:
+                    places |= {row["id"]: place for row in line.rows}
+        kept = self.winners.union(sorted(places, key=places.__getitem__)[: int(self.most_rows)])
         return [row for row in rows if row["id"] in kept]
 
     @cached_property

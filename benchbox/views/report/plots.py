@@ -42,7 +42,7 @@ _COSTS = (
 def section_charts(section: DatasetSection, contents: Contents) -> Iterator[Chart]:
     """Draw the charts that compare the pipelines on one dataset."""
     for comparison in section.comparisons:
-        plots = _Plots(comparison.ranking, contents.listed(comparison.ranking.lines), contents)
+        plots = _Plots(comparison.ranking, contents.listed(comparison.ranking.ranked), contents)
         if comparison.ranking.metric and len(plots.lines) > 1:
             yield plots.scores()
             for cost in _COSTS:
@@ -70,7 +70,7 @@ class _Plots:
             figures = f"{mark} {value:.4f}".strip()
             items.append(charts.Range(self.contents.name(line), value, *ends, figures, _STYLES[mark]))
         drawing = charts.ranges(items, metric_title(self.ranking), _within_reach(shown))
-        _say_how_many(drawing, len(shown), len(self.ranking.lines))
+        _say_how_many(drawing, len(shown), len(self.ranking.ranked))
         return self._chart("scores", "Scores, with 95% intervals", drawing, shown)
 
     def frontier(self, cost: _Cost) -> Iterator[Chart]:
@@ -90,7 +90,7 @@ class _Plots:
             cheapest = min(cheapest, spent)
         drawing = charts.scatter(entries, wording.title(cost.column), metric_title(self.ranking), _within_reach(shown))
         drawing.caption("The line is the frontier: none of these is both cheaper and better.")
-        _say_how_many(drawing, len(shown), len(self.ranking.lines), "Drawn:")
+        _say_how_many(drawing, len(shown), len(self.ranking.ranked), "Drawn:")
         yield self._chart(cost.kind, f"Quality against {cost.name}", drawing, shown)
 
     def heat_map(self) -> Iterator[Chart]:
@@ -146,7 +146,7 @@ class _Plots:
 def _learning(few_shot: list[Comparison], contents: Contents) -> Chart:
     series: dict[str, list[Line]] = defaultdict(list)
     for comparison in reversed(few_shot):
-        for line in contents.listed(comparison.ranking.lines):
+        for line in contents.listed(comparison.ranking.ranked):
             series[contents.name(line)].append(line)
     shown = dict(islice(series.items(), charts.MOST_CURVES))
     points: dict[str, Pairs] = {
