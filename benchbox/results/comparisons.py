@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from benchbox._utils import wording
 from benchbox.results.cheapest import cheapest_tie
@@ -41,11 +42,11 @@ class Comparison:
         """The best's lead over the runner-up."""
         return self.best.merit - self.runner_up.merit if self.runner_up else None
 
-    @property
+    @cached_property
     def ties(self) -> list[Line]:
         return [line for line in self.ranking.contenders if line is not self.best]
 
-    @property
+    @cached_property
     def cheapest(self) -> Line | None:
         """The cheapest to serve of the best and those that tie with it, if any does."""
         return cheapest_tie(self.ranking) if self.ties else None

@@ -325,6 +325,17 @@ def test_every_point_of_a_frontier_is_named_without_hovering(wide, visit, kind):
     assert len({name for _, name in key}) == 20
 
 
+def test_the_frontier_is_what_nothing_as_good_undercuts(finished, visit):
+    rows = [row for row in finished.leaderboard() if row["split"] == "validation" and row["status"] == "ok"]
+    points = [(float(row["macro_f1"]), float(row["fit_s"])) for row in rows]
+    expected = [
+        str(number)
+        for number, (score, cost) in enumerate(points, 1)
+        if not any(other >= score and spent < cost for other, spent in points)
+    ]
+    assert figure(visit(finished), "frontier").locator(".number.strong").all_text_contents() == expected
+
+
 def test_labels_are_whole_and_majority_does_not_squeeze_the_intervals(wide, visit):
     chart = figure(visit(wide), "scores")
     labels = chart.locator("text").all_text_contents()

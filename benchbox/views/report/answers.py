@@ -121,7 +121,7 @@ def _standings(standings: Standings, contents: Contents) -> Markup:
     return tag(
         "article",
         tag("h3", standings.study),
-        tag("span", f" on {datasets}", class_="muted"),
+        tag("span", f" on {datasets}", _date(standings.study, contents), class_="muted"),
         tag("p", standings.answer(contents.names)),
         tag("div", tag("table", head, body, class_="numbers standings"), class_="scrolling", tabindex=0),
         muted(f"{EXPLANATION} {gap}{part}"),

@@ -80,14 +80,17 @@ class _Plots:
             lines = [line for line in lines if not line.first.get("trained_elsewhere")]
         if len(lines) < 2:
             return
-        shown, entries, cheapest = [], [], math.inf
-        for place, line in enumerate(lines):
-            spent = _mean(line, cost.column)
-            if place < MOST_LINES or spent < cheapest:
-                figures = f"{wording.amount(spent)} {cost.unit}"
-                entries.append(charts.Entry(self.contents.name(line), spent, _score(line), figures, spent < cheapest))
-                shown.append(line)
-            cheapest = min(cheapest, spent)
+        frontier, best = set(), -math.inf
+        for line in sorted(lines, key=lambda line: (_mean(line, cost.column), -line.merit)):
+            if line.merit > best:
+                best = line.merit
+                frontier.add(line.first["id"])
+        shown = [line for place, line in enumerate(lines) if place < MOST_LINES or line.first["id"] in frontier]
+        entries = []
+        for line in shown:
+            spent, name = _mean(line, cost.column), self.contents.name(line)
+            figures = f"{wording.amount(spent)} {cost.unit}"
+            entries.append(charts.Entry(name, spent, _score(line), figures, line.first["id"] in frontier))
         drawing = charts.scatter(entries, wording.title(cost.column), metric_title(self.ranking), _within_reach(shown))
         drawing.caption("The line is the frontier: none of these is both cheaper and better.")
         _say_how_many(drawing, len(shown), len(self.ranking.ranked), "Drawn:")
