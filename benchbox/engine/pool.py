@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +18,8 @@ from benchbox._utils.environment import private_environment
 from benchbox._utils.progress import Listener
 from benchbox._utils.wording import show_size
 from benchbox.engine.job import Job, Report
-from benchbox.engine.resources import memory_budget, usable_cores, usable_gpus
+from benchbox.engine.resources import Resources, memory_budget, usable_cores, usable_gpus
+from benchbox.engine.warming import warming_steps
 from benchbox.registry.inputs import state_of
 
 # The guard leads the process group, and is told of descendants in case they leave it. It kills them all when its input
@@ -96,8 +97,10 @@ class GuardedProcess:
 class Worker:
     """Sends jobs to one worker process, and holds each to its limits."""
 
-    def __init__(self, path: Sequence[str], variables: dict[str, str]) -> None:
+    def __init__(self, path: Sequence[str], variables: dict[str, str], libraries: Sequence[str] = ()) -> None:
         self.memory = 0
+        self.is_spare = False
+        """It was started with no job, so it has had time to load the libraries."""
         self.reusable = True
         self._variables = variables
         self._used = False
@@ -105,7 +108,7 @@ class Worker:
         self._explained_memory = 0
         self._connection, far_end = Pipe()
         with far_end:
-            command = [sys.executable, "-P", "-m", "benchbox.engine.worker", str(far_end.fileno())]
+            command = [sys.executable, "-P", "-m", "benchbox.engine.worker", str(far_end.fileno()), *libraries]
             environment = variables | _PYTHON_VARIABLES | private_environment()
             environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path))
             self._process = GuardedProcess(command, environment, far_end.fileno())
@@ -206,7 +209,16 @@ class _Claim:
 class LocalPool:
     """Starts each job when the machine has room for it, in an idle worker or a new one."""
 
-    def __init__(self, jobs: int | None = None, budget: int | None = None, path: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        jobs: int | None = None,
+        budget: int | None = None,
+        path: Sequence[str] = (),
+        libraries: Collection[str] = (),
+    ) -> None:
+        """`libraries` are the distributions that later jobs will need, which idle workers load ahead."""
+        self._libraries = sorted(library for library in libraries if warming_steps([library]))
+        self._wants_spare = bool(self._libraries) and (jobs or usable_cores()) > 1
         self._jobs = jobs or usable_cores()
         self._cores = min(self._jobs, usable_cores())
         self._budget = budget or memory_budget()
@@ -259,6 +271,7 @@ class LocalPool:
                 claim.devices = self._free_gpus()[: claim.gpus]
             worker = self._take(job, job.resources.environment(claim.devices), new)
             self._busy[worker] = claim
+            self._start_spare()
             while self._idle and self._claimed_memory() + sum(each.memory for each in self._idle) > self._budget:
                 self._idle.pop().close()
         try:
@@ -314,12 +327,19 @@ class LocalPool:
     def _take(self, job: Job, variables: dict[str, str], new: bool) -> Worker:
         """Reuse an idle worker, or replace one. It may have died while idle, which is not the next job's fault."""
         if self._idle:
-            self._idle.sort(key=lambda worker: worker.suits(job, variables))
+            self._idle.sort(key=lambda worker: (worker.suits(job, variables), worker.is_spare))
             worker = self._idle.pop()
             if worker.alive and worker.suits(job, variables) and not new:
                 return worker
             worker.close()
-        return Worker(self._path, variables)
+        return Worker(self._path, variables, self._libraries)
+
+    def _start_spare(self) -> None:
+        """Beside the first worker, which reads the data, start one that gets ready to fit."""
+        if self._wants_spare:
+            self._wants_spare = False
+            self._idle.append(Worker(self._path, Resources().environment(()), self._libraries))
+            self._idle[-1].is_spare = True
 
     def _must_yield(self, worker: Worker) -> bool:
         """Tell whether it must stop and wait for room, as the youngest job does when the estimates were too low."""

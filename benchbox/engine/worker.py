@@ -1,6 +1,7 @@
 """The inside of a worker process: it runs jobs, and reports errors and warnings without users' texts."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import random
@@ -9,7 +10,7 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,7 @@ from benchbox._utils.errors import BenchboxError, Unavailable, describe
 from benchbox.data.table import texts_in
 from benchbox.engine.job import Job, Report, Status
 from benchbox.engine.stage import Facts
+from benchbox.engine.warming import warming_steps
 from benchbox.pipeline.pipeline import Recipe
 from benchbox.registry import pickling
 from benchbox.registry.component import Component
@@ -33,11 +35,13 @@ from benchbox.spec.redaction import Redactor
 Warned = dict[str, list[CodeType]]
 """The first line of each warning, with the code that was running."""
 _MOST_WARNINGS = 3
+_IDLE_SECONDS = 0.02
 
 
-def serve(connection: Connection) -> None:
-    """Run the jobs that arrive, and send back their progress and reports."""
+def serve(connection: Connection, libraries: Collection[str]) -> None:
+    """Run the jobs that arrive, and send back their progress and reports. Between jobs, load the libraries."""
     faulthandler.enable()
+    steps = warming_steps(libraries)
     sending = threading.Lock()  # A plugin may report from several threads.
 
     def send(message: object) -> None:
@@ -47,8 +51,11 @@ def serve(connection: Connection) -> None:
     send(None)
     with progress.listening(lambda message, done: send((str(message), None if done is None else float(done)))):
         while True:
-            job = connection.recv()
             modules_before = len(sys.modules)
+            while steps and not connection.poll(_IDLE_SECONDS):
+                with suppress(Exception):  # The stage that needs the library will meet the same error, and report it.
+                    steps.pop(0)()
+            job = connection.recv()
             peak_before = _peak_bytes()
             report = replace(
                 _run(job),
@@ -127,4 +134,5 @@ def _peak_bytes() -> int:
 
 if __name__ == "__main__":
     os.set_inheritable(int(sys.argv[1]), False)
-    serve(Connection(int(sys.argv[1])))
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    serve(Connection(int(sys.argv[1])), libraries=sys.argv[2:])

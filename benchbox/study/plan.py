@@ -70,6 +70,12 @@ class Contents:
     """Its script puts no spaces between words."""
 
 
+def required_libraries(plans: list[StudyPlan]) -> set[str]:
+    """Name the distributions that the plans' featurisers and models declare."""
+    parts = (part for plan in plans for cell in plan.cells for part in cell.recipe.parts())
+    return {library for part in parts for library in part.declaration.requires or ()}
+
+
 def make_plan(request: Request, registry: Registry, note: Note, download: bool) -> list[StudyPlan]:
     """Check every name in the requested studies, then find their data and expand them into cells."""
     planners = [_Planner(study, request, registry) for study in requested_studies(request, registry)]
