@@ -26,6 +26,7 @@ from benchbox.spec.estimator import Estimator, Saveable, SavedFolder
 from benchbox.spec.hooks import hookimpl
 
 if TYPE_CHECKING:
+    from benchbox.analysis import Results
     from benchbox.api import run
     from benchbox.data.readers import read_dataset
     from benchbox.pipeline.context import Context
@@ -47,6 +48,7 @@ __all__ = [
     "Prediction",
     "Preprocessor",
     "Protocol",
+    "Results",
     "Saveable",
     "SavedFolder",
     "Saving",
@@ -73,6 +75,7 @@ os.environ.update(private_environment())
 _HOMES = {
     "Context": "pipeline.context",
     "Prediction": "spec.features",
+    "Results": "analysis",
     "Sequences": "spec.features",
     "load": "pipeline.loading",
     "read_dataset": "data.readers",

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from benchbox._utils.errors import BenchboxError
 from benchbox.engine.executor import Observer
+from benchbox.pipeline.metrics import declared_name
 from benchbox.registry import objects
 from benchbox.registry.discovery import Registry
-from benchbox.results import leaderboard
 from benchbox.results.unfinished import Attempt, study_names
 from benchbox.spec.declarations import Dataset, Declaration, Featuriser, Metric, Model, Preprocessor, Study, Task
 from benchbox.spec.selectors import name_of
@@ -57,11 +57,12 @@ def run(
     A cell that fails is a row that says so; bad input raises `BenchboxError`. The verdicts are in `attrs["claims"]`.
     """
     attempt = Attempt(out, study_names(_typed_names(studies), all, name))
-    import pandas as pd
+    from benchbox.views import examples, frames
 
     registry = Registry.discover([plugins] if isinstance(plugins, str | Path) else plugins)
     names = _selectors(registry, Metric, metrics, task)
-    further_metrics = [registry.find(Metric, each) for each in names if each not in registry.task_metrics]
+    plugin_metrics = (each for each in names if declared_name(each) not in registry.task_metrics)
+    further_metrics = [registry.find(Metric, each) for each in plugin_metrics]
     request = Request(
         studies=_selectors(registry, Study, studies),
         all=all,
@@ -83,8 +84,10 @@ def run(
     for each in further_metrics:
         if not any(each.is_for(row["task"]) for row in finished.rows):
             warnings.warn(f"The metric {each.name} scored no row: it is for the task {each.task}.", stacklevel=2)
-    rows = [{name: value for name, value in row.items() if value is not None} for row in finished.rows]
-    board = pd.DataFrame(rows, columns=leaderboard.columns(rows))
+    for selector, (_, given) in zip(request.datasets, _items(datasets), strict=True):
+        if hasattr(given, "iloc"):
+            examples.FRAMES_IN_USE[Path(out).expanduser().resolve(), selector] = given
+    board = frames.board(finished.rows)
     board.attrs["claims"] = finished.claims
     return board
 

@@ -39,12 +39,15 @@ def desk(project):
     project.write_csv(
         "articles.csv", [row | {"title": title} for row, title in zip(labelled_rows(), titles, strict=True)]
     )
+    project.write_csv("bert.csv", [{"row": at, "prediction": row["label"]} for at, row in enumerate(tickets, 1)])
     project.write("headlines.txt", "First headline\n")
     project.write("study.toml", '[[grids]]\ndatasets = "tickets.csv"\nmodels = "word-overlap"')
     return project
 
 
 def runnable(page):
+    if page.name == "routing.md":  # It needs a shell, and has a test of its own.
+        return []
     return [match.groups() for match in EXAMPLE.finditer(page.read_text()) if not UNREACHABLE.search(match[0])]
 
 

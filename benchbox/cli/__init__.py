@@ -11,7 +11,7 @@ import typer
 from benchbox._utils import interrupts
 from benchbox._utils.errors import BenchboxError, PluginError
 from benchbox._utils.wording import EscapeFilter
-from benchbox.cli import cache, catalogue, check, compare, data, export, plugin, report, run
+from benchbox.cli import cache, catalogue, check, compare, data, examples, export, plugin, report, run
 from benchbox.cli.plugin_commands import ExtensibleGroup
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command(cls=run.RunCommand)(run.run)
 app.command("list")(catalogue.list_plugins)
 app.command()(catalogue.show)
 app.command()(compare.compare)
+app.command()(examples.predictions)
 app.command()(check.check)
 app.command()(report.report)
 app.command()(export.export)
@@ -50,7 +51,8 @@ def benchbox(
     """Benchmark text pipelines, with numbers you can trust."""
     if context.invoked_subcommand != "run":
         interrupts.release()
-    if context.invoked_subcommand != "predict" or sys.stdout.isatty():  # A file of predictions keeps every character.
+    writes_csv = context.invoked_subcommand in ("predict", "predictions")
+    if not writes_csv or sys.stdout.isatty():  # A file of predictions keeps every character.
         context.with_resource(redirect_stdout(EscapeFilter(sys.stdout)))
 
 

@@ -9,10 +9,10 @@ import typer
 
 from benchbox._utils.environment import data_folder
 from benchbox._utils.errors import BenchboxError, PluginError, Unavailable, blaming, describe
-from benchbox._utils.wording import findings, printable
+from benchbox._utils.wording import counted, findings, printable
 from benchbox.cli.options import Plugins
 from benchbox.cli.plugin_commands import DataGroup
-from benchbox.spec.declarations import Dataset, Task
+from benchbox.spec.declarations import Dataset, Protocol, Task
 
 app = typer.Typer(cls=DataGroup, help="See which corpora are here, and get the others.", no_args_is_help=True)
 _MOST_CLASSES = 50
@@ -132,6 +132,39 @@ def suspects(
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     lines = zip(*columns.values(), strict=True)
     write_rows(sys.stdout, list(columns), (dict(zip(columns, line, strict=True)) for line in lines))
+
+
+@app.command()
+def split(
+    dataset: Annotated[str, typer.Argument(metavar="FILE", help="A dataset's name or a path, with any options.")],
+    destination: Annotated[Path, typer.Argument(metavar="DEST", help="The folder for the files.")],
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="The task that reads the labels.")] = None,
+    protocol: Annotated[str | None, typer.Option(metavar="NAME", help="The run's, such as holdout.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The run's seed.")] = 0,
+    plugins: Plugins = None,
+) -> None:
+    """Write the rows that a run trains, validates and tests on, to train a model elsewhere."""
+    from benchbox.cli.console import err, showing_progress
+    from benchbox.pipeline.evaluator import SupervisedEvaluator, build_evaluator, recognise
+    from benchbox.registry.discovery import Registry
+    from benchbox.registry.resolving import resolve_one
+    from benchbox.study.single import load_table, split_rows
+    from benchbox.views.examples import write_split
+
+    registry = Registry.discover(plugins or ())
+    procedure = resolve_one(registry, Protocol, protocol or registry.defaults.protocol)
+    with showing_progress(), load_table(dataset, plugins or (), seed=seed) as table:
+        recognised = None if task else recognise(table.labelling, registry, err.print)
+        chosen = resolve_one(registry, Task, task or (recognised.task if recognised else registry.defaults.task))
+        evaluator = build_evaluator(chosen)
+        if not isinstance(evaluator, SupervisedEvaluator):
+            raise BenchboxError(f"The task {chosen.name} learns from no labels, so it sets no rows aside.")
+        for note in *table.entry.facts["notes"], *evaluator.review(table.labelling):
+            err.print(printable(note))
+        splits = split_rows(table, chosen, procedure, seed)
+        write_split(destination.expanduser(), table, evaluator, splits)
+    for name, rows in splits.items():
+        print(f"{destination / name}.csv: {counted(len(rows), 'row')}")
 
 
 def _balance(class_counts: dict[str, int], all_rows: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchbox.cli.options import RESULTS, Out, Plugins
+from benchbox.cli.options import RESULTS, By, Out, Plugins
 
 if TYPE_CHECKING:
     from benchbox.registry.discovery import Registry
@@ -19,10 +19,12 @@ def report(
         bool, typer.Option("--examples", help="Add each row's most confident mistakes, which are corpus text.")
     ] = False,
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Also print the leaderboard as Markdown.")] = False,
+    by: By = None,
     plugins: Plugins = None,
 ) -> None:
     """Rebuild report.html, its figures and the leaderboard from the records. Nothing is trained."""
     from benchbox.cli import console
+    from benchbox.cli.examples import show_slices
     from benchbox.registry.discovery import Registry
     from benchbox.results.folder import ResultsFolder
     from benchbox.views.report import write_report
@@ -42,6 +44,7 @@ def report(
         print(markdown(Contents(folder, published, registry, with_text=examples)), end="")
     caution = " (holds corpus text)" if examples else ""
     (console.err if as_markdown else console.out).print(f"Report: {path}{caution}", soft_wrap=True)
+    show_slices(out, folder.latest_records() if by else (), by or ())
 
 
 def _add_scores(folder: "ResultsFolder", registry: "Registry") -> None:

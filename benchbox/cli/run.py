@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from benchbox._utils import interrupts
-from benchbox.cli.options import RESULTS, Out, Plugins
+from benchbox.cli.options import RESULTS, By, Out, Plugins
 from benchbox.results.unfinished import Attempt, study_names
 
 
@@ -73,12 +73,13 @@ def run(
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="The limit for each stage.")] = None,
     memory: Annotated[str | None, typer.Option(metavar="SIZE", help="The limit for each stage, such as 4GB.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    by: By = None,
     plugins: Plugins = None,
 ) -> None:
     """Run studies, or a grid of plugins, and write the leaderboard."""
     attempt = None if dry_run else Attempt(out, study_names(studies or (), everything, name))
     interrupts.release()
-    from benchbox.cli import summary
+    from benchbox.cli import examples, summary
     from benchbox.cli.progress import watching
     from benchbox.registry.discovery import Registry
     from benchbox.spec.declarations import Task
@@ -109,4 +110,5 @@ def run(
         settings = Settings(out=out, jobs=jobs, timeout=timeout, memory=memory, fresh=fresh, scheduler=scheduler)
         finished = launch(request, settings, registry, observer, attempt, write_report)
     summary.show_results(finished, out, registry.declarations(Task))
+    examples.show_slices(out, finished.records, by or ())
     raise typer.Exit(0 if finished.all_well else 1)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from benchbox._utils.digests import digest, digest_files
 from benchbox._utils.errors import BenchboxError, PluginError
 from benchbox.data.splitting import Procedure
-from benchbox.engine import data_stages, model_stages, stacking
+from benchbox.engine import data_stages, model_stages, stacking, trained_elsewhere
 from benchbox.engine.resources import Resources
 from benchbox.engine.stage import Entry, Facts, Stage, StageFunction
 from benchbox.pipeline.evaluator import Evaluator, SupervisedEvaluator, build_evaluator
@@ -123,6 +123,9 @@ class Data:
         return replace(self._stage("split", data_stages.split, depends, {}, arguments, cost=0.1), stops_run=True)
 
     def fit(self, recipe: Recipe, evaluation: Evaluation, fold: str, seed: int) -> Stage:
+        if recipe.model.declaration.trained_elsewhere:
+            given = {"task": evaluation.task, "recipe": recipe, "fold": fold, "seed": seed}
+            return self._trained_elsewhere(self.split(evaluation, seed), given)
         inputs = {"texts": self.texts(recipe, seed), "split": self.split(evaluation, seed)}
         featuriser = recipe.featuriser
         inputs["features"] = self._stage(
@@ -162,6 +165,13 @@ class Data:
         stage = self._stage(f"fit {recipe}", stacking.stack, depends, inputs, arguments)
         return _with_code(stage, evaluation.metric_code)
 
+    def _trained_elsewhere(self, split: Stage, arguments: dict[str, Any]) -> Stage:
+        """Build the stage that scores such a model. It reads the user's files, whose faults are bad input."""
+        model, places = arguments["recipe"].model, [self.facts["numbering"], self.facts["column_names"]]
+        depends = [model.key, arguments["fold"], places]
+        stage = self._stage(f"score {model.name}", trained_elsewhere.score, depends, {"split": split}, arguments)
+        return replace(stage, local=True, stops_run=True)
+
     def retest(self, fitted: Stage, fold: str) -> Stage:
         recipe = fitted.arguments["recipe"]
         if fitted.function is stacking.stack:
@@ -169,6 +179,8 @@ class Data:
             scored = {f"scored_{number}": self.retest(fitted.inputs[f"model_{number}"], fold) for number in numbers}
             inputs, arguments = {**fitted.inputs, **scored}, {**fitted.arguments, "fold": fold}
             return replace(fitted, key=digest(fitted.key, "test", fold), inputs=inputs, arguments=arguments)
+        if recipe.model.declaration.trained_elsewhere:
+            return self._trained_elsewhere(fitted.inputs["split"], {**fitted.arguments, "fold": fold})
         runs: list[Component[Any]] = [recipe.featuriser, recipe.model]
         return self._after(fitted, "test", model_stages.retest, runs, fold=fold, fitted_on=fitted.arguments["fold"])
 
@@ -273,6 +285,8 @@ def parts_of(fit: Stage) -> dict[str, Stage]:
 def names_of_parts(fitted: Entry) -> dict[str, str]:
     """Name the cache entry that keeps each part of a fitted pipeline."""
     sources = fitted.facts["sources"]
+    if fitted.facts["columns"].get("trained_elsewhere"):
+        return {}
     return {"preprocessor": sources["texts"], "transformer": sources["features"], "model": fitted.name}
 
 

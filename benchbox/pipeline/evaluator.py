@@ -318,6 +318,10 @@ class SupervisedEvaluator(Evaluator):
         """Give the columns of `benchbox predict`."""
         return {"label": self.labels(answers)}
 
+    def spell(self, encoded: NDArray[Any], details: Details) -> Sequence[Any]:
+        """Give true or predicted values as the cells of a file."""
+        return self.columns(Result(details=details | {"score_kind": None}, arrays={"predicted": encoded}))["label"]
+
     def answers(self, model_name: str, prediction: Prediction, rows: int, details: Details) -> Result:
         """As `encode`, with the target's details, the model's measures, and its name in any error."""
         try:

@@ -50,6 +50,8 @@ class Component(Generic[B_co]):
     def is_for(self, task: Task) -> bool:
         """Tell whether the task can drive this model."""
         assert isinstance(self.declaration, Model)
+        if self.declaration.trained_elsewhere:
+            return not task.protocol  # Only a task that learns from no labels has a protocol of its own.
         return self.task in (task.name, *task.uses_models_of) or task.name in self.declaration.also_for
 
     def check_installed(self) -> None:

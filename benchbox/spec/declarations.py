@@ -135,6 +135,11 @@ class Model(Buildable):
     """It featurises texts for a model that it wraps, and adds the side features of `benchbox.features.SideTexts`."""
     stacks: bool = False
     """It is a `benchbox.tasks.Stack` of the pipelines that its `featuriser` and `model` parameters name in pairs."""
+    trained_elsewhere: bool = False
+    """It is never fitted, suits any supervised task, and gets the dataset's rows in place of features.
+
+    What it builds has `evaluate(task, evaluator, table, rows)`, which returns a `Result` with `true` and `predicted`.
+    """
     remote: bool = False
     """It sends texts to a service, which may charge for them. It is run only on the rows that the user asked for."""
     baseline: bool = False

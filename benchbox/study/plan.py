@@ -276,6 +276,10 @@ class _Planner:
             obtain(dataset, self._base, download)
             for recipe, seed in product(recipes, seeds):
                 for evaluation in self._evaluations_of(self._task_of(recipe.model, own), axes, seed):
+                    if not (evaluation.procedure.trains or recipe.model.declaration.trained_elsewhere):
+                        raise BenchboxError(
+                            f"{recipe.model.name} needs training rows, and {evaluation.protocol.name} has none."
+                        )
                     yield Cell(self.study, dataset, self._base, recipe, evaluation, seed)
 
     def _axes(self, grid: Grid, quick: bool) -> Axes:
@@ -348,9 +352,17 @@ def _cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[
     recipes = [
         Recipe(preprocessor, featuriser, model)
         for preprocessor, model in product(preprocessors, models)
+        if not model.declaration.trained_elsewhere
         for featuriser in featurisers or usual[_usual(model, registry)]
     ]
+    recipes += [_by_itself(model, registry) for model in models if model.declaration.trained_elsewhere]
     return recipes if axes.models else [recipe for recipe in recipes if not recipe.mismatch]
+
+
+def _by_itself(model: Component[Model], registry: Registry) -> Recipe:
+    """Make the one recipe of a model that brings its own steps, whatever the grid's are."""
+    preprocessor = resolve_one(registry, Preprocessor, registry.defaults.preprocessor)
+    return Recipe(preprocessor, resolve_one(registry, Featuriser, registry.defaults.featurisers["text"]), model)
 
 
 def _for_unspaced_text(registry: Registry, recipes: list[Recipe]) -> list[Recipe]:

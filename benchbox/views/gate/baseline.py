@@ -48,6 +48,9 @@ class Baseline:
         problems = [f"a run did not finish: it left {notice.path}" for notice in results.unfinished]
         problems += [f"row {row['id']} ({row.title}) has status {row['status']}" for row in rows if not row.ok]
         problems += [f"row {row['id']} ({row.title}): {breach}" for row, breach in breaches(self.floors, rows).items()]
+        problems += [
+            f"row {row['id']} ({row.title}) trained on rows that score it" for row in rows if not row.is_ranked
+        ]
         problems += [problem for row in rows if row.ok for problem in _not_numbers(row)]
         if times and (cached := {row["id"] for row in rows if row.ok} - results.freshly_timed()):
             problems.append(f"the times of {len(cached)} rows were not freshly measured: run with --fresh")

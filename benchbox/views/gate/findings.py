@@ -74,6 +74,8 @@ class Judgement:
             return "Results are worse than before. Find the cause, and leave the baseline as it is until you have."
         if verdicts & {"failed", "timeout", "skipped", "not a number", "cached times"}:
             return "Some rows have no result to judge. Put them right, and run again."
+        if "not ranked" in verdicts:
+            return "A score on training rows shows nothing. Evaluate on rows that the model has not seen."
         if "protocol changed" in verdicts:
             return "Run again under the baseline's protocol. If that passes, accept the new one with --update."
         return "" if self.passed else "If the change is intended, accept it with --update and commit the baseline."

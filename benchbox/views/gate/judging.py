@@ -37,6 +37,7 @@ class Gate:
         ]
         below = breaches(self.baseline.floors, self.results.latest)
         findings = [_below_floor(each, below[each.row]) if each.row in below else each for each in findings]
+        findings = [each if each.row.is_ranked else _not_ranked(each.row) for each in findings]
         return Judgement(findings, len(self.results.leftovers))
 
     def _absent(self, before: StoredRow) -> RowVerdict:
@@ -169,6 +170,10 @@ def _new(row: StoredRow) -> RowVerdict:
 def _below_floor(finding: RowVerdict, breach: str) -> RowVerdict:
     detail = "; ".join(filter(None, [breach, finding.detail]))
     return replace(finding, verdict="below floor", detail=detail, dropped=True)
+
+
+def _not_ranked(row: StoredRow) -> RowVerdict:
+    return RowVerdict(row, "not ranked", "It trained on rows that score it.")
 
 
 def _unfinished(notice: Notice) -> RowVerdict:

@@ -52,6 +52,11 @@ class StoredRow:
     def latest(self) -> bool:
         return self["latest"] != "false"
 
+    @property
+    def is_ranked(self) -> bool:
+        """False for a model from elsewhere that had trained on the rows that score it."""
+        return self["ranked"].casefold() != "false"
+
     @cached_property
     def scores(self) -> list[str]:
         """The quality scores that it should have. `ci` only repeats the interval of its metric."""

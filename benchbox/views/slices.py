@@ -1,0 +1,122 @@
+"""Scores a row on parts of its examples: each product, language or month, or each band of text length."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchbox._utils.errors import BenchboxError, blaming, unknown
+from benchbox._utils.folds import Mask, Rows
+from benchbox._utils.numbers import read_numbers
+from benchbox._utils.statistics import Score
+from benchbox.data.readers import parse_dates
+from benchbox.data.readers.options import fold
+from benchbox.data.table import Table, folded
+from benchbox.pipeline.metrics import PluginMetric
+from benchbox.spec.declarations import Metric
+from benchbox.views.examples import OpenRow
+
+BLANK = "(blank)"
+_BANDS = 4
+_MOST_NUMBERS = 50
+"""A column of more numbers than this holds amounts rather than codes, and is cut into bands."""
+_MOST_SLICES = 1_000
+_PERIODS = {"month": "datetime64[M]", "year": "datetime64[Y]"}
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The scored examples that share a value."""
+
+    name: str
+    mask: Mask
+
+    @property
+    def size(self) -> int:
+        return int(self.mask.sum())
+
+
+def score_on(row: OpenRow, mask: Mask, metric: str) -> Score | None:
+    """Score a row on some of its examples, or return None if they do not allow the metric."""
+    part = row.record.result.subset(mask)
+    plugins = (each for each in row.registry.usable(Metric) if each.is_for(row.record.identity.task))
+    plugin = next((each for each in plugins if each.name == metric), None)
+    with blaming(f"The metric {metric}"), np.errstate(all="ignore"):
+        try:
+            score = PluginMetric(plugin, row.evaluator).score(part) if plugin else row.evaluator.score(part, metric)
+        except (BenchboxError, ValueError, ArithmeticError):  # As for a ratio on a slice of one class.
+            return None
+    return score if score and np.isfinite([score.value, score.variance]).all() else None
+
+
+def metric_for_parts(row: OpenRow) -> str:
+    """Choose the metric that ranks the row, or its task's first if that came from a plugin that is gone."""
+    everything = np.ones(len(row.record.result.arrays["rows"]), bool)
+    names = dict.fromkeys(filter(None, [row.record.ranked_by, *row.record.scores]))
+    return next(name for name in names if score_on(row, everything, name))
+
+
+def slices_of(row: OpenRow, by: str) -> list[Slice]:
+    """Divide a row's examples by a column, or by `length`, `month` or `year` where no column has that name.
+
+    `trained_on` parts those whose text the model trained on from the rest.
+    """
+    rows = row.record.result.arrays["rows"]
+    if by == "trained_on" and (seen := row.record.result.arrays.get("overlap")) is not None:
+        return [part for part in (Slice("no", ~seen), Slice("yes", seen)) if part.size]
+    with row.table() as table:
+        columns = {fold(name): column for name, column in table.other_columns.items()}
+        column = columns.get(fold(by))
+        period = "month" if column == "date" else None if column else fold(by)
+        if period in _PERIODS and "date" in table.columns:
+            return _by_period(table, rows, period)
+        if column:
+            return _by_value(table.strings(column, rows), by)
+        if fold(by) == "length":
+            return _bands(np.array(list(map(len, table.strings(rows=rows)))), " characters")
+        if fold(by) == "label":
+            return _by_value(list(map(str, row.labels)), by)
+        derived = "label", "length", *(_PERIODS if "date" in table.columns else ())
+        advice = " For months and years, name the dates with the dataset's option date=." * (period in _PERIODS)
+        raise BenchboxError(f"{unknown('column to slice by:', by, {*table.other_columns, *derived})}{advice}")
+
+
+def _by_period(table: Table, rows: Rows, period: str) -> list[Slice]:
+    # The whole column is read, since it settles which of a date's numbers is the month.
+    periods = parse_dates(table.strings("date"))[rows].astype(_PERIODS[period])
+    known = np.unique(periods[~np.isnat(periods)])
+    return _and_blank([Slice(str(each), periods == each) for each in known], np.isnat(periods))
+
+
+def _by_value(cells: list[str], by: str) -> list[Slice]:
+    """Make a slice for each value: numbers in order, and words by size. Case and spacing do not count."""
+    keys = np.array([folded(cell or "") for cell in cells], object)
+    sizes = Counter(filter(None, keys.tolist()))
+    numbers = dict(zip(sizes, read_numbers(sizes), strict=True))
+    are_numbers = not np.isnan(list(numbers.values())).any()
+    if are_numbers and len(sizes) > _MOST_NUMBERS:
+        return _bands(np.array([numbers.get(key, np.nan) for key in keys]))
+    if len(sizes) > _MOST_SLICES:
+        raise BenchboxError(f"{by} has {len(sizes):,} values, over the limit of {_MOST_SLICES:,} slices.")
+    names = {folded(cell or ""): cell for cell, _ in reversed(Counter(cells).most_common())}
+    ordered = sorted(sizes, key=lambda key: (numbers[key] if are_numbers else -sizes[key], key))
+    return _and_blank([Slice(names[key].strip(), keys == key) for key in ordered], keys == "")
+
+
+def _bands(values: NDArray[Any], unit: str = "") -> list[Slice]:
+    """Cut numbers into bands of about equal size. Equal numbers share a band."""
+    is_known = ~np.isnan(values)
+    edges = np.quantile(values[is_known], np.arange(1, _BANDS) / _BANDS, method="lower")
+    bands = np.searchsorted(edges, values)
+    found = []
+    for band in np.unique(bands[is_known]):
+        mask = is_known & (bands == band)
+        ends = dict.fromkeys(f"{end:,.10g}" for end in (values[mask].min(), values[mask].max()))
+        found.append(Slice(" to ".join(ends) + unit, mask))
+    return _and_blank(found, ~is_known)
+
+
+def _and_blank(slices: list[Slice], blank: Mask) -> list[Slice]:
+    return [*slices, Slice(BLANK, blank)] if blank.any() else slices

@@ -1,0 +1,59 @@
+"""The manual's routing job, from start to finish, as a shell runs it."""
+
+import csv
+import os
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import FILLER, TOPICS
+
+PAGE = (Path(__file__).parents[2] / "docs/routing.md").read_text()
+STEPS = re.findall(r"((?:^    \S.*\n)+)(?:\n```text\n((?s:.*?))```)?", PAGE, re.MULTILINE)
+"""Each block of commands, with the output that the page shows for it."""
+
+
+def invented_tickets(count=1500):
+    """Most are plain, and one in six has no word of its topic."""
+    draw = random.Random(0)
+    for number in range(count):
+        label = draw.choice(list(TOPICS))
+        words = draw.sample(TOPICS[label], 2) if number % 6 else []
+        yield {"text": " ".join([*words, *draw.sample(FILLER, 5), f"item{number}"]), "label": label}
+
+
+def outline(text):
+    """The words of some output, without its figures, ids or spacing."""
+    return " ".join(re.sub(r"\br[0-9a-f]{11}\b|(< )?[-+]?\d[\d.,]*%?", "#", text).split())
+
+
+def read(path):
+    with Path(path).open(newline="", encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+@pytest.mark.parametrize("source", ["invented.csv", pytest.param("banking77", marks=pytest.mark.corpus)])
+def test_the_routing_job(project, source):
+    project.write_csv("invented.csv", list(invented_tickets()))
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for commands, shown in STEPS:
+        script = commands.replace("banking77", source)
+        done = subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        if source == "banking77":
+            for line in shown.splitlines():
+                assert outline(line).removesuffix("…") in outline(done.stdout), done.stdout
+
+    march, new = read("march.csv"), read("new.csv")
+    for name in "wrong.csv", "suspects.csv":
+        assert (lines := read(name))
+        assert all(march[int(line["row"]) - 1]["text"] == line["text"] for line in lines)
+    routed = zip(read("routed.csv"), new, strict=True)
+    are_right = [line["label"] == ticket["label"] for line, ticket in routed if line["label"]]
+    assert len(new) / 2 < len(are_right) < len(new)
+    assert sum(are_right) / len(are_right) >= 0.95
+    assert {(row["split"], row["overlap"]) for row in project.leaderboard("live")} == {("test", "0")}
