@@ -13,6 +13,8 @@ _DOWNLOADING = "downloading"
 _LEAST_SECONDS = 4
 """How long a stage is watched before its pace is believed."""
 _STEADY_RATIO = 1.5
+_TRIAL_SHARE = 0.07
+_HOPELESS = 3
 
 
 class Clock:
@@ -113,9 +115,11 @@ class TimeLimit:
         return bool(self.reason)
 
     def _is_too_slow(self, used: float, left: float) -> bool:
-        """Work that is well on its way may go on for as long as it can end in time."""
+        """Work that is well on its way may go on while it can end in time. A slow start may only be warming up."""
         if self.expected_within is None:
             return False
+        if used < _TRIAL_SHARE * self.expected_within:
+            return used + left > _HOPELESS * self.expected_within
         return used + left > (self.expected_within if used < left / 2 else self.seconds)
 
     def _seconds_left(self, stage: Stage, running: Collection[Stage], waiting: Collection[Stage]) -> float:

@@ -53,7 +53,7 @@ class SideFeatures:
         are_texts = _are_texts(features)
         side = np.zeros(shape, np.float32 if are_texts or features.dtype == np.float32 else np.float64)
         side[rows, at] = values
-        return SideTexts(features, side) if are_texts else beside(features, side)
+        return SideTexts(features, side, cells) if are_texts else beside(features, side)
 
     def probe_cells(self, rows: int) -> Cells:
         """Invent cells that reach the knots, the commonest categories, a blank and an unseen value."""

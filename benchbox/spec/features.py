@@ -51,10 +51,12 @@ class Sequences:
 class SideTexts(list[str]):
     """Texts with their side columns' features, for a model that featurises the texts itself."""
 
-    def __init__(self, texts: Iterable[str], side: NDArray[np.float32]) -> None:
+    def __init__(self, texts: Iterable[str], side: NDArray[np.float32], cells: Mapping[str, Any] | None = None) -> None:
         super().__init__(texts)
         self.side = side
         """A line for each text, weighed to go beside features whose `typical_length` is 1."""
+        self.cells = cells
+        """The columns as they were, for a stacked blend, whose members each have their own side features."""
 
 
 @dataclass(frozen=True)

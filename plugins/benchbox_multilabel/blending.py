@@ -1,6 +1,5 @@
 """Blends several models' scores for each label, and chooses thresholds for the blend."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 import benchbox
 from benchbox.features import Calibration
 from benchbox.tasks import Result
-from benchbox_multilabel.thresholds import Floats, Marks, Rule, own_thresholds, shared_rule
+from benchbox_multilabel.one_against_rest import best_rule
+from benchbox_multilabel.thresholds import Floats, Marks, Rule
 
 _LEAST_PROBABILITY = 1e-6
 
@@ -20,14 +20,8 @@ class LabelBlender:
         true, odds = context.target.encoded.astype(bool), _odds(answers)
         is_learnt = np.isfinite(odds).any(axis=0)
         calibration = Calibration.even(len(answers), 2).fitted(_as_pairs(odds[:, is_learnt]), true[is_learnt] * 1)
-        scores, always = _probabilities(calibration, odds), _always(answers, odds)
-        unmarked = benchbox.Prediction(always, scores, "probability")
-
-        def merit(marks: Marks) -> float:
-            return context.score(replace(unmarked, labels=marks | always), np.arange(len(true)))
-
-        rule = shared_rule(scores, true & ~always, merit, at_least_one=bool((true & ~always).any(axis=1).all()))
-        rule = own_thresholds(rule, scores, true) if context.metric == "macro_f1" else rule
+        scores = _probabilities(calibration, odds)
+        rule = best_rule(benchbox.Prediction(true, scores, "probability"), np.arange(len(true)), true, context)
         return {"members": calibration.weights, "offsets": calibration.offsets, **vars(rule)}
 
     def apply(self, weights: dict[str, Any], answers: list[Result]) -> benchbox.Prediction:

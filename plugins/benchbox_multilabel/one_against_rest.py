@@ -95,7 +95,7 @@ class OneAgainstRest(benchbox.Estimator):
             return None
         self._learn(take(features, train), labels[train], context.subset(train))
         unseen = self.predict_with_scores(take(features, scored))
-        return None if unseen.scores is None else _best_rule(unseen, scored, labels, context)
+        return None if unseen.scores is None else best_rule(unseen, scored, labels, context)
 
     def _choose_rule(self, features: Any, labels: Marks, context: benchbox.Context) -> Rule | None:
         """Choose thresholds for the run's metric, if there are scores and rows enough to choose by."""
@@ -110,7 +110,7 @@ class OneAgainstRest(benchbox.Estimator):
         if sum(map(len, held)) < 2:
             return None
         rows, scores = np.concatenate(held), np.concatenate([np.asarray(each.scores) for each in answers])
-        return _best_rule(replace(answers[0], scores=scores), rows, labels, context)
+        return best_rule(replace(answers[0], scores=scores), rows, labels, context)
 
     def _unseen(
         self, features: Any, labels: Marks, context: benchbox.Context, train: Rows, scored: Rows
@@ -120,7 +120,7 @@ class OneAgainstRest(benchbox.Estimator):
         return inner.predict_with_scores(take(features, scored))
 
 
-def _best_rule(unseen: benchbox.Prediction, rows: Rows, labels: Marks, context: benchbox.Context) -> Rule:
+def best_rule(unseen: benchbox.Prediction, rows: Rows, labels: Marks, context: benchbox.Context) -> Rule:
     """Choose thresholds by the scores of held-out rows."""
     scores, true, always = np.asarray(unseen.scores), labels[rows], labels.all(axis=0)
 

@@ -84,17 +84,16 @@ class Finish:
             )
 
     def _members(self) -> Rows:
-        """Choose the best pipeline of each family, best first. Plain ones have places of their own, as they differ."""
-        plain: dict[object, ScoredPipeline] = {}
+        """Choose the best row of each encoder, best first. Plain pipelines have places of their own, as they differ."""
+        plain: Rows = []
         pretrained: dict[object, ScoredPipeline] = {}
         for row in self.ranked():
-            preprocessor, featuriser, model = row.pipeline
             if origin := self.origins.get(row.pipeline):
                 pretrained.setdefault((origin.kind, origin.encoder), row)
-            elif row.can_be_stacked and preprocessor == self.search.preprocessor:
-                plain.setdefault((featuriser, model.partition("[")[0]), row)
-        chosen = [*plain.values()][:_MOST_PLAIN_MEMBERS] + [*pretrained.values()][:_MOST_PRETRAINED_MEMBERS]
-        return [row for row in self.ranked() if any(row is each for each in chosen)]
+            elif row.can_be_stacked and row.pipeline[0] == self.search.preprocessor:
+                plain.append(row)
+        chosen = plain[:_MOST_PLAIN_MEMBERS] + list(pretrained.values())[:_MOST_PRETRAINED_MEMBERS]
+        return [row for row in self.ranked() if row in chosen]
 
     def _contenders(self) -> Rows:
         """List what the test may need: the members of a blend, and a leader that cannot join one."""
@@ -126,7 +125,8 @@ class Finish:
         return self.search.seconds_left() - testing - self._closing_s(rows)
 
     def _closing_s(self, rows: Rows) -> float:
-        return _CLOSING_S + 1.5 * max(map(self._loading_s, rows), default=0)
+        loadings = [self._loading_s(row) for row in rows]  # Each encoder is saved, and then loaded as a check.
+        return _CLOSING_S + max(loadings, default=0) + sum(loadings) / 2
 
     def _loading_s(self, row: ScoredPipeline) -> float:
         origin = self.origins.get(row.pipeline)

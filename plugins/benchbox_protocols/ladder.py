@@ -38,7 +38,7 @@ _MPNET = Encoder("sentence-transformers/all-mpnet-base-v2", 7.5)
 _MULTILINGUAL = Encoder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 2)
 ENGLISH = Language(
     frozen=[_E5, _MPNET],
-    tuned=[_MINILM, _E5, Encoder("distilbert/distilbert-base-uncased", 4), _MPNET],
+    tuned=[_MINILM, Encoder("sentence-transformers/all-MiniLM-L12-v2", 2), _E5, _MPNET],
     suits_minilm=True,
 )
 ANY_LANGUAGE = Language(frozen=[_MULTILINGUAL], tuned=[_MULTILINGUAL, Encoder("FacebookAI/xlm-roberta-base", 7.5)])

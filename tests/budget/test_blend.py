@@ -37,7 +37,9 @@ def run(rows, model, options="", **settings):
     return {row.split: Record.read(ResultsFolder("results").record_path(row.id), True) for row in board.itertuples()}
 
 
-@pytest.mark.parametrize(("task", "options"), [("classify", ""), ("multilabel", ""), ("regress", "")], ids=str)
+@pytest.mark.parametrize(
+    ("task", "options"), [("classify", "[columns=shop]"), ("multilabel", ""), ("regress", "")], ids=str
+)
 def test_its_export_gives_the_answers_that_were_tested(project, task, options):
     rows = frame(task)
     tested = run(rows, BLENDS[task], options)["test"]

@@ -19,7 +19,7 @@ ENCODERS = {
     "all-MiniLM-L6": (1, 0.6),
     "e5-small": (2.2, 0.62),
     "multilingual": (2, 0.55),
-    "distilbert": (2.8, 0.64),
+    "all-MiniLM-L12": (1.8, 0.61),
     "mpnet": (7.5, 0.66),
     "xlm": (7, 0.6),
 }

@@ -36,7 +36,7 @@ def benchbox_models():
         benchbox.Model("paid", lambda: MultinomialNB(alpha=1e6), remote=True, saving=benchbox.Saving("none:Such")),
     ]
 """
-RUN = "run", "-d", "data.csv", "--plugins", "mine.py", "--jobs", "1"
+RUN = "run", "-d", "data.csv", "--plugin", "mine.py", "--jobs", "1"
 
 
 @pytest.fixture(scope="module")
