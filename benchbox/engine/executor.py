@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -320,8 +320,9 @@ def executing(
     limits: Limits | None = None,
     fresh: bool = False,
     observer: Observer | None = None,
+    libraries: Collection[str] = (),
 ) -> Iterator[Executor]:
-    """Open an executor that leaves no process behind."""
+    """Open an executor that leaves no process behind. `libraries` are those that the stages will need."""
     with ExitStack() as stack:
         store = Cache()
         stack.enter_context(store.in_use())
@@ -331,7 +332,7 @@ def executing(
         def local() -> Pool:
             from benchbox.engine.pool import LocalPool
 
-            pool = LocalPool(jobs)
+            pool = LocalPool(jobs, libraries=libraries)
             pools.callback(local.cache_clear)
             pools.callback(pool.close)
             return pool

@@ -16,7 +16,7 @@ from benchbox.registry.discovery import Registry
 from benchbox.results.folder import ResultsFolder
 from benchbox.results.unfinished import Attempt
 from benchbox.study.datasets import settle
-from benchbox.study.plan import StudyPlan, make_plan
+from benchbox.study.plan import StudyPlan, make_plan, required_libraries
 from benchbox.study.request import Request
 from benchbox.study.runner import Finished, Runner, WriteReport
 
@@ -73,7 +73,9 @@ def launch(
         if clock:
             clock.hear(None)
             stack.enter_context(progress.listening(hear))  # Naming an encoder may fetch its description.
-        executor = stack.enter_context(executing(settings.jobs, limits, settings.fresh, observer=observer))
+        executor = stack.enter_context(
+            executing(settings.jobs, limits, settings.fresh, observer, required_libraries(plans))
+        )
         try:
             plans, datasets = settle(plans, executor)
             if clock:
