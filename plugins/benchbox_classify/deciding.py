@@ -47,11 +47,11 @@ class ClassDecider(Decider):
         return np.asarray(shares / np.nansum(shares, axis=1, keepdims=True), np.float32)
 
     def second_opinion(self, unseen: Result) -> tuple[Integers, Floats]:
-        """Doubt a label by the odds of the best other class against it."""
+        """The less likely a row's label is, the more it is doubted."""
         scores, given = ClassScores(unseen), unseen.arrays["true"]
         other, its_probability = scores.best_besides(given)
-        own = np.fmax(scores.of(given), np.finfo(np.float32).tiny)
-        return np.where(its_probability > own, other, given), its_probability / own.astype(np.float64)
+        own = scores.of(given)
+        return np.where(its_probability > own, other, given), 1 - own.astype(np.float64)
 
 
 def _index(result: Result, label: str) -> int:
