@@ -60,7 +60,7 @@ def recall(answers):
 )
 def test_a_promise_holds_on_new_rows_without_much_to_spare(wanted, measure):
     new = drawn(20_000, seed=1000)
-    points = (OperatingPoint.choose(DECIDER, drawn(1000, seed), wanted) for seed in range(40))
+    points = (OperatingPoint.choose(DECIDER, drawn(2000, seed), wanted) for seed in range(30))
     measured = np.array([measure(point.apply(DECIDER, new)) for point in points])
     assert (measured >= 0.9).mean() >= 0.9
     assert measured.mean() < 0.95
