@@ -60,7 +60,7 @@ def _mean(parts: list[_Area]) -> Score:
     # A class leaves the mean with its only row. If no other is left, the whole value is in doubt.
     leaving = (value - values[support == 1]) / (classes - 1) if classes > 1 else 0.5
     np.add.at(changes, np.concatenate([part.lone_rows for part in parts]), leaving)
-    return replace(Score.of_jackknife(value, changes), evidence=float(classes**2 / (1 / support).sum()))
+    return replace(Score.of_jackknife(value, changes), evidence=float(classes**2 / (1 / support).sum()), skewed=True)
 
 
 def _by_block(scores: Floats, marks: Marks) -> Iterator["_Levels"]:

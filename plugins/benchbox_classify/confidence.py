@@ -79,8 +79,8 @@ class ClassScores:
         errors, rows = self.is_right - claimed, len(bins)
         gaps = np.bincount(bins, errors)
         changes = (abs(gaps).sum() - abs(gaps[bins]) + abs(gaps[bins] - errors)) / max(rows - 1, 1)
-        # Chance alone opens a gap in every bin, so the true error tends to be smaller.
-        beyond_chance = np.sqrt(np.maximum(gaps**2 - np.bincount(bins, errors**2), 0))
+        # Chance alone opens a gap of up to two standard errors in every bin, so the true error may be that much less.
+        beyond_chance = np.sqrt(np.maximum(gaps**2 - 4 * np.bincount(bins, errors**2), 0))
         score = Score.of_jackknife(abs(gaps).sum() / rows, changes)
         bias = score.value - float(beyond_chance.sum()) / rows
         return replace(score, lower_is_better=True, bias=bias)
