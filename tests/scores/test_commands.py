@@ -30,7 +30,7 @@ def ran(tmp_path_factory):
     project.write_csv("test.csv", ROWS[1200:])
     with pytest.MonkeyPatch.context() as patch, chdir(project.folder):
         patch.setenv("BENCHBOX_CACHE", str(project.folder / "cache"))
-        benchbox.run(datasets="data.csv", models=["fast-svm", "majority"], metric="recall:food", jobs=1)
+        benchbox.run(datasets="data.csv", models=["fast-svm", "majority"], metric="f1:food", jobs=1)
     return project
 
 
@@ -51,9 +51,9 @@ def exported(destination, out="results", refit=False, row=None, **wanted):
 def test_one_classs_metric_ranks_and_is_gated(desk):
     board = pd.read_csv("results/leaderboard.csv").set_index(["split", "model"])
     winner = board.loc["test"].iloc[0]
-    assert winner["metric"] == "recall:food"
+    assert winner["metric"] == "f1:food"
     assert winner["recall:food_low"] < winner["recall:food"] < winner["recall:food_high"]
-    assert {"f1:food", "precision:food", "roc_auc", "pr_auc"} <= set(board)
+    assert {"precision:food", "roc_auc", "pr_auc"} <= set(board)
     assert "never predicts" in board.loc["validation", "majority"]["note"]
     desk("check", "--baseline", "base.csv", "--update", "--floor", "precision:food=0.5")
     failed = desk("check", "--baseline", "base.csv", "--floor", "fast-svm:precision:food=0.99", status=1)
@@ -90,7 +90,8 @@ def test_an_accuracy_is_promised_for_the_model_that_was_measured(desk, tmp_path)
 
 def test_test_labels_change_no_threshold_and_a_broken_promise_is_told(desk, tmp_path):
     wrong = [row | {"label": ROWS[at - 1]["label"]} if at >= 1200 else row for at, row in enumerate(ROWS)]
-    benchbox.run(datasets=desk.write_csv("wrong.csv", wrong), models="fast-svm", out=tmp_path / "out", jobs=1)
+    data = desk.write_csv("wrong.csv", wrong)
+    benchbox.run(datasets=data, models="fast-svm", metric="f1:food", out=tmp_path / "out", jobs=1)
     for refit in False, True:
         wanted = {"accuracy": 0.9, "calibrate": True, "refit": refit}
         honest, _ = exported(tmp_path / "a", **wanted)
@@ -147,7 +148,8 @@ def test_suspects_are_the_flipped_rows_by_their_number_in_the_file(project):
     rows[3]["text"] = ""
     rows[9]["label"] = rows[141]["label"] = "tech"
     rows[9]["text"] = "=1+1 " + rows[9]["text"]
-    file = project.write_csv(rows=[row | {"split": "test" if at > 120 else "train"} for at, row in enumerate(rows)])
+    file = "data.csv"
+    pd.DataFrame(rows).assign(split=["train"] * 120 + ["test"] * 30).to_csv(file, index=False)
     before = (project.folder / file).read_bytes()
     lines = lines_of(project("data", "suspects", file, "--top", "2"))
     assert sorted(lines, key=lambda line: int(line["row"])) == [
