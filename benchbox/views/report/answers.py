@@ -26,9 +26,13 @@ def section(contents: Contents) -> Markup:
 
 def about_data(section: DatasetSection) -> Iterator[Markup]:
     """Say what a reader must know of a dataset before trusting its scores."""
-    if (source := section.info.source) in wording.SOURCES:
-        yield _caution([badge(source), f" {wording.SOURCES[source]}"])
+    if section.info.source in wording.SOURCES:
+        yield _source(section.info.source)
     yield from map(_caution, section.info.audit.get("cautions", ()))
+
+
+def _source(source: str) -> Markup:
+    return _caution([badge(source), f" {wording.SOURCES[source]}"])
 
 
 def _caution(content: Content) -> Markup:
@@ -111,6 +115,7 @@ def _standings(standings: Standings, contents: Contents) -> Markup:
     titles = "pipeline", "mean rank", "mean gap", "wins", "ties", "losses"
     head = tag("thead", tag("tr", (tag("th", title) for title in titles)))
     body = tag("tbody", (_entry(entry, len(standings.datasets), contents) for entry in entries))
+    sources = {contents.source(line.first) for entry in entries for line in entry.lines.values()}
     datasets = ", ".join(contents.datasets[name] for name in standings.datasets)
     gap = f"A gap is the {wording.title(standings.metric)} that it lacks of the best's, on {standings.split} rows."
     part = (
@@ -122,6 +127,7 @@ def _standings(standings: Standings, contents: Contents) -> Markup:
         "article",
         tag("h3", standings.study),
         tag("span", f" on {datasets}", _date(standings.study, contents), class_="muted"),
+        map(_source, sorted(filter(None, sources))),
         tag("p", standings.answer(contents.names)),
         tag("div", tag("table", head, body, class_="numbers standings"), class_="scrolling", tabindex=0),
         muted(f"{EXPLANATION} {gap}{part}"),

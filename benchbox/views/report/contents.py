@@ -174,7 +174,7 @@ class Contents:
     @cached_property
     def marks(self) -> dict[str, str]:
         """Each row's standing, such as `best` or `tie`, by its id."""
-        found = {}
+        found: dict[str, str] = {}
         for comparison in self.comparisons:
             for line in self.listed(comparison.ranking.lines):
                 found |= dict.fromkeys((row["id"] for row in line.rows), comparison.ranking.mark(line))
