@@ -79,7 +79,7 @@ def run(
     """Run studies, or a grid of plugins, and write the leaderboard."""
     attempt = None if dry_run else Attempt(out, study_names(studies or (), everything, name))
     interrupts.release()
-    from benchbox.cli import examples, summary
+    from benchbox.cli import console, examples, summary
     from benchbox.cli.progress import watching
     from benchbox.registry.discovery import Registry
     from benchbox.spec.declarations import Task
@@ -106,7 +106,11 @@ def run(
     registry = Registry.discover(plugins or ())
     with watching() as observer:
         if not attempt:
-            return summary.show_plan(preview(request, registry, observer))
+            planned = preview(request, registry, observer, fresh)
+            summary.show_plan(planned.plans)
+            for sentence in planned.spending:
+                console.out.print(sentence, soft_wrap=True)
+            return
         settings = Settings(out=out, jobs=jobs, timeout=timeout, memory=memory, fresh=fresh, scheduler=scheduler)
         finished = launch(request, settings, registry, observer, attempt, write_report)
     summary.show_results(finished, out, registry.declarations(Task))

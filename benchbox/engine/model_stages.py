@@ -15,7 +15,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox._utils.errors import PluginError, describe
+from benchbox._utils.errors import BenchboxError, PluginError, describe
 from benchbox._utils.progress import progress
 from benchbox._utils.wording import counted
 from benchbox.data.splitting import without_refit
@@ -44,6 +44,7 @@ from benchbox.spec import shared_vectors
 from benchbox.spec.clock import timed
 from benchbox.spec.declarations import Featuriser, Metric, Preprocessor, Task
 from benchbox.spec.features import asks_for_context
+from benchbox.spec.features import fit as fit_model
 from benchbox.spec.selectors import write_value
 
 SHARD_ROWS = 16_384
@@ -248,7 +249,9 @@ def fit(
     result.details["history"] = {name: list(map(float, values)) for name, values in _history(model).items()}
     seeded_features = uses_seed(recipe.preprocessor) or featurised["uses_seed"]
     draws_folds = asks_for_context(model) and not any(recipe.model.nested())  # A wrapper may only pass it on.
-    result.details["uses_seed"] = seeded_features or draws_folds or uses_seed(recipe.model, model)
+    says = getattr(model, "uses_seed", None)
+    seeded_model = says if isinstance(says, bool) else draws_folds or uses_seed(recipe.model, model)
+    result.details["uses_seed"] = seeded_features or seeded_model
     return store(folder, with_fold(result, arguments.fold))
 
 
@@ -346,6 +349,26 @@ def retest(
 def fold_without_refit(split: Entry, fold: str) -> str:
     """Name the fold on which a model is scored as it stands: the protocol's own for that, if it has one."""
     return without_refit(fold) if split.pickled(without_refit(fold)).exists() else fold
+
+
+def count_requests(
+    folder: Path,
+    task: Component[Task],
+    recipe: Recipe,
+    fold: str,
+    seed: int,
+    metric: str | Metric | None,
+    **entries: Entry,
+) -> Facts:
+    """Have a model that calls a service name the `requests` that scoring it would send."""
+    arguments = _Arguments(task, recipe, fold, seed, metric, entries)
+    model, trial = arguments.evaluator.adapt(recipe.model, seed), arguments.trial
+    if not hasattr(model, "planned_requests"):
+        raise BenchboxError(f"The model {recipe.model.name} does not say what it would ask.")
+    target = trial.context.target
+    labels = arguments.evaluator.decode(target.encoded, target.details)
+    fit_model(model, trial.train_features(), labels, trial.context)
+    return {"requests": model.planned_requests(trial.scored_features())}
 
 
 def measure_latency(

@@ -11,6 +11,7 @@ from benchbox.engine.stage import Stage
 from benchbox.pipeline.evaluator import SupervisedEvaluator
 from benchbox.pipeline.metrics import check_class
 from benchbox.registry.resolving import files_of
+from benchbox.spec.runs import Run
 from benchbox.spec.selectors import name_of
 from benchbox.study.plan import Cell, Contents, StudyPlan, suited_to_data
 
@@ -21,6 +22,7 @@ class Datasets:
 
     executor: Executor
     _loads: dict[tuple[object, ...], Stage]
+    _run: Run
 
     @classmethod
     def load(cls, cells: Iterable[Cell], executor: Executor) -> "Datasets":
@@ -28,7 +30,7 @@ class Datasets:
         sources = {_source(cell): cell for cell in cells}
         loads = {source: load_stage(cell.dataset, cell.seed, cell.base) for source, cell in sources.items()}
         require({loads[source]: cell.dataset.selector for source, cell in sources.items()}, executor)
-        datasets = cls(executor, loads)
+        datasets = cls(executor, loads, Run(may_spend=True, fresh=executor.fresh))
         for cell in sources.values():
             for note in datasets.data(cell).facts.get("notes", ()):
                 executor.observer.note(f"{name_of(cell.dataset.selector)}: {note}")
@@ -38,7 +40,7 @@ class Datasets:
         """Give a cell's dataset. It has no facts if its plugin failed, which costs only its own rows."""
         load = self._loads[_source(cell)]
         entry = self.executor.outcomes[load.key].entry
-        return Data(load, entry.facts if entry else {})
+        return Data(load, entry.facts if entry else {}, self._run)
 
     def contents(self, cell: Cell) -> Contents | None:
         load = self._loads.get(_source(cell))

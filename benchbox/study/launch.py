@@ -19,6 +19,7 @@ from benchbox.study.datasets import settle
 from benchbox.study.plan import StudyPlan, make_plan, required_libraries
 from benchbox.study.request import Request
 from benchbox.study.runner import Finished, Runner, WriteReport
+from benchbox.study.spending import forecast
 
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
@@ -119,11 +120,21 @@ def _check_protocols(plans: list[StudyPlan]) -> None:
             )
 
 
-def preview(request: Request, registry: Registry, observer: Observer) -> list[StudyPlan]:
-    """Give the plan that a run would follow, as far as the data at hand shows it. Nothing is downloaded or fitted."""
+@dataclass(frozen=True)
+class Preview:
+    """What `--dry-run` shows."""
+
+    plans: list[StudyPlan]
+    spending: list[str]
+    """Sentences on the requests that would go to services."""
+
+
+def preview(request: Request, registry: Registry, observer: Observer, fresh: bool) -> Preview:
+    """Give the plan that a run would follow, as far as the data at hand shows it. Nothing is downloaded or sent."""
     plans = make_plan(request, registry, observer.note, download=False)
-    with executing(observer=observer) as executor:
-        return settle(plans, executor, only_at_hand=True)[0]
+    with executing(fresh=fresh, observer=observer) as executor:
+        plans, datasets = settle(plans, executor, only_at_hand=True)
+        return Preview(plans, forecast(plans, datasets))
 
 
 def _connect(address: str, plans: list[StudyPlan], registry: Registry, observer: Observer) -> Pool:

@@ -68,7 +68,11 @@ class Multilabel(SupervisedEvaluator):
         return Balance(summary, dict(sorted(counts.items(), key=lambda item: -item[1])))
 
     def adapt(self, model: benchbox.Component[benchbox.Model], seed: int) -> Any:
-        return model.build(seed) if model.task == "multilabel" else adapted(model, seed)
+        if model.task == "multilabel" or "multilabel" in model.declaration.also_for:
+            return model.build(seed)
+        if any(getattr(part.declaration, "remote", False) for part in model.family()):
+            raise benchbox.BenchboxError(f"{model.name} would call a service for every label of every text.")
+        return adapted(model, seed)
 
     def target(self, labels: Labels) -> Target:
         sets = _parsed(labels)
@@ -107,12 +111,12 @@ class Multilabel(SupervisedEvaluator):
 
         return LabelBlender()
 
-    def labels(self, answers: Result) -> list[list[str]]:
-        return [_named(marks, answers) for marks in answers.arrays["predicted"].tolist()]
+    def labels(self, answers: Result) -> list[Any]:
+        return answers.where_answered([_named(marks, answers) for marks in answers.arrays["predicted"].tolist()])
 
     def columns(self, answers: Result) -> dict[str, Sequence[Any]]:
         """Give each row's labels in one cell, then every label's score."""
-        columns: dict[str, Sequence[Any]] = {"label": list(map(SEPARATOR.join, self.labels(answers)))}
+        columns: dict[str, Sequence[Any]] = {"label": [SEPARATOR.join(each or ()) for each in self.labels(answers)]}
         if kind := answers.details["score_kind"]:
             names = (f"{kind}:{name}" for name in answers.details["class_counts"])
             columns |= dict(zip(names, answers.arrays["class_scores"].T.tolist(), strict=True))
