@@ -18,7 +18,9 @@ COSTLY = re.compile(
     r"--all|suite|beyond|longform|huffpost|bbc|ag-news|best|bilstm|hybrid|data (fetch|guardian)|dask|Climate"
 )
 # These go on from a step that is not a Benchbox command, or from a costly one. Other tests cover them.
-UNREACHABLE = re.compile(r"model=\S*(MiniLM|mpnet|encoder)|tuned-model|my-model|nbsvm|old\.csv|groups|entry-points|--scheduler|--floor")
+UNREACHABLE = re.compile(
+    r"model=\S*(MiniLM|mpnet|encoder)|tuned-model|my-model|nbsvm|old\.csv|groups|entry-points|--scheduler|--floor"
+)
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import operator
 import platform
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, reduce
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,7 @@ from benchbox.registry.fingerprints import Code
 from benchbox.registry.inputs import Scope
 from benchbox.registry.resolving import files_of
 from benchbox.spec.declarations import Dataset, Metric, Protocol, Task
+from benchbox.spec.runs import Run
 
 if TYPE_CHECKING:
     from benchbox.registry.pickling import State
@@ -110,6 +111,8 @@ class Data:
 
     table: Stage
     facts: Facts
+    run: Run = field(default_factory=Run, kw_only=True)
+    """What its models are told of the run. By default they may not call a service."""
 
     @cached_property
     def audit(self) -> Stage:
@@ -239,7 +242,11 @@ class Data:
             cost=cost * self.facts["rows"],
             expires=self.facts["expires"],
         )
-        return _with_resources(_observed(stage), runs)
+        stage = _with_resources(_observed(stage), runs)
+        if "recipe" not in arguments or function is stacking.stack:  # It calls no model.
+            return stage
+        # A service's key, answers and accounts are on this machine.
+        return replace(stage, function=partial(self.run.call, function), local=arguments["recipe"].is_remote)
 
 
 def _with_code(stage: Stage, code: Code | None) -> Stage:

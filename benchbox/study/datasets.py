@@ -40,7 +40,7 @@ class Datasets:
         """Give a cell's dataset. It has no facts if its plugin failed, which costs only its own rows."""
         load = self._loads[_source(cell)]
         entry = self.executor.outcomes[load.key].entry
-        return Data(load, entry.facts if entry else {}, self._run)
+        return Data(load, entry.facts if entry else {}, run=self._run)
 
     def contents(self, cell: Cell) -> Contents | None:
         load = self._loads.get(_source(cell))

@@ -56,6 +56,10 @@ def suspects(
             raise BenchboxError(f"Suspects are found among classes, and the task {cell.evaluation.task.name} has none.")
         if cell.recipe.mismatch:
             raise BenchboxError(cell.recipe.mismatch)
+        if cell.recipe.is_remote:
+            raise BenchboxError(
+                f"Suspects need a model that learns here, and {cell.recipe.model.name} calls a service."
+            )
         unseen = out_of_fold(data, cell.recipe, cell.evaluation, EVERYTHING, cell.seed, executor)
         if CLASS_SCORES not in unseen.arrays:
             raise BenchboxError(f"Suspects need class scores, and {cell.recipe.model.name} gives none. Name another.")

@@ -38,6 +38,7 @@ class Answer:
     """None if the server does not count them."""
     output_tokens: int | None
     seconds: float
+    """How long a request took when it went alone. One that went with others has the median of its batch's first."""
     batch_seconds: float = 0
     """How long after the answer before it this one came. Over a batch these add up to its time."""
 

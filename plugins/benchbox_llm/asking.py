@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from statistics import median
 from typing import TYPE_CHECKING
 
 import benchbox
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from benchbox_llm.server import Server
 
 _PRICED_TOKENS = 1_000_000
+_SENT_ALONE = 3
+"""The first requests go one at a time, to show the latency without a queue. A wrong key then costs one request."""
 _TEMPLATE_TOKENS = 100
 """What a server may add round the messages, such as a date."""
 
@@ -69,6 +72,7 @@ def ask_all(
     """
     waiting = deque(requests)
     sent: dict[Future[Answer], str] = {}
+    latencies: list[float] = []
     failure: BaseException | None = None
     answered, last_arrival = 0, time.perf_counter()
 
@@ -77,7 +81,7 @@ def ask_all(
 
     with ThreadPoolExecutor(concurrency) as threads:
         while True:
-            room = concurrency if answered else 1  # A wrong key or model then costs one request.
+            room = concurrency if answered >= _SENT_ALONE else 1
             while waiting and not failure and len(sent) < room and not cap_in_the_way():
                 key = waiting.popleft()
                 sent[threads.submit(server.ask, requests[key])] = key
@@ -89,7 +93,9 @@ def ask_all(
                     failure = failure or error
                     continue
                 now = time.perf_counter()
-                answer = replace(arrived.result(), batch_seconds=now - last_arrival)
+                if answered < _SENT_ALONE:
+                    latencies.append(arrived.result().seconds)
+                answer = replace(arrived.result(), seconds=median(latencies), batch_seconds=now - last_arrival)
                 answered, last_arrival = answered + 1, now
                 allowance.charge(requests[key], answer)
                 yield key, answer

@@ -84,7 +84,7 @@ class LanguageModel(benchbox.Estimator):
         return sorted(order[drawn].tolist(), key=lambda row: digest([texts[row], seed]))
 
     def _message(self, text: str) -> dict[str, str]:
-        return {"role": "user", "content": questions.user_message(self.question_, text[: self.max_characters])}
+        return {"role": "user", "content": questions.quoted(text[: self.max_characters])}
 
     def _request(self, text: str) -> Request:
         request: Request = {"model": self.model, "messages": [*self.opening_, self._message(text)]}
@@ -194,7 +194,7 @@ class LanguageModel(benchbox.Estimator):
 
 
 def _seconds(answers: list[Answer]) -> float:
-    """Give what these answers took when they were made: one text's own request, or a batch's share of the clock."""
+    """Give what these answers took when they were made: a request alone, or a batch's share of the clock."""
     if len(answers) == 1:
         return answers[0].seconds
     return sum(answer.batch_seconds for answer in answers)

@@ -19,7 +19,7 @@ class Received:
 
     @property
     def text(self):
-        return json.loads(self.body["messages"][-1]["content"].partition("\n")[0])
+        return json.loads(self.body["messages"][-1]["content"])
 
 
 @dataclass

@@ -123,13 +123,13 @@ def test_requests_are_concurrent_up_to_the_limit(service):
     def respond(request):
         if not slots.acquire(blocking=False):
             return "too many at once"
-        if request.text != TEXTS[0]:
+        if request.text not in TEXTS[:3]:
             three.wait()
         slots.release()
         return "food"
 
     service.respond = respond
-    assert list(fitted(service.url, concurrency=3).predict(TEXTS[:10])) == ["food"] * 10
+    assert list(fitted(service.url, concurrency=3).predict(TEXTS)) == ["food"] * 12
 
 
 def test_every_attempt_waits_its_turn(service, monkeypatch):
