@@ -20,6 +20,7 @@ from benchbox.results.leaderboard import Row, leaderboard
 from benchbox.results.names import Names
 from benchbox.results.records import Record
 from benchbox.results.standings import standings
+from benchbox.spec.redaction import shareable_selector
 from benchbox.views import examples, frames
 from benchbox.views.choosing import chosen_rows
 from benchbox.views.comparison import PairedRows, Scores
@@ -188,10 +189,10 @@ class Results:
             return None
         every = self._rows()
         names, table = Names.of(every), frames.summary(_latest(every))
-        parts = [
-            frames.paragraphs([" ".join(each.answer(names)), *each.cautions])
-            for each in comparisons(_latest(every), every)
-        ]
+        parts = []
+        for each in comparisons(_latest(every), every):
+            place = f"{each.ranking.study} on {shareable_selector(each.ranking.dataset)}:"
+            parts.append(frames.paragraphs([" ".join([place, *each.answer(names)]), *each.cautions]))
         parts += [frames.paragraphs(names.legend()), frames.as_html(table.head(_MOST_LINES_SHOWN))]
         if len(table) > _MOST_LINES_SHOWN:
             parts.append(frames.paragraphs([f"{len(table) - _MOST_LINES_SHOWN:,} more lines are in .leaderboard."]))
@@ -232,4 +233,5 @@ def _test(scores: Scores | None) -> dict[str, float | None]:
 def _image(name: str, svg: str) -> str:
     """Show a chart as an image, so that its styles stay out of the notebook's page."""
     data = base64.b64encode(svg.encode()).decode()
-    return f'<img alt="{html.escape(name)}" src="data:image/svg+xml;base64,{data}" width="460" style="max-width:100%">'
+    style = "max-width:100%;vertical-align:top"
+    return f'<img alt="{html.escape(name)}" src="data:image/svg+xml;base64,{data}" width="460" style="{style}">'

@@ -149,6 +149,8 @@ def _subjects(registry: Registry, kind: type[Declaration], selector: str) -> Ite
     elif not issubclass(kind, Buildable):
         yield Subject(f"study {selector}", drivers.StudyDriver(selector, registry))
     elif kind is Model:
+        if registry.find(Model, name_of(selector)).trained_elsewhere:
+            raise BenchboxError(f"{name_of(selector)} is never fitted, so there is nothing to try on invented texts.")
         for model in resolve(registry, Model, selector):
             yield from _pairings(registry, model)
     else:

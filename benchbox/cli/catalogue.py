@@ -72,7 +72,7 @@ def _show(offer: "Offer") -> None:
     print(_unavailable(declaration) + declaration.description)
     if isinstance(declaration, Featuriser):
         print(f"\nIt produces {declaration.produces} features.")
-    if isinstance(declaration, Model):
+    if isinstance(declaration, Model) and not declaration.trained_elsewhere:
         print(f"\nIts task is {declaration.task}, and it accepts {' or '.join(declaration.accepts)} features.")
     if isinstance(declaration, Buildable) and (parameters := inspect.signature(declaration.factory).parameters):
         heading("Parameters")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchbox._utils import wording
+from benchbox._utils.errors import BenchboxError
 from benchbox.cli.options import RESULTS, Out
 from benchbox.spec.declarations import Task
 from benchbox.spec.redaction import without_secrets
@@ -16,6 +17,7 @@ from benchbox.spec.redaction import without_secrets
 if TYPE_CHECKING:
     from benchbox._utils.statistics import Score
     from benchbox.results.records import Record
+    from benchbox.views.examples import OpenRow
 
 _ROW = "A row's id, or a model that only one row has. The winner by default."
 
@@ -42,27 +44,42 @@ def predictions(
 
 
 def show_slices(out: Path, records: Iterable["Record"], columns: Sequence[str]) -> None:
-    """Print the score of each dataset's winner on each slice."""
+    """Print the scores of each dataset's winner on each slice. A dataset that lacks a column costs only its table."""
     if not columns:
         return
-    from benchbox.cli.console import heading, table
+    from benchbox.cli.console import err
     from benchbox.results.folder import ResultsFolder
     from benchbox.views.choosing import winners
     from benchbox.views.examples import OpenRow
+
+    rows = [OpenRow.of(ResultsFolder(out), record) for record in winners(records)]
+    for column in columns:
+        problems = []
+        for row in rows:
+            try:
+                _show_table(row, column)
+            except BenchboxError as error:
+                problems.append(f"{without_secrets(row.record.identity.dataset)}: {error}")
+        if len(problems) == len(rows):
+            raise BenchboxError("\n".join(problems) or "--by needs a finished model that predicts labels.")
+        for problem in problems:
+            err.print(problem)
+
+
+def _show_table(row: "OpenRow", column: str) -> None:
+    from benchbox.cli.console import heading, table
     from benchbox.views.slices import metric_for_parts, score_on, slices_of
 
-    for record in winners(records):
-        row, of = OpenRow.of(ResultsFolder(out), record), record.identity
-        # A second score helps where a small slice makes the first unsteady, as it does macro-F1.
-        shown = (name for name in row.registry.find(Task, of.task).shown if name in record.scores)
-        metrics = list(dict.fromkeys([metric_for_parts(row), *shown]))[:2]
-        for column in columns:
-            lines = []
-            for part in slices_of(row, column):
-                figures = (cell for name in metrics for cell in _cells(score_on(row, part.mask, name)))
-                lines.append([part.name, f"{part.size:,}", *figures])
-            heading(f"By {column}", without_secrets(f"{of.pipeline} on {of.dataset}, {of.split} rows"))
-            table([column, "rows", *(title for name in metrics for title in (name, "95% interval"))], lines)
+    of = row.record.identity
+    # A second score helps where a small slice makes the first unsteady, as it does macro-F1.
+    metrics = [metric_for_parts(row)]
+    metrics += [name for name in row.registry.find(Task, of.task).shown if name not in metrics][:1]
+    lines = []
+    for part in slices_of(row, column):
+        figures = (cell for name in metrics for cell in _cells(score_on(row, part.mask, name)))
+        lines.append([part.name, f"{part.size:,}", *figures])
+    heading(f"By {column}", without_secrets(f"{of.pipeline} on {of.dataset}, {of.split} rows"))
+    table([column, "rows", *(title for name in metrics for title in (name, "95% interval"))], lines)
 
 
 def _cells(score: "Score | None") -> list[str]:

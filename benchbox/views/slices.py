@@ -20,7 +20,7 @@ from benchbox.views.examples import OpenRow
 
 BLANK = "(blank)"
 _BANDS = 4
-_MOST_NUMBERS = 50
+_MOST_NUMBERS = 30
 """A column of more numbers than this holds amounts rather than codes, and is cut into bands."""
 _MOST_SLICES = 1_000
 _PERIODS = {"month": "datetime64[M]", "year": "datetime64[Y]"}
@@ -73,11 +73,11 @@ def slices_of(row: OpenRow, by: str) -> list[Slice]:
         if period in _PERIODS and "date" in table.columns:
             return _by_period(table, rows, period)
         if column:
-            return _by_value(table.strings(column, rows), by)
+            return _by_value(table.strings(column, rows), by, len(table.arrow[column].unique()))
         if fold(by) == "length":
             return _bands(np.array(list(map(len, table.strings(rows=rows)))), " characters")
         if fold(by) == "label":
-            return _by_value(list(map(str, row.labels)), by)
+            return _by_value(list(map(str, row.labels)), by, len(table.labelling.counts))
         derived = "label", "length", *(_PERIODS if "date" in table.columns else ())
         advice = " For months and years, name the dates with the dataset's option date=." * (period in _PERIODS)
         raise BenchboxError(f"{unknown('column to slice by:', by, {*table.other_columns, *derived})}{advice}")
@@ -90,19 +90,24 @@ def _by_period(table: Table, rows: Rows, period: str) -> list[Slice]:
     return _and_blank([Slice(str(each), periods == each) for each in known], np.isnat(periods))
 
 
-def _by_value(cells: list[str], by: str) -> list[Slice]:
-    """Make a slice for each value: numbers in order, and words by size. Case and spacing do not count."""
-    keys = np.array([folded(cell or "") for cell in cells], object)
-    sizes = Counter(filter(None, keys.tolist()))
+def _by_value(cells: list[str], by: str, distinct: int) -> list[Slice]:
+    """Make a slice for each value: numbers in order, and words by size. Case and spacing do not count.
+
+    `distinct` counts the values of the whole column, so that the same column is cut alike on any rows.
+    """
+    keys = [folded(cell or "") for cell in cells]
+    sizes = Counter(filter(None, keys))
     numbers = dict(zip(sizes, read_numbers(sizes), strict=True))
     are_numbers = not np.isnan(list(numbers.values())).any()
-    if are_numbers and len(sizes) > _MOST_NUMBERS:
+    if sizes and are_numbers and distinct > _MOST_NUMBERS:
         return _bands(np.array([numbers.get(key, np.nan) for key in keys]))
     if len(sizes) > _MOST_SLICES:
         raise BenchboxError(f"{by} has {len(sizes):,} values, over the limit of {_MOST_SLICES:,} slices.")
     names = {folded(cell or ""): cell for cell, _ in reversed(Counter(cells).most_common())}
     ordered = sorted(sizes, key=lambda key: (numbers[key] if are_numbers else -sizes[key], key))
-    return _and_blank([Slice(names[key].strip(), keys == key) for key in ordered], keys == "")
+    positions = {key: at for at, key in enumerate(ordered)}
+    codes = np.array([positions.get(key, -1) for key in keys])
+    return _and_blank([Slice(names[key].strip(), codes == at) for key, at in positions.items()], codes == -1)
 
 
 def _bands(values: NDArray[Any], unit: str = "") -> list[Slice]:

@@ -1,5 +1,6 @@
 """Scores an export on a dataset's rows, and finds out what it had seen of them."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,8 @@ class Exported:
     path: str
 
     def evaluate(self, task: str, evaluator: SupervisedEvaluator, table: Table, rows: Rows) -> Result:
-        export = benchbox.load(self.path)
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as of_versions:
+            export = benchbox.load(self.path)
         about = export.about
         if about["task"] != task:
             raise benchbox.BenchboxError(
@@ -31,7 +33,10 @@ class Exported:
         answers = Answers(self.path, labels, lambda at: f"row {numbers[at]}", scores, export.score_kind, unanswered)
         result = as_result(answers, evaluator, table, rows)
         result.columns |= {"n_train": about["n_train"], "predict_s": seconds, "texts_per_s": len(rows) / seconds}
-        result.details["cautions"] += cautions
+        result.details["cautions"] += [
+            *cautions,
+            *(str(each.message) for each in of_versions if each.category is UserWarning),
+        ]
         learnt = [name for name in export.classes if name not in scores or not np.isnan(scores[name]).all()]
         _add_unknown_labels(result, learnt)
         if (seen := was_trained_on(Path(self.path).expanduser(), texts)) is not None:

@@ -132,10 +132,11 @@ class Imported:
         scores, predicted = result.arrays.get("class_scores"), result.arrays["predicted"]
         if scores is None:
             return
-        of_predicted = scores[predicted] if predicted.ndim > 1 else scores[np.arange(len(scores)), predicted]
-        if np.isnan(of_predicted).any():
+        rows, classes = predicted.nonzero() if predicted.ndim > 1 else (np.arange(len(predicted)), predicted)
+        if len(unscored := classes[np.isnan(scores[rows, classes])]):
+            name = list(result.details["class_counts"])[unscored[0]]
             raise benchbox.BenchboxError(
-                f"{self.path} predicts a class that it gives no score for. Add a column such as "
+                f"{self.path} predicts {listed([name])}, which it gives no score for. Fill in a column such as "
                 f"`{result.details['score_kind']}:CLASS` for each class, or remove them all."
             )
 

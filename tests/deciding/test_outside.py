@@ -182,7 +182,7 @@ def test_an_export_of_the_first_release(project):
     new = pd.DataFrame(labelled_rows(60, seed=5))
     result, scores = score(f"exported[path={export}]", new)
     assert scores["accuracy"] == accuracy_score(new["label"], benchbox.load(export).predict(new["text"]))
-    assert "cannot be counted" in result.details["cautions"][0]
+    assert "cannot be counted" in result.details["cautions"][-1]
     assert score(f"exported[path={export}]", data)[0].details["trained_on_this_data"]
 
 
