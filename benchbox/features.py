@@ -2,6 +2,7 @@
 
 from benchbox._utils.words import is_in_unspaced_script, is_word_mark, word_pattern
 from benchbox.spec.calibration import Calibration, softmax
+from benchbox.spec.decisions import Rule, rules_for
 from benchbox.spec.features import (
     SideTexts,
     asks_for_context,
@@ -21,6 +22,7 @@ from benchbox.spec.features import (
 
 __all__ = [
     "Calibration",
+    "Rule",
     "SideTexts",
     "asks_for_context",
     "beside",
@@ -35,6 +37,7 @@ __all__ = [
     "is_word_mark",
     "predict",
     "row_count",
+    "rules_for",
     "softmax",
     "take",
     "typical_length",

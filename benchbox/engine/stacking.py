@@ -65,14 +65,15 @@ def stack(
     else:
         result = Result()
 
-    members = [
-        _member(each, entries[f"features_{at}"], entries[f"model_{at}"]) for at, each in enumerate(recipe.members)
-    ]
-    keep_fitted(folder, "model", Stack(task.name, target.details, members, weights), lambda _: None)
+    # A member without weight would only make the blend larger and slower.
+    used = np.flatnonzero(weights["members"]).tolist() or [0]
+    members = [_member(recipe.members[at], entries[f"features_{at}"], entries[f"model_{at}"]) for at in used]
+    fitted = Stack(task.name, target.details, members, weights | {"members": weights["members"][used]})
+    keep_fitted(folder, "model", fitted, lambda _: None)
     keep_for_export(folder, task, recipe, table, replace(rows, train=np.union1d(rows.train, validation.scored)))
     if any(member["side"] for member in members):
         _keep_side_columns(folder, table, rows, result)
-    _describe(result, rows, target, [entries[f"scored_{number}"] for number in numbers])
+    _describe(result, rows, target, [entries[f"scored_{at}"] for at in used])
     result.columns["fit_s"] += time.perf_counter() - started
     result.columns["chosen"] = f"weights={write_value(tuple(round(float(each), 2) for each in weights['members']))}"
     return store(folder, with_fold(result, rows))

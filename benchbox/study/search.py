@@ -104,9 +104,10 @@ class TimedSearch:
         waited = self.executor.entry(row.fits[0]).facts["waited_s"]
         model = row.cell.recipe.model.declaration
         is_remote = any(getattr(part.declaration, "remote", False) for part in row.cell.recipe.parts())
+        is_apart = is_remote or model.baseline or model.stacks or model.trained_elsewhere
         return replace(
             scored_pipeline(record),
             seconds=waited["own"] + waited.get("features", 0),
             shared_seconds=sum(seconds for role, seconds in waited.items() if role.startswith("shard")),
-            can_be_stacked=bool(model.saving) and not (is_remote or model.baseline or model.stacks),
+            can_be_stacked=bool(model.saving) and not is_apart,
         )

@@ -3,8 +3,9 @@
 import sys
 
 import pandas as pd
-from datasets import Dataset
 from setfit import SetFitModel, Trainer, TrainingArguments
+
+from datasets import Dataset
 
 rows = pd.read_csv(sys.argv[1], keep_default_na=False)
 rows["label"] = rows.label.factorize()[0]

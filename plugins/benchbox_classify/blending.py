@@ -6,38 +6,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 import benchbox
-from benchbox.features import Calibration
+from benchbox.features import Calibration, Rule, rules_for
 from benchbox.tasks import Result
 
 _LEAST_PROBABILITY = 1e-6
-_POWERS = (0.25, 0.5, 0.75, 1)
-_LEAST_GAIN = 0.003
-"""What a correction for the priors must add to the score. Less is likely to be chance."""
 
 
 class ClassBlender:
-    """Adds up weighted log-probabilities or margins, and favours small classes as far as the metric rewards it."""
+    """Adds up weighted log-probabilities or margins, and picks the label that serves the run's metric best."""
 
     def fit(self, answers: list[Result], context: benchbox.Context) -> dict[str, Any]:
-        scores, true = _scores(answers), context.target.encoded
-        members, rows, classes = scores.shape
+        scores, true, classes = _scores(answers), context.target.encoded, _classes(answers)
+        calibration = Calibration.even(len(answers), len(classes)).fitted(scores, true)
+        probabilities = calibration.probabilities(scores)
+        sizes = np.bincount(true, minlength=len(classes)) + 1
 
-        def merit(calibration: Calibration) -> float:
-            return context.score(_prediction(calibration, scores, answers[0]), np.arange(rows))
+        def merit(rule: Rule) -> float:
+            return context.score(_prediction(probabilities, rule, classes), np.arange(len(true)))
 
-        plain = Calibration.even(members, classes).fitted(scores, true)
-        sizes = np.bincount(true, minlength=classes) + 1
-        corrected = max((plain.corrected(sizes, power) for power in _POWERS), key=merit)
-        chosen = corrected if merit(corrected) > merit(plain) + _LEAST_GAIN else plain
-        return {"members": chosen.weights, "offsets": chosen.offsets}
+        rules = rules_for(context.metric, probabilities, sizes, classes)
+        rule = max(rules, key=merit) if len(rules) > 1 else rules[0]
+        return {"members": calibration.weights, "offsets": calibration.offsets, "rule": vars(rule)}
 
     def apply(self, weights: dict[str, Any], answers: list[Result]) -> benchbox.Prediction:
-        return _prediction(Calibration(weights["members"], weights["offsets"]), _scores(answers), answers[0])
+        probabilities = Calibration(weights["members"], weights["offsets"]).probabilities(_scores(answers))
+        return _prediction(probabilities, Rule(**weights["rule"]), _classes(answers))
 
 
-def _prediction(calibration: Calibration, scores: NDArray[Any], answers: Result) -> benchbox.Prediction:
-    classes, probabilities = np.array(list(answers.details["class_counts"])), calibration.probabilities(scores)
-    return benchbox.Prediction(classes[probabilities.argmax(axis=1)], probabilities, "probability", classes)
+def _classes(answers: list[Result]) -> NDArray[np.str_]:
+    return np.array(list(answers[0].details["class_counts"]))
+
+
+def _prediction(probabilities: NDArray[Any], rule: Rule, classes: NDArray[np.str_]) -> benchbox.Prediction:
+    return benchbox.Prediction(classes[rule.decide(probabilities)], probabilities, "probability", classes)
 
 
 def _scores(answers: list[Result]) -> NDArray[np.float32]:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
 import benchbox
-from benchbox.features import Calibration, by_row, take
-from benchbox_ensemble.decisions import Rule, rules_for
+from benchbox.features import Calibration, Rule, by_row, rules_for, take
 from benchbox_ensemble.scoring import Floats, Integers, Probabilistic, enough_folds, linear_scores
 from benchbox_ensemble.svm import FastSVM
 

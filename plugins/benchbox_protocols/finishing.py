@@ -11,7 +11,7 @@ Rows = list[ScoredPipeline]
 
 LOADING_S = 8
 """To import PyTorch and load an encoder."""
-_CLOSING_S = 1
+CLOSING_S = 1
 """To save a plain winner and write the report."""
 _GRACE = 0.05
 """The share of the budget by which a refit may run over before it is given up."""
@@ -126,7 +126,7 @@ class Finish:
 
     def _closing_s(self, rows: Rows) -> float:
         loadings = [self._loading_s(row) for row in rows]  # Each encoder is saved, and then loaded as a check.
-        return _CLOSING_S + max(loadings, default=0) + sum(loadings) / 2
+        return CLOSING_S + max(loadings, default=0) + sum(loadings) / 2
 
     def _loading_s(self, row: ScoredPipeline) -> float:
         origin = self.origins.get(row.pipeline)

@@ -89,13 +89,13 @@ class Ladder:
     all_rows: int
 
     def languages(self) -> list[Language]:
-        """Give the encoders that may suit the texts. Keywords or mixed languages leave both kinds open."""
+        """Give the encoders that may suit the texts. Latin letters with few English words leave both kinds open."""
         words = [word for text in self.texts for word in re.findall(r"[^\W\d_]+", text[:1000].lower())]
         letters = "".join(words)
         if sum(letter.isascii() for letter in letters) < 0.5 * len(letters):
             return [ANY_LANGUAGE]
         is_english = sum(word in _ENGLISH_WORDS for word in words) >= 0.1 * len(words)
-        return [ENGLISH] if is_english else [ENGLISH, ANY_LANGUAGE]
+        return [ENGLISH] if is_english else [ANY_LANGUAGE, ENGLISH]
 
     def first(self, language: Language) -> list[Candidate]:
         """Give the ways to use the quickest frozen encoder."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from benchbox.protocols import Proposal, Search
-from benchbox_protocols.finishing import LOADING_S, Finish
+from benchbox_protocols.finishing import CLOSING_S, LOADING_S, Finish
 from benchbox_protocols.ladder import HEADS, Candidate, Kind, Ladder, Language
 
 _FIRST_ROUND_SHARE = 0.8
@@ -24,7 +24,7 @@ def spend(search: Search, may_refit: bool) -> None:
     """Run the first pipelines, go on to pretrained ones while there is time, and test the winner."""
     finish = Finish(search, may_refit)
     proposals = [Proposal(pipeline, "validation") for pipeline in search.pipelines]
-    if search.run(proposals, _FIRST_ROUND_SHARE * search.seconds_left()).stopped:
+    if search.run(proposals, _FIRST_ROUND_SHARE * (search.seconds_left() - CLOSING_S)).stopped:
         search.note("The budget was too small for the first pipelines. A larger one reuses those that finished.")
     elif finish.ranked() and search.task in HEADS:
         _Climb(search, finish).run()
@@ -144,9 +144,12 @@ class _Climb:
 
     def _explain(self, candidates: list[Candidate]) -> None:
         """Say why the search went no further."""
+        untried = [each for each in candidates if self._is_open(each)]
         if self._obstacles:
             self.search.note(f"The search left out some encoders. {self._obstacles[0]}")
-        elif not any(self._is_open(each) for each in candidates) and not self._unusable:
+        elif untried:
+            self.search.note("A larger budget would try more encoders, and reuse all that this run has done.")
+        elif not self._unusable:
             self.search.note("The search has tried all its candidates, so a larger budget would add none.")
 
 

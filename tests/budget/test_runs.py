@@ -102,7 +102,7 @@ def test_ctrl_c_leaves_the_best_so_far_to_export(desk):
         ({"protocol": "cv"}, "the protocol cv does not have"),
         ({"task": "cluster"}, "tasks that learn from labels"),
         ({"quick": True}, "--quick uses no network"),
-        ({"scheduler": "tcp://127.0.0.1:1"}, "cannot go with --scheduler"),
+        ({"scheduler": "never-reached"}, "cannot go with --scheduler"),
     ],
 )
 def test_a_budget_that_cannot_be_spent_is_refused(desk, settings, complaint):

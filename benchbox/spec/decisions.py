@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from benchbox_ensemble.scoring import Floats, Integers
+from benchbox.spec.calibration import Floats, Integers
 
 _ROUNDS = 6
 _TYPICAL_ROWS = 10
