@@ -54,7 +54,7 @@ class Parts:
 def typical_texts(texts: Sequence[str]) -> list[int]:
     """Give the positions of a few texts whose length is nearest the median, so that a few calls are a fair sample."""
     positions = np.arange(0, len(texts), max(len(texts) // _TEXTS_LOOKED_AT, 1))
-    lengths = np.array([len(texts[at]) for at in positions])
+    lengths = np.array([len(texts[at]) for at in positions.tolist()])
     distances = abs(lengths - median(lengths.tolist() or [0]))
     return list(positions[np.argsort(distances, kind="stable")[:_MOST_CALLS]].tolist())
 

@@ -138,7 +138,7 @@ class SeveralLabels(_Names):
 
     def groups(self, labels: NDArray[Any]) -> list[NDArray[np.bool_]]:
         marks = labels.astype(bool)
-        return [*marks.T, ~marks.any(axis=1)]
+        return [*marks.T, np.asarray(~marks.any(axis=1))]
 
     def spell(self, label: Any) -> str:
         return quoted(sorted(name for name, given in zip(self.names, label, strict=True) if given))

@@ -42,7 +42,7 @@ class Scores:
 
     def exact_match(self) -> Score:
         is_wrong = self.is_miss.any(axis=1) | self.result.arrays.get("unanswered", False)
-        return self._by_unit(Score.of_mean(~is_wrong))
+        return self._by_unit(Score.of_mean(np.asarray(~is_wrong)))
 
     def micro_f1(self) -> Score:
         return self._pooled_f1(self.is_hit.sum(axis=1), self.is_miss.sum(axis=1))
