@@ -13,16 +13,19 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 OURS = "benchbox"
 SECONDS = defaultdict(dict)
+SCORES = defaultdict(dict)
 FIRST_ANSWERS = {}
 
 
 @pytest.fixture
 def race(benchmark):
-    def run(work, side, function, *, agree=None, rounds=3, **options):
-        """Time one side. `agree` compares its answer with that of the side which ran first."""
+    def run(work, side, function, *, agree=None, score=None, rounds=3, **options):
+        """Time one side. `agree` compares its answer with that of the side which ran first, and `score` rates it."""
         benchmark.group, benchmark.name = work, side
         answer = benchmark.pedantic(function, rounds=rounds, **options)
         SECONDS[work][side] = benchmark.stats.stats.median
+        if score:
+            SCORES[work][side] = score(answer)
         if agree and work in FIRST_ANSWERS:
             assert agree(FIRST_ANSWERS[work], answer), (FIRST_ANSWERS[work], answer)
         elif agree:
@@ -49,6 +52,8 @@ def pytest_terminal_summary(terminalreporter):
     for work, sides in SECONDS.items():
         for peer in (side for side in sides if side != OURS and OURS in sides):
             times = f"{sides[OURS]:.3g} s against {sides[peer]:.3g} s"
+            if work in SCORES:
+                times += f"; scores {SCORES[work][OURS]:.3f} against {SCORES[work][peer]:.3f}"
             terminalreporter.write_line(f"{sides[peer] / sides[OURS]:8.1f}x  {work}: {peer} ({times})")
     terminalreporter.section("seconds at each size")
     for work, sides in SECONDS.items():

@@ -36,7 +36,8 @@ any_text = st.text(st.characters(exclude_categories=("Mn", "Mc")), max_size=12)
 fragment = st.tuples(st.sampled_from(PIECES) | any_text, st.sampled_from(GAPS)).map("".join)
 corpus = st.lists(st.lists(fragment, max_size=12).map("".join), min_size=1, max_size=8)
 COUNTING = {
-    "ngram_range": st.sampled_from([(1, 1), (1, 2), (2, 2), (1, 3)]),
+    "ngram_range": st.sampled_from([(1, 1), (1, 2), (2, 2), (1, 3), (4, 5)]),
+    "analyzer": st.sampled_from(["char", "char_wb"]),
     "max_features": st.integers(1, 20),
     "min_df": st.sampled_from([1, 2, 0.3]),
     "max_df": st.sampled_from([1.0, 0.7, 3]),
@@ -53,7 +54,9 @@ WEIGHTING = {
     "sublinear_tf": st.booleans(),
 }
 PAIRS = [(benchbox_text.counts, CountVectorizer), (benchbox_text.tfidf, TfidfVectorizer)]
-pytestmark = pytest.mark.filterwarnings("ignore:Your stop_words may be inconsistent", "ignore:Upper case characters")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Your stop_words may be inconsistent", "ignore:Upper case characters", "ignore:The parameter"
+)
 
 
 def assert_identical(ours, theirs):
@@ -105,9 +108,14 @@ def test_tfidf_equals_scikit_learns(train, unseen, params):
 @pytest.mark.parametrize("pair", PAIRS)
 @pytest.mark.parametrize(
     "params",
-    [{"analyzer": "char_wb", "ngram_range": (2, 3)}, {"token_pattern": r"\S+"}, {"vocabulary": ("tea", "cake")}],
+    [
+        {"analyzer": "char_wb", "ngram_range": (2, 3)},
+        {"token_pattern": r"\S+"},
+        {"token_pattern": r"\w+ \w+|\w+", "ngram_range": (1, 2), "stop_words": ("tea",)},
+        {"vocabulary": ("tea", "cake")},
+    ],
 )
-def test_parameters_beyond_the_fast_path(pair, params):
+def test_other_ways_to_name_the_terms(pair, params):
     assert_agrees(*pair, params, ["tea & cake", "a cake"], ["more tea"])
 
 
