@@ -6,18 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, hstack, issparse
 
 import benchbox
 from benchbox.features import Calibration, Rule, by_row, rules_for, take
 from benchbox_ensemble.scoring import Floats, Integers, Probabilistic, enough_folds, linear_scores
-from benchbox_ensemble.svm import FastSVM
+from benchbox_ensemble.svm import LABELS_AT_ONCE, FastSVM, label_blocks, pruned
 
 _TOLERANCE = 0.15
 _ENOUGH_ROWS = 1500
 _MOST_SCORES = 20_000_000
 """Held-out rows times classes. More would cost memory, and settle the calibration no better."""
-_SMOOTHING = 0.05
 _USUAL_WEIGHTS = (3.0, 0.1)
 """For the SVM's margins and for naive Bayes's log-likelihoods. With few rows to learn from, they stay near these."""
 
@@ -96,15 +95,12 @@ class CalibratedSVM(Probabilistic):
 
 
 def _bayes_weights(features: Any, targets: Integers) -> Any:
-    """Give multinomial naive Bayes's log-likelihoods, less the part that is the same for every class.
+    """Give naive Bayes's weights: sparse for many classes, as the SVM's are."""
+    from benchbox_ensemble.relevance import log_likelihoods
 
-    Smoothing is in proportion to each class's size. So a small class is at no disadvantage, and a feature that a
-    class never had weighs zero, which keeps the weights sparse.
-    """
-    members = csr_array((np.ones(len(targets), np.float32), (targets, np.arange(len(targets)))))
-    totals = members @ csr_array(features, dtype=np.float32)
-    np.maximum(totals.data, 0, out=totals.data)  # A side column may be negative.
-    sizes = totals.sum(axis=1)
-    smoothing = _SMOOTHING * sizes / (sizes.mean() or 1)
-    totals.data = np.log1p(totals.data / np.repeat(np.where(sizes, smoothing, 1), np.diff(totals.indptr)))
-    return totals.T.tocsr()
+    matrix, classes = csr_array(features, dtype=np.float32), np.arange(targets.max() + 1)
+    usual_total = float(np.maximum(matrix.data, 0).sum()) / len(classes)
+    blocks = (log_likelihoods(matrix, marks, usual_total) for marks in label_blocks(targets, classes))
+    return (
+        next(blocks) if len(classes) <= LABELS_AT_ONCE else hstack([pruned(each, 0) for each in blocks], format="csr")
+    )

@@ -1,34 +1,67 @@
-"""How much each feature says about each label, by naive Bayes's log-odds ratio (Wang and Manning, 2012)."""
+"""How much each feature says about each label, by naive Bayes."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+
+import benchbox
+
+Floats = NDArray[np.float32]
+Marks = NDArray[np.bool_]
 
 _LEAST = 0.05
 """A feature that says nothing alone may still matter beside others."""
+_SMOOTHING = 0.05
 _FEATURES_AT_ONCE = 4096
 
 
-def relevance(matrix: Any, marks: NDArray[np.bool_], width: int) -> NDArray[np.float32]:
-    """Give a factor for each feature's square and each label. With them, rows keep their mean squared length.
+def log_ratios(matrix: Any, marks: Marks, width: int) -> Floats:
+    """Give a factor for each feature's square and each label: the log-odds ratio of Wang and Manning (2012).
 
-    Columns of ones pad the labels to `width`.
+    With them, rows keep their mean squared length. The labels are padded to `width`.
     """
-    present = csr_array(((matrix.data != 0).astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
-    together = (csr_array(marks.T, dtype=np.float32) @ present).T.tocsr()
-    rows_with = present.sum(axis=0)[:, None]
-    having = marks.sum(axis=0)
+    factors = np.zeros((matrix.shape[1], width), np.float32)
+    rows_with, squares = np.zeros((2, matrix.shape[1]), np.float32)
+    _add_up(matrix.indptr, matrix.indices, (matrix.data != 0).astype(np.float32), marks, factors)
+    _count_rows_and_squares(matrix.indices, matrix.data, rows_with, squares)
+    having = np.pad(marks.sum(axis=0), (0, width - marks.shape[1]))
     odds = (np.maximum(having, 1) / np.maximum(len(marks) - having, 1)).astype(np.float32)
-    factors = np.ones((matrix.shape[1], width), np.float32)
     for start in range(0, len(factors), _FEATURES_AT_ONCE):
         part = slice(start, start + _FEATURES_AT_ONCE)
-        both = together[part].toarray()
+        both = factors[part]
         # Each feature is credited with one more row that has the label, and as many without it as is usual.
-        ratios = (both + 1) / ((rows_with[part] - both) * odds + 1)
-        factors[part, : len(odds)] = abs(np.log(ratios)) + _LEAST
-    squares = np.bincount(matrix.indices, matrix.data**2, minlength=len(factors)).astype(np.float32)
+        factors[part] = abs(np.log((both + 1) / ((rows_with[part, None] - both) * odds + 1))) + _LEAST
     if squares.any():
         factors *= squares.sum() / (squares @ factors)
     return factors
+
+
+def log_likelihoods(matrix: Any, marks: Marks, usual_total: float) -> Floats:
+    """Give multinomial naive Bayes's weights, less the part that is the same for every class.
+
+    Smoothing is in proportion to each class's total, against the usual one. So a small class is at no disadvantage,
+    and a feature that a class never had weighs zero.
+    """
+    totals = np.zeros((matrix.shape[1], marks.shape[1]), np.float32)
+    _add_up(matrix.indptr, matrix.indices, matrix.data, marks, totals)
+    sizes = np.ones(len(totals), np.float32) @ totals
+    totals *= np.float32(usual_total / _SMOOTHING) / np.where(sizes, sizes, 1)
+    return np.log1p(totals, out=totals)
+
+
+@benchbox.compiled()
+def _add_up(starts: Any, columns: Any, values: Floats, marks: Marks, totals: Floats) -> None:
+    """Add up each feature over the rows of each label. A negative value, as a side column may have, counts as 0."""
+    for row in range(len(marks)):
+        for label in range(marks.shape[1]):
+            if marks[row, label]:
+                for at in range(starts[row], starts[row + 1]):
+                    totals[np.uint32(columns[at]), label] += max(values[at], np.float32(0))
+
+
+@benchbox.compiled()
+def _count_rows_and_squares(columns: Any, values: Floats, rows_with: Floats, squares: Floats) -> None:
+    for at in range(len(columns)):
+        rows_with[np.uint32(columns[at])] += np.float32(values[at] != 0)
+        squares[np.uint32(columns[at])] += values[at] * values[at]

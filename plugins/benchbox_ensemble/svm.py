@@ -12,14 +12,13 @@ from scipy.sparse import csr_array, hstack, issparse
 
 import benchbox
 from benchbox.features import typical_length
-from benchbox_ensemble.relevance import relevance
-from benchbox_ensemble.scoring import Floats, Scorer, linear_scores
+from benchbox_ensemble.scoring import Floats, Integers, Scorer, linear_scores
 
 Marks = NDArray[np.bool_]
 
 _MOST_PASSES = 200
 _POWERS = {None: 0, "sqrt": 0.5, "balanced": 1}
-_LABELS_AT_ONCE = 256
+LABELS_AT_ONCE = 256
 """More are trained a block at a time, so that memory does not grow with their number."""
 _NEGLIGIBLE = 0.01
 """With several blocks, a sparse feature's weight is kept only above this, for rows of unit length."""
@@ -50,14 +49,16 @@ class FastSVM(Scorer):
         targets = np.asarray(labels, bool) if self.gives_indicators_ else self._number(labels)
         if self.gives_indicators_:
             self.classes_ = np.arange(targets.shape[1])
-        is_pruned = issparse(features) and len(self.classes_) > _LABELS_AT_ONCE
+        is_pruned = issparse(features) and len(self.classes_) > LABELS_AT_ONCE
         least = _NEGLIGIBLE / typical_length(matrix) if is_pruned else 0
+        is_mirrored = len(self.classes_) == 2 and not self.gives_indicators_  # The first class is the second, negated.
+        labels_to_learn = np.arange(is_mirrored, len(self.classes_))
         blocks, intercepts = [], []
-        for marks in self._blocks(targets):
+        for marks in label_blocks(targets, labels_to_learn):
             weights = self._solve(matrix, marks, *self._softness(targets, marks))
-            blocks.append(_pruned(weights[:-1], least) if is_pruned else weights[:-1])
+            blocks.append(pruned(weights[:-1], least) if is_pruned else weights[:-1])
             intercepts.append(weights[-1].copy())
-        if len(self.classes_) == 2 and not self.gives_indicators_:
+        if is_mirrored:
             blocks, intercepts = [-blocks[0], blocks[0]], [-intercepts[0], intercepts[0]]
         self.weights_ = hstack(blocks, format="csr") if is_pruned else np.hstack(blocks)
         self.intercept_ = np.concatenate(intercepts)
@@ -80,15 +81,6 @@ class FastSVM(Scorer):
         scores = self.scores(features)
         return scores[:, 1] if len(self.classes_) == 2 and not self.gives_indicators_ else scores
 
-    def _blocks(self, targets: NDArray[Any]) -> Iterator[Marks]:
-        """Yield an indicator matrix for each block of labels. Of two classes, the first mirrors the second."""
-        labels = np.arange(len(self.classes_))
-        if len(labels) == 2 and not self.gives_indicators_:
-            labels = labels[1:]
-        for start in range(0, len(labels), _LABELS_AT_ONCE):
-            block = labels[start : start + _LABELS_AT_ONCE]
-            yield np.ascontiguousarray(targets[:, block] if self.gives_indicators_ else targets[:, None] == block)
-
     def _softness(self, targets: NDArray[Any], marks: Marks) -> tuple[Floats, Floats]:
         """Weigh each row by its class, or else the rows that lack each label against those that have it."""
         by_row, by_label = np.ones(len(marks)), np.ones((2, marks.shape[1]))
@@ -104,11 +96,12 @@ class FastSVM(Scorer):
     def _solve(self, matrix: Any, marks: Marks, row_softness: Floats, label_softness: Floats) -> Floats:
         """Find a block's weights, with a line for each feature and a last one for the biases."""
         from benchbox_ensemble.descent import LANES, descend, squared_lengths
+        from benchbox_ensemble.relevance import log_ratios
 
         labels = marks.shape[1]
         width = 1 if labels == 1 else -(-labels // LANES) * LANES
         rows = matrix.indptr, matrix.indices, matrix.data
-        factors = relevance(matrix, marks, width) if self.log_ratios else np.ones((0, 1), np.float32)
+        factors = log_ratios(matrix, marks, width) if self.log_ratios else np.ones((0, 1), np.float32)
         problem = *rows, marks, row_softness, label_softness, factors, squared_lengths(*rows, factors)
         weights, duals = np.zeros((matrix.shape[1] + 1, width), np.float32), np.zeros(marks.shape, np.float32)
         generator, moves = np.random.default_rng(self.seed), []
@@ -124,7 +117,15 @@ class FastSVM(Scorer):
         return weights[:, :labels]
 
 
-def _pruned(weights: Floats, least: float) -> Any:
+def label_blocks(targets: NDArray[Any], labels: Integers) -> Iterator[Marks]:
+    """Yield an indicator matrix for each block of labels. The targets are class numbers, or such a matrix for all."""
+    for start in range(0, len(labels), LABELS_AT_ONCE):
+        block = labels[start : start + LABELS_AT_ONCE]
+        yield np.ascontiguousarray(targets[:, block] if targets.ndim == 2 else targets[:, None] == block)
+
+
+def pruned(weights: Floats, least: float) -> Any:
+    """Keep the weights that are further from zero than `least`, as a sparse matrix."""
     features, labels = np.nonzero((weights > least) | (weights < -least))
     starts = np.searchsorted(features, np.arange(len(weights) + 1)).astype(np.int32)
     return csr_array((weights[features, labels], labels.astype(np.int32), starts), shape=weights.shape)

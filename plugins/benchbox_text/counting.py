@@ -20,6 +20,8 @@ Integers = NDArray[np.integer[Any]]
 Hashes = NDArray[np.uint64]
 
 _CHUNK_CHARACTERS = 1 << 20
+_FIRST_ROOM = 400_000
+"""Terms that a table has room for at once, if the texts are that long. Each time that it grows costs a copy."""
 _CODE_POINTS = 0x110000
 _SPACE = ord(" ")
 # A character is held in the low bits of an integer, with its kind or its flags above.
@@ -116,7 +118,7 @@ class Counter:
         self._terms_per_character = sum(3 * (view.longest - view.shortest + 1) for view in views)
         self._stop_words = np.sort(Spellings.of(stop_words).hashes())
         known = np.empty(0, np.uint64) if hashes is None else hashes
-        self._use_table_for(known)
+        self._use_table_for(known, room=len(known))
         self._spellings = np.empty(0, np.uint32)
         self._used = np.array([len(known), 0])
         """How many terms there are, and how many characters of their spellings."""
@@ -124,9 +126,8 @@ class Counter:
     @property
     def hashes(self) -> Hashes:
         """The hash of each column's term."""
-        filled = self._slots[self._slots["hash"] != 0]
-        hashes = np.empty(len(filled), np.uint64)
-        hashes[filled["column"]] = filled["hash"]
+        hashes = np.empty(self._used[0], np.uint64)
+        _read_out(self._slots, hashes)
         return hashes
 
     def spellings(self) -> "Spellings":
@@ -160,12 +161,13 @@ class Counter:
             if done == len(lines) - 1:
                 return entries[:, : lines[-1] - lines[0]]
             if 2 * self._used[0] >= len(self._slots):
-                self._use_table_for(self.hashes)
+                self._use_table_for(self.hashes, room=max(len(self._slots) // 2, min(len(codes), _FIRST_ROOM)))
             else:
                 self._spellings.resize(2 * len(self._spellings) + 1024, refcheck=False)
 
-    def _use_table_for(self, hashes: Hashes) -> None:
-        self._slots = np.zeros(1 << max(10, (2 * len(hashes)).bit_length()), _SLOT)
+    def _use_table_for(self, hashes: Hashes, room: int) -> None:
+        """Make a table with room for more than so many terms. It is never over half full."""
+        self._slots = np.zeros(2 << int(room).bit_length(), _SLOT)
         _fill(self._slots, hashes)
 
 
@@ -255,6 +257,13 @@ def _fill(slots: Any, hashes: Hashes) -> None:
     for column in range(len(hashes)):
         slot = slots[_place(slots, hashes[column])]
         slot.hash, slot.column = hashes[column], column
+
+
+@benchbox.compiled()
+def _read_out(slots: Any, hashes: Hashes) -> None:
+    for slot in slots:
+        if slot.hash != 0:
+            hashes[slot.column] = slot.hash
 
 
 @benchbox.compiled()
