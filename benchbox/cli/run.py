@@ -113,6 +113,7 @@ def run(
             return
         settings = Settings(out=out, jobs=jobs, timeout=timeout, memory=memory, fresh=fresh, scheduler=scheduler)
         finished = launch(request, settings, registry, observer, attempt, write_report)
-    summary.show_results(finished, out, registry.declarations(Task))
+    is_default = not any([studies, everything, quick, preprocessors, featurisers, models, protocol, budget])
+    summary.show_results(finished, out, registry.declarations(Task), is_default)
     examples.show_slices(out, finished.records, by or ())
     raise typer.Exit(0 if finished.all_well else 1)

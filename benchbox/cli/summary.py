@@ -50,8 +50,11 @@ def show_plan(plans: list[StudyPlan]) -> None:
         table(["dataset", *AXES, "task", "protocol", "seed", "skipped"], rows)
 
 
-def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:
-    """Print the answer, the leaders, the verdicts, any trouble, and what to do next."""
+def show_results(finished: Finished, folder: Path, tasks: list[Task], is_default: bool = False) -> None:
+    """Print the answer, the leaders, the verdicts, any trouble, and what to do next.
+
+    `is_default` says that the user named only data, and so left the pipelines and the protocol to the defaults.
+    """
     own_ids = {row["id"] for row in finished.rows}
     compared = comparisons([row for row in finished.all_rows if row["id"] in own_ids], finished.all_rows)
     _show_answers(compared, finished.studies, tasks)
@@ -60,6 +63,8 @@ def show_results(finished: Finished, folder: Path, tasks: list[Task]) -> None:
     out.print()
     for sentence in _closing(finished, compared, folder):
         out.print(sentence, soft_wrap=True)
+    if is_default and any(each.tested for each in compared):
+        out.print("To try pretrained encoders and a blend too: run it again with --budget 15m", soft_wrap=True)
 
 
 def _show_answers(compared: list[Comparison], studies: list[StudyRun], tasks: list[Task]) -> None:
@@ -238,8 +243,13 @@ def _claim_cells(claim: Row) -> list[object]:
 
 def _show_trouble(rows: list[Row], folder: Path) -> None:
     """List each cause once, failures first."""
+    stopped = {row["id"] for row in rows if row["status"] == "skipped" and row["error"].startswith("Stopped")}
+    if stopped:
+        _say([f"Stopped to keep within the budget: {wording.counted(len(stopped), 'candidate')}."], "dim")
     causes = defaultdict(list)
-    for row in sorted(rows, key=lambda row: row["status"] not in ("failed", "timeout")):
+    for row in sorted(
+        (row for row in rows if row["id"] not in stopped), key=lambda row: row["status"] not in ("failed", "timeout")
+    ):
         if row["status"] != "ok" or row.get("warning"):
             causes["warning" if row["status"] == "ok" else row["status"], row["error"] or row["warning"]].append(row)
     if not causes:

@@ -92,7 +92,8 @@ class Comparison:
         if not self.runner_up:
             return []
         where = f"On {self.ranking.setting} it" if self.best_tested else "It"
-        lead = f"{where} leads {names.pipeline(self.runner_up.first)} by {self.margin:.4f}"
+        second, margin = names.pipeline(self.runner_up.first), wording.score(self.margin)
+        lead = f"{where} leads {second} by {margin}" if float(margin) else f"{where} is level with {second}"
         if ties := len(self.ties):
             found = [f"{lead}, and ties with {wording.counted(ties, 'pipeline')}."]
         else:

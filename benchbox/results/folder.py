@@ -327,11 +327,6 @@ class ResultsFolder:
         return locked(self.path / "records" / ".lock")
 
 
-def records_of(study: StudyRun, records: Iterable[Record]) -> list[Record]:
-    """Pick the records that one run of a study made."""
-    return [record for record in records if (record.identity.study, record.run) == (study.name, study.run)]
-
-
 def row_without_secrets(row: Row) -> Row:
     """Hide the credentials in a row. Only its record keeps them, so that it can be fitted again."""
     return row | {name: without_secrets(row[name]) for name in _MAY_HOLD_SECRETS if isinstance(row.get(name), str)}

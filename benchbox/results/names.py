@@ -28,7 +28,7 @@ class Names:
         self._short = _numbered(short)
         for selector, name in self._short.items():
             if self._legend.get(selector) == full[selector]:
-                self._legend[selector] = f"{name} is {full[selector]}"
+                self._legend[selector] = f"{name} is {full[selector]}."
 
     @classmethod
     def of(cls, rows: Iterable[Row]) -> Self:
@@ -67,7 +67,7 @@ class Names:
                 short[selector] = f"{each.name}[{','.join([*each.wrapped(), '…'])}]"
                 self._legend[selector] = full[selector]
             elif shared:
-                self._legend[selector] = f"Every {each.name}[…] has {','.join(shared)}"
+                self._legend[selector] = f"Every {each.name}[…] has {','.join(shared)}."
         return short
 
 

@@ -53,6 +53,10 @@ def test_a_winner_that_is_no_better_than_a_baseline_says_so(mistakes, warning):
     assert "ignores the text" not in said(record("model", 100), record("guess", 300, baseline=True))
 
 
+def test_equal_scores_are_level():
+    assert "It is level with raw · text · b, and ties with 1 pipeline." in said(record("a", 9), record("b", 9))
+
+
 def test_a_line_that_is_not_ranked_never_wins():
     (comparison,), _ = compare(record("cheat", 0, ranked=False), record("a", 50), record("b", 150))
     assert [line.first["model"] for line in comparison.ranking.lines] == ["a", "b", "cheat"]
@@ -111,7 +115,7 @@ def test_short_names_differ_and_hide_no_option(seed):
 def test_shared_options_are_stated_once():
     names = Names(selectors := [f"svm[C={value},class_weight=balanced]" for value in (0.3, 1)])
     assert [names[each] for each in selectors] == ["svm[C=0.3,…]", "svm[C=1,…]"]
-    assert names.legend() == ["Every svm[…] has class_weight=balanced"]
+    assert names.legend() == ["Every svm[…] has class_weight=balanced."]
 
 
 @pytest.mark.parametrize(

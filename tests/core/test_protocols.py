@@ -244,7 +244,7 @@ def test_a_seed_moves_our_split_but_never_a_studys(project):
     project("run", "-d", data, "-m", "random", "--protocol", "holdout", "--seed", 1, "--seed", 2)
     splits = {(each.identity.study, each.scored_rows) for each in ResultsFolder(project.folder / "results").records()}
     assert Counter(study for study, _ in splits) == {"mine": 1, "custom": 2}
-    assert summary.count("over 2 seeds") == 1
+    assert ["over 2 seeds" in line for line in summary.splitlines() if "  random  " in line] == [True]
 
 
 @pytest.mark.parametrize(

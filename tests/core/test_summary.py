@@ -53,3 +53,16 @@ def test_rows_that_fail_alike_share_a_line(summary):
     failed = [replace(record(f"m{n}", 0), status="failed", error="It broke.", scores={}) for n in range(40)]
     [line] = [line for line in summary(failed).splitlines() if "It broke." in line]
     assert "raw · text · m0 and 39 more" in line
+
+
+def test_candidates_that_a_budget_stopped_are_no_trouble(summary):
+    stopped = replace(record("slow", 0), status="skipped", error="Stopped after 9 s.", scores={})
+    printed = summary([record("quick", 9, fit_s=1), stopped])
+    assert "Stopped to keep within the budget: 1 candidate." in printed
+    assert "Needs attention" not in printed
+
+
+def test_only_a_default_run_points_to_the_budget(project):
+    flags = "run", "-d", project.write_csv(), "--jobs", 1
+    assert "--budget 15m" in project(*flags).stdout
+    assert "--budget" not in project(*flags, "-m", "majority").stdout
