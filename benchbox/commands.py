@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from benchbox.data.labels import GROUPS_FORMAT, regrouped, spelt_as
     from benchbox.data.readers import stream_tables
     from benchbox.data.readers.options import fold
+    from benchbox.engine.serving import cost_of_serving
     from benchbox.pipeline.saved import read_description
     from benchbox.pipeline.trained_on import was_trained_on
     from benchbox.registry.discovery import Registry
@@ -36,6 +37,7 @@ __all__ = [
     "as_svg",
     "charts",
     "check_format",
+    "cost_of_serving",
     "digest",
     "err",
     "fit_once",
@@ -75,6 +77,7 @@ _HOMES = {
     "check_format": "_utils.errors",
     "digest": "_utils.digests",
     "fold": "data.readers.options",
+    "cost_of_serving": "engine.serving",
     "read_description": "pipeline.saved",
     "resolve_one": "registry.resolving",
     "stream_tables": "data.readers",

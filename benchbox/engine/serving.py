@@ -7,11 +7,16 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any, TypedDict, TypeVar
 
 import numpy as np
 
+from benchbox.data.table import Cells
+from benchbox.engine.stage import keep_fitted
+from benchbox.pipeline.pipeline import Pipeline
 from benchbox.spec.clock import timed
 
 T = TypeVar("T")
@@ -80,6 +85,18 @@ def serving_columns(steps: Sequence[StepCost]) -> dict[str, float | None]:
         "latency_median_ms": None if seconds is None else 1000 * seconds,
         "model_bytes": _total([*(step["pickled_bytes"] for step in steps), *external.values()]),
     }
+
+
+def cost_of_serving(pipeline: Pipeline, texts: Sequence[str], cells: Cells) -> dict[str, float | None]:
+    """Measure a whole pipeline that was fitted elsewhere, on texts that it has just answered."""
+    inner = Parts()
+    with TemporaryDirectory() as scratch:
+        size = keep_fitted(Path(scratch), "pipeline", pipeline, inner.see)
+
+    def answer(at: int) -> None:
+        pipeline.predict_with_scores([texts[at]], {name: [column[at]] for name, column in cells.items()})
+
+    return serving_columns([inner.cost(size, answer, typical_texts(texts))])
 
 
 def throughput(columns: Mapping[str, Any], cleaning_s_per_text: float) -> dict[str, float]:

@@ -6,7 +6,7 @@ from benchbox.data.table import Table
 from benchbox.engine.data_stages import load_fold
 from benchbox.engine.model_stages import ResultFacts
 from benchbox.engine.stage import Entry, save
-from benchbox.pipeline.evaluator import Result, build_evaluator
+from benchbox.pipeline.evaluator import UNANSWERED, Result, build_evaluator
 from benchbox.pipeline.pipeline import Recipe
 from benchbox.registry.component import Component
 from benchbox.spec.declarations import Task
@@ -20,7 +20,10 @@ def score(
     Its array `overlap`, if it has one, marks those that it trained on. `leaked` is those that no rival trained on.
     """
     rows = load_fold(split, fold)
-    result: Result = recipe.model.build(seed).evaluate(task.name, build_evaluator(task), Table(table), rows.scored)
+    evaluator, data = build_evaluator(task), Table(table)
+    result: Result = recipe.model.build(seed).evaluate(task.name, evaluator, data, rows.scored)
+    if UNANSWERED in result.arrays:
+        evaluator.count_as_wrong(result, evaluator.target(data.labelling))
     arrays = result.arrays | {"rows": rows.scored.astype("int32"), "copies": rows.copies, "units": rows.units}
     if "overlap" in arrays:
         arrays["leaked"] = arrays["overlap"] & ~rows.overlap

@@ -357,7 +357,12 @@ class SupervisedEvaluator(Evaluator):
         result = self.answers(trial.recipe.model.name, prediction, len(trial.scored), target.details)
         result.columns |= {"n_eval": len(trial.scored), "predict_s": prediction.seconds}
         result.arrays |= {"rows": trial.scored.astype(np.int32), "true": target.encoded[trial.scored]}
+        if UNANSWERED in result.arrays:
+            self.count_as_wrong(result, target)
         return result
+
+    def count_as_wrong(self, result: Result, target: Target) -> None:
+        """Change `predicted` for the `unanswered` rows, if the task's scores would otherwise give them credit."""
 
     def check_fit(self, pipeline: Pipeline, texts: list[str], classes: NDArray[np.str_]) -> Any:
         target = self.example_target(classes)

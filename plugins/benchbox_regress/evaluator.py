@@ -11,7 +11,6 @@ import benchbox
 from benchbox.tasks import (
     UNLABELLED,
     Balance,
-    Blender,
     Details,
     Labels,
     Mistake,
@@ -22,7 +21,6 @@ from benchbox.tasks import (
     SupervisedEvaluator,
     Target,
     TextTable,
-    Trial,
     difference_cells,
     is_placeholder,
     listed,
@@ -98,20 +96,11 @@ class Regression(SupervisedEvaluator):
             raise PluginError("predicted NaN or infinity.")
         return Result(arrays={"predicted": values.ravel()})
 
-    def test(self, model: Any, scored_features: Any, trial: Trial) -> Result:
-        """Score a row that got no answer as the end of the training range that is further from its label."""
-        result = super().test(model, scored_features, trial)
-        if "unanswered" in result.arrays:
-            trained, arrays = self.target(trial.table.labelling).encoded[trial.train], result.arrays
-            low, high = trained.min(), trained.max()
-            worst = np.where(arrays["true"] > (low + high) / 2, low, high)
-            arrays["predicted"] = np.where(arrays["unanswered"], worst, arrays["predicted"])
-        return result
-
-    def blender(self) -> Blender:
-        from benchbox_regress.blending import NumberBlender
-
-        return NumberBlender()
+    def count_as_wrong(self, result: Result, target: Target) -> None:
+        """Score each as the end of the labels' range that is further from its own."""
+        arrays, low, high = result.arrays, np.nanmin(target.encoded), np.nanmax(target.encoded)
+        worst = np.where(arrays["true"] > (low + high) / 2, low, high)
+        arrays["predicted"] = np.where(arrays["unanswered"], worst, arrays["predicted"])
 
     def scores(self, result: Result) -> dict[str, Score]:
         true, predicted = result.arrays["true"], result.arrays["predicted"]
