@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cleanlab.filter import find_label_issues
+from cleanlab.rank import get_label_quality_scores
 
 import benchbox
 from benchbox.commands import Record, ResultsFolder
@@ -35,11 +36,12 @@ def test_suspects_are_as_precise_as_cleanlabs(corpus, tmp_path, seed):
     unseen = calibrated(decider, result)
     ours = precisions(is_flipped, most_doubted(decider, unseen).arrays["rows"])
     found = {"the command": precisions(is_flipped, np.array(suspects(file, max(SIZES))["row"]) - 1), "Benchbox": ours}
+    given, scores, rows = (unseen.arrays[name] for name in ("true", "class_scores", "rows"))
+    found["cleanlab, label quality"] = precisions(is_flipped, rows[get_label_quality_scores(given, scores).argsort()])
     for ranking in "self_confidence", "normalized_margin", "confidence_weighted_entropy":
-        given, scores = unseen.arrays["true"], unseen.arrays["class_scores"]
         issues = find_label_issues(given, scores, return_indices_ranked_by=ranking, n_jobs=1)
-        found[f"cleanlab, {ranking}"] = precisions(is_flipped, unseen.arrays["rows"][issues])
+        found[f"cleanlab, issues by {ranking}"] = precisions(is_flipped, rows[issues])
     print(f"\nPrecision of the first {SIZES} rows, of which {is_flipped.sum()} are flipped")
     for name, figures in found.items():
-        print(f"  {name:40}{figures.round(4)}")
+        print(f"  {name:50}{figures.round(4)}")
     assert ours.mean() >= max(figures.mean() for name, figures in found.items() if name.startswith("cleanlab"))

@@ -205,6 +205,6 @@ def _with_threshold(promise: Promise, evidence: _Evidence) -> Promise:
     best = max(tried, key=tried.__getitem__)
     outcome = evidence.at(best)
     raise OutOfReach(
-        f"{refusal} The most is {np.floor(tried[best] * 1000) / 1000:g}, where {promise.measure} measures "
-        f"{outcome.measured.value:.3f} and {outcome.cost_name} {outcome.cost.value:.3f}."
+        f"{refusal} The most is {np.floor(tried[best] * 1000) / 1000:g} "
+        f"(measured: {promise.measure} {outcome.measured.value:.3f}, {outcome.cost_name} {outcome.cost.value:.3f})."
     )

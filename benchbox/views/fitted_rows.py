@@ -1,7 +1,7 @@
 """Finds a row's fitted pipeline: kept with the results, in the cache, or else by fitting it again."""
 
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -43,11 +43,14 @@ class FittedRows:
     """Any of the rows. It names the data, the plugins and the protocol."""
     observer: Observer
     stack: ExitStack
+    _found: dict[tuple[str, bool], tuple[Record, Fitted]] = field(default_factory=dict)
 
     def fitted(self, record: Record, refit: bool = False) -> tuple[Record, Fitted]:
         """Give a row's pipeline, with the record that describes it. With `refit`, it is fitted on all the rows."""
-        fitted = None if refit else winners.kept(record, self.folder) or self._cached(record)
-        return (record, fitted) if fitted else self._fit_again(record, refit)
+        if (record.id, refit) not in self._found:
+            fitted = None if refit else winners.kept(record, self.folder) or self._cached(record)
+            self._found[record.id, refit] = (record, fitted) if fitted else self._fit_again(record, refit)
+        return self._found[record.id, refit]
 
     def recorded(self, record: Record) -> Result | None:
         """Read a row's result with its class scores, unless its record keeps only some."""

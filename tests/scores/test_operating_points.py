@@ -84,7 +84,7 @@ def test_the_best_that_a_refusal_names_can_be_had():
     rows = drawn(300, seed=0)
     with pytest.raises(OutOfReach, match=r"The most is (0\.\d+)") as refusal:
         OperatingPoint.choose(DECIDER, rows, Wanted(accuracy=0.999))
-    most = float(str(refusal.value).partition("The most is ")[2].partition(",")[0])
+    most = float(str(refusal.value).partition("The most is ")[2].split()[0])
     OperatingPoint.choose(DECIDER, rows, Wanted(accuracy=most))
     with pytest.raises(OutOfReach):
         OperatingPoint.choose(DECIDER, rows, Wanted(accuracy=most + 0.002))
