@@ -124,7 +124,7 @@ class Results:
         destination = Path(dest).expanduser()
         record = self._folder.find(row) if row else best_record(self._folder, dataset)
         wanted = Wanted(accuracy=accuracy, precision=precision or {}, recall=recall or {}, calibrate=calibrate)
-        export(destination, self._folder, record, refit, self._observer, wanted)
+        export(destination, self._folder, record, refit, self._observer, wanted, self._data)
         return load(destination)
 
     def evaluate(

@@ -67,12 +67,17 @@ def split_rows(table: Table, task: Component[Task], protocol: Component[Protocol
         return {"train": load_fold(folds, procedure.first_split).train, **scored}
 
 
+def dataset_selector(source: Any, registry: Registry) -> str:
+    """Give the selector of a name or a path. A DataFrame is first registered under a name."""
+    if isinstance(source, str | os.PathLike):
+        return str(source)
+    declaration = objects.declare(Dataset, source)
+    registry.add(declaration)
+    return declaration.name
+
+
 def _load_stage(source: Any, registry: Registry, keep_blank: bool, base: Path, seed: int = 0) -> Stage:
-    if not isinstance(source, str | os.PathLike):
-        declaration = objects.declare(Dataset, source)
-        registry.add(declaration)
-        source = declaration.name
-    dataset = resolve_one(registry, Dataset, os.fspath(source), base)
+    dataset = resolve_one(registry, Dataset, dataset_selector(source, registry), base)
     obtain(dataset, base)
     return load_stage(dataset, seed, base, keep_blank)
 

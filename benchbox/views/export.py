@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.statistics import SIGNIFICANCE
@@ -14,6 +15,7 @@ from benchbox.spec.redaction import without_secrets
 from benchbox.spec.selectors import name_of
 from benchbox.study import winners
 from benchbox.study.winners import Fitted
+from benchbox.views.examples import OpenRow
 from benchbox.views.fitted_rows import FittedRows
 from benchbox.views.promises import Tuned, tuned
 
@@ -73,8 +75,12 @@ def export(
     refit: bool,
     observer: Observer,
     wanted: Wanted | None = None,
+    data: Any = None,
 ) -> Exported:
-    """Save a row's pipeline to a folder. With `refit`, it is first fitted on all the labelled rows."""
+    """Save a row's pipeline to a folder. With `refit`, it is first fitted on all the labelled rows.
+
+    `data` is its dataset, if that cannot be found by its name.
+    """
     if record.result.columns.get("trained_elsewhere"):
         raise BenchboxError(f"Row {record.id} was trained elsewhere, so it has no model here. Choose another --row.")
     if not _can_be_exported(record):
@@ -87,7 +93,7 @@ def export(
     if row.get("best_id") and float(row["p_vs_best"]) < SIGNIFICANCE:
         observer.note(f"Row {row['best_id']} is significantly better on the same rows. --row exports it instead.")
     with ExitStack() as stack:
-        rows = FittedRows(folder, record, observer, stack)
+        rows = FittedRows(OpenRow(folder, record, data), observer, stack)
         found = tuned(rows, record, refit, wanted) if wanted else Tuned(record)
         record, fitted = rows.fitted(found.record, refit)
         winners.check_destination(destination)  # Fitting may have taken long.

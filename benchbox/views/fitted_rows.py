@@ -21,15 +21,15 @@ from benchbox.pipeline.evaluator import Result
 from benchbox.pipeline.loading import load
 from benchbox.pipeline.metrics import KEPT_CLASSES
 from benchbox.pipeline.pipeline import Recipe
-from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import resolve_one
-from benchbox.results.folder import ResultsFolder
 from benchbox.results.records import Record
 from benchbox.spec.declarations import Dataset, Featuriser, Metric, Model, Preprocessor, Protocol, Task
 from benchbox.spec.redaction import without_secrets
 from benchbox.study import winners
 from benchbox.study.out_of_fold import out_of_fold
+from benchbox.study.single import dataset_selector
 from benchbox.study.winners import Fitted
+from benchbox.views.examples import OpenRow
 
 _ABOUT_THE_ROWS = ("rows", "true", "units", "copies")
 
@@ -38,8 +38,7 @@ _ABOUT_THE_ROWS = ("rows", "true", "units", "copies")
 class FittedRows:
     """The models and scores of one pipeline's rows, from one run. Workers start only if something must be run."""
 
-    folder: ResultsFolder
-    first: Record
+    first: OpenRow
     """Any of the rows. It names the data, the plugins and the protocol."""
     observer: Observer
     stack: ExitStack
@@ -48,13 +47,13 @@ class FittedRows:
     def fitted(self, record: Record, refit: bool = False) -> tuple[Record, Fitted]:
         """Give a row's pipeline, with the record that describes it. With `refit`, it is fitted on all the rows."""
         if (record.id, refit) not in self._found:
-            fitted = None if refit else winners.kept(record, self.folder) or self._cached(record)
+            fitted = None if refit else winners.kept(record, self.first.folder) or self._cached(record)
             self._found[record.id, refit] = (record, fitted) if fitted else self._fit_again(record, refit)
         return self._found[record.id, refit]
 
     def recorded(self, record: Record) -> Result | None:
         """Read a row's result with its class scores, unless its record keeps only some."""
-        result = Record.read(self.folder.record_path(record.id), whole=True).result
+        result = Record.read(self.first.folder.record_path(record.id), whole=True).result
         return None if KEPT_CLASSES in result.arrays else result
 
     def scores(self, model: Record, on: Record) -> Result:
@@ -73,17 +72,12 @@ class FittedRows:
         return out_of_fold(self._data, self._recipe, self._evaluation, fold, seed, self._executor)
 
     @cached_property
-    def registry(self) -> Registry:
-        study = self.folder.studies().get(self.first.identity.study)
-        return Registry.discover(file for file in (study.plugins if study else ()) if Path(file).exists())
-
-    @cached_property
     def _executor(self) -> Executor:
         return self.stack.enter_context(executing(observer=self.observer))
 
     @cached_property
     def _recipe(self) -> Recipe:
-        of = self.first.identity
+        of = self.first.record.identity
         return Recipe(
             self._resolved(Preprocessor, of.preprocessor),
             self._resolved(Featuriser, of.featuriser),
@@ -92,20 +86,22 @@ class FittedRows:
 
     @cached_property
     def _data(self) -> Data:
-        record, base = self.first, Path(self.first.origin["base"])
-        base = base if base.is_dir() else Path.cwd()
-        dataset = self._resolved(Dataset, record.identity.dataset, base)
+        record = self.first.record
+        with self.first.at_its_data() as source:
+            base = Path.cwd()
+        dataset = self._resolved(Dataset, dataset_selector(source, self.first.registry), base)
         stage = load_stage(dataset, record.identity.seed, base)
         facts = self._executor.entry(stage).facts
         if facts["fingerprint"] != record.result.columns["data_fingerprint"]:
             raise BenchboxError(
-                f"{without_secrets(dataset.selector)} has changed since row {record.id} was scored. Rerun it first."
+                f"{without_secrets(record.identity.dataset)} has changed since row {record.id} was scored. "
+                "Rerun it first."
             )
         return Data(stage, facts)
 
     @cached_property
     def _evaluation(self) -> Evaluation:
-        record, registry = self.first, self.registry
+        record, registry = self.first.record, self.first.registry
         task = resolve_one(registry, Task, record.identity.task)
         protocol = resolve_one(registry, Protocol, record.protocol)
         plugins = (each for each in registry.usable(Metric) if (each.name, each.task) == (record.metric, task.name))
@@ -115,11 +111,11 @@ class FittedRows:
 
     def _resolved(self, kind: Any, selector: str, base: Path = Path()) -> Any:
         try:
-            return resolve_one(self.registry, kind, selector, base)
+            return resolve_one(self.first.registry, kind, selector, base)
         except BenchboxError as error:
             raise BenchboxError(
-                f"Row {self.first.id} must be run again, which needs its data and plugins where they were. {error}\n"
-                "If it used objects passed to benchbox.run, run it again and export it without --refit."
+                f"Row {self.first.record.id} must be run again, which needs its data and plugins where they were. "
+                f"{error}\nIf it used objects passed to benchbox.run, run it again and export it without --refit."
             ) from error
 
     def _cached(self, record: Record) -> Fitted | None:

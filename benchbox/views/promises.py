@@ -6,7 +6,8 @@ from typing import Any
 from benchbox._utils import wording
 from benchbox._utils.errors import BenchboxError
 from benchbox._utils.statistics import Score
-from benchbox.pipeline.evaluator import Result, SupervisedEvaluator, evaluator_of
+from benchbox.engine.executor import Observer
+from benchbox.pipeline.evaluator import Result, SupervisedEvaluator
 from benchbox.pipeline.operating import Decider, OperatingPoint, Outcome, OutOfReach, Promise, Wanted
 from benchbox.results.records import Record
 from benchbox.views.fitted_rows import FittedRows, is_same_model
@@ -55,7 +56,7 @@ def tuned(rows: FittedRows, record: Record, refit: bool, wanted: Wanted) -> Tune
     for at, promise in enumerate(point.promises):
         lines.append(_rule(promise))
         lines += [f"  On {titles[name]}: {_figures(promise, each[at])}" for name, each in outcomes.items()]
-        lines += [f"  {_verdict(promise, outcomes[_TEST][at].measured)}"] if tested else []
+        lines += [f"  {_verdict(promise, outcomes[_TEST][at].measured, rows.observer)}"] if tested else []
     if wanted.calibrate:
         lines.append(f"Its probabilities were calibrated on {titles[source.name]}.")
         lines += [f"  On {titles[_TEST]}: {_calibrated(evaluator, decider, point, tested)}"] if tested else []
@@ -70,8 +71,8 @@ def tuned(rows: FittedRows, record: Record, refit: bool, wanted: Wanted) -> Tune
 def _deciding(rows: FittedRows, record: Record, wanted: Wanted) -> tuple[SupervisedEvaluator, Decider]:
     """Refuse, before any work, what this row's task or model cannot give."""
     task, details = record.identity.task, record.result.details
-    evaluator = evaluator_of(task, rows.registry)
-    if not isinstance(evaluator, SupervisedEvaluator) or not (decider := evaluator.decider()):
+    evaluator = rows.first.evaluator
+    if not (decider := evaluator.decider()):
         raise BenchboxError(f"The task {task} has no thresholds or probabilities. Export it without those options.")
     if not details.get("score_kind"):
         raise BenchboxError(
@@ -85,7 +86,7 @@ def _deciding(rows: FittedRows, record: Record, wanted: Wanted) -> tuple[Supervi
 def _other_row(rows: FittedRows, record: Record, split: str | None) -> Record | None:
     """Find the same pipeline's finished row on another split, from the same run."""
     wanted = replace(record.identity, split=split) if split else None
-    same = (each for each in rows.folder.records() if each.identity == wanted and each.run == record.run)
+    same = (each for each in rows.first.folder.records() if each.identity == wanted and each.run == record.run)
     return next((each for each in same if each.status == "ok"), None)
 
 
@@ -123,12 +124,17 @@ def _figures(promise: Promise, outcome: Outcome) -> str:
     return f"{measured}, {outcome.cost_name} {outcome.cost.value:.3f}"
 
 
-def _verdict(promise: Promise, measured: Score) -> str:
+def _verdict(promise: Promise, measured: Score, observer: Observer) -> str:
+    """Say whether a promise held on the test rows, and warn if it clearly did not."""
     if measured.value >= promise.target:
         return "The promise held on the test rows."
     if measured.interval[1] >= promise.target:
         return "The test rows fall short of the target, by no more than chance explains."
-    return "Warning: the promise did not hold on the test rows. They may differ from the rows that chose the threshold."
+    observer.note(
+        f"Warning: {promise} was asked for, and the test rows give {measured.value:.3f}. "
+        "They may differ from the rows that chose the threshold, and so may new texts."
+    )
+    return "The promise did not hold on the test rows."
 
 
 def _calibrated(evaluator: SupervisedEvaluator, decider: Decider, point: OperatingPoint, tested: Result) -> str:

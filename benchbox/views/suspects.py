@@ -1,6 +1,5 @@
 """Finds the rows of a dataset that are likeliest to be mislabelled."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -16,13 +15,12 @@ from benchbox.engine.executor import Observer, executing
 from benchbox.pipeline.evaluator import Result, SupervisedEvaluator
 from benchbox.pipeline.metrics import CLASS_SCORES
 from benchbox.pipeline.operating import Decider
-from benchbox.registry import objects
 from benchbox.registry.discovery import Registry
-from benchbox.spec.declarations import Dataset
 from benchbox.study.datasets import settle
 from benchbox.study.out_of_fold import out_of_fold
 from benchbox.study.plan import make_plan
 from benchbox.study.request import Request
+from benchbox.study.single import dataset_selector
 
 
 def suspects(
@@ -40,7 +38,7 @@ def suspects(
     """
     observer, registry = observer or Observer(), Registry.discover(plugins)
     request = Request(
-        datasets=[_selector(dataset, registry)],
+        datasets=[dataset_selector(dataset, registry)],
         featurisers=[featuriser] if featuriser else [],
         models=[model] if model else [],
         task=task,
@@ -84,25 +82,13 @@ def most_doubted(decider: Decider, unseen: Result) -> Result:
     return replace(unseen, arrays=unseen.arrays | {"predicted": suggested}).subset(order[differs[order]])
 
 
-def _selector(dataset: Any, registry: Registry) -> str:
-    if isinstance(dataset, str | os.PathLike):
-        return str(dataset)
-    declaration = objects.declare(Dataset, dataset)
-    registry.add(declaration)
-    return declaration.name
-
-
 def _columns(evaluator: SupervisedEvaluator, doubted: Result, table: Table) -> dict[str, list[Any]]:
-    def labels(array: str) -> list[Any]:
-        answers = Result(details=doubted.details | {"score_kind": None}, arrays={"predicted": doubted.arrays[array]})
-        return list(evaluator.columns(answers)["label"])
-
     rows = doubted.arrays["rows"]
     sources = table.sources(rows)
     return {
         "row": table.row_numbers[rows].tolist(),
         **({} if sources is None else {"source": sources}),
         "text": table.arrow["text"].take(rows).to_pylist(),
-        "label": labels("true"),
-        "suggested": labels("predicted"),
+        "label": list(evaluator.spell(doubted.arrays["true"], doubted.details)),
+        "suggested": list(evaluator.spell(doubted.arrays["predicted"], doubted.details)),
     }

@@ -53,5 +53,5 @@ def _share_answered(scores: ClassScores) -> LineChart | None:
         "accuracy of those answers",
         [Curve("surest first", answered / rows, accuracy)],
         reference=Curve("all rows", [0, 1], [accuracy[-1]] * 2),
-        remark="`benchbox export --accuracy` picks such a point, on other rows than the test's and with a margin.",
+        remark="An export with --accuracy picks such a point on other rows, with a margin.",
     )

@@ -368,3 +368,22 @@ def test_the_latency_exponent_is_a_timing_and_no_score():
     timed = {"latency_exponent_low": 0.5, "latency_exponent_high": 1.5}
     accept([row(latency_exponent=1.2, **timed)])
     assert check([row(latency_exponent=0.9, **timed)]).exit_code == 0
+
+
+def test_a_new_winner_may_lack_a_score_unless_a_rule_names_it():
+    loss = {"log_loss": 0.3, "log_loss_low": 0.2, "log_loss_high": 0.4, "lower_is_better": "log_loss"}
+    tested = {"protocol": "select", "picked_on": "validation"}
+    accept([row("logreg", **tested, **loss)])
+    assert check([row("svm", **tested)]).exit_code == 0
+    assert check([row("svm", **tested)], "--tolerance", "log_loss=0.1").exit_code == 1
+    assert check([row("logreg", **tested)]).exit_code == 1
+
+
+def test_the_best_row_does_not_pass_a_floor_by_lacking_its_score():
+    rows = [
+        row("svm", 0.84),
+        row("logreg", log_loss=0.3, log_loss_low=0.2, log_loss_high=0.4, lower_is_better="log_loss"),
+    ]
+    accept(rows)
+    assert check(rows, "--floor", "logreg:log_loss=0.5").exit_code == 0
+    assert "it has no log_loss" in check(rows, "--floor", "log_loss=0.5").output

@@ -119,6 +119,17 @@ def test_without_validation_rows_out_of_fold_scores_choose(desk, tmp_path, proto
     assert found.count("food") >= 0.93 * len(found)
 
 
+def test_a_label_of_a_dataframe_gets_its_own_threshold_and_is_tried_on_test_rows(desk, tmp_path):
+    frame = pd.DataFrame(ROWS)
+    frame.loc[frame.text.str.contains("city"), "label"] += "|urban"
+    benchbox.run(datasets=frame, models="fast-svm", task="multilabel", out=tmp_path / "out", jobs=1)
+    tagger = benchbox.Results(tmp_path / "out").export(tmp_path / "tagger", recall={"food": 0.9}, calibrate=True)
+    labels, scores = tagger.predict_with_scores(frame.text[1200:])
+    found = np.mean([("food" in each) for each, true in zip(labels, frame.label[1200:], strict=True) if "food" in true])
+    assert tagger.about["operating_point"]["measured"]["test"][0]["recall"] == pytest.approx(found)
+    assert scores.mean(axis=0) == pytest.approx(frame.label.str.get_dummies().mean(), abs=0.05)
+
+
 @pytest.mark.parametrize(
     ("wanted", "cause"),
     [

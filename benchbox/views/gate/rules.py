@@ -120,9 +120,17 @@ def breaches(floors: list[Rule], rows: Iterable[StoredRow]) -> dict[StoredRow, s
     for floor in floors:
         held = _leaders(pipelines.values()) if floor.plugin == ANY else _users(floor.plugin, pipelines.values())
         for seeds in held:
-            if breach := _breach(floor, seeds):
+            if breach := _breach(floor, seeds) or _lack(floor, seeds[0], pipelines.values()):
                 found |= dict.fromkeys(seeds, breach)
     return found
+
+
+def _lack(floor: Rule, row: StoredRow, pipelines: Iterable[Seeds]) -> str:
+    """A row cannot pass a floor by lacking a score that its rivals have, as a model without probabilities does."""
+    rivals = (seeds[0] for seeds in pipelines if seeds[0].table[:-1] == row.table[:-1])
+    if floor.metric in row.scores or not any(floor.metric in rival.scores for rival in rivals):
+        return ""
+    return f"it has no {floor.metric}, for which the floor is {floor.amount:g}"
 
 
 def _leaders(pipelines: Iterable[Seeds]) -> Iterable[Seeds]:
