@@ -28,7 +28,7 @@ from benchbox.spec.selectors import write_value
 
 WEIGHING_FOLD = "validation"
 _PARTS = 5
-_MOST_NUMBERS = 1_000_000
+_MOST_NUMBERS = 3_000_000
 """Of each member's answers, which is ample for a few weights."""
 _ADDED_UP = ("fit_s", "featurise_s", "predict_s", "latency_median_ms", "model_bytes")
 

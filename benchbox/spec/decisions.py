@@ -72,4 +72,5 @@ def _calls_and_hits(rule: Rule, probabilities: Floats) -> tuple[Floats, Floats]:
     called = rule.decide(probabilities)
     chances = probabilities[np.arange(len(called)), called]
     classes = probabilities.shape[1]
-    return np.bincount(called, minlength=classes).astype(float), np.bincount(called, chances, minlength=classes)
+    calls, hits = np.bincount(called, minlength=classes), np.bincount(called, chances, minlength=classes)
+    return calls.astype(float), hits.astype(float)

@@ -45,7 +45,7 @@ ANY_LANGUAGE = Language(frozen=[_MULTILINGUAL], tuned=[_MULTILINGUAL, Encoder("F
 
 # For each task, what learns from an encoder's vectors.
 HEADS: dict[str, list[Steps]] = {
-    "classify": [("union[featuriser=({},habits)]", "mlp"), ("{}", "fast-svm")],
+    "classify": [("{}", "mlp"), ("union[featuriser=({},habits)]", "mlp"), ("{}", "calibrated-svm[C=3]")],
     "multilabel": [("{}", "fast-svm[class_weight=sqrt,tol=0.1]")],
     "regress": [("{}", "ridge-regression"), ("{}", "ridge-regression[alpha=0.1]")],
 }
