@@ -1,12 +1,13 @@
 """The leaderboard as people read it: a table for each dataset and split, and a line for each pipeline."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from statistics import fmean, stdev
+from statistics import stdev
 
 from benchbox._utils.statistics import SIGNIFICANCE
 from benchbox.pipeline.pipeline import AXES
@@ -40,7 +41,7 @@ class Line:
 
     def mean(self, column: str) -> float | None:
         values = [row[column] for row in self.rows if row.get(column) is not None]
-        return fmean(values) if values else None
+        return math.fsum(values) / len(values) if values else None
 
     @property
     def score(self) -> float | None:
