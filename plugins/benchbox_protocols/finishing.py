@@ -50,10 +50,9 @@ class Finish:
         return self._spare(rows, quick) - 2 * self._blending_s
 
     def slow_refit_seconds(self) -> float:
-        """Give what the best of the slow refits would add, if it is worthwhile and there is time for it."""
-        slow = (added for added in map(self._refit_adds, self._contenders()) if added >= LOADING_S)
-        added = next(slow, 0) if self.wants_slow_refit else 0
-        return added if added <= self.spare_seconds() else 0
+        """Give what a slow refit would add for the best row that there is time to refit, if that is worthwhile."""
+        spare = self.spare_seconds() if self.wants_slow_refit else 0
+        return next((added for added in map(self._refit_adds, self._contenders()) if LOADING_S <= added <= spare), 0)
 
     def blend(self) -> None:
         """Blend the best of each kind. As many of them as there is time for will be refitted for the test."""

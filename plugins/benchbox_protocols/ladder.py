@@ -1,5 +1,6 @@
 """The pretrained pipelines that a budgeted search may try. They depend on the data and never on the budget."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -108,10 +109,18 @@ class Ladder:
         return [way for each in language.frozen for way in self._frozen("frozen", each, f"embed[{each}]", cuts)]
 
     def tuned(self, language: Language) -> list[Candidate]:
-        """Only the smallest encoder is ever shortened: a larger one gains too little from a brief training."""
+        """Only the smallest encoder is shortened much: a larger one gains too little from a brief training."""
         smallest, *larger = language.tuned
-        ways = [self._tuned(smallest), *(self._tuned(smallest, *way) for way in _SHORTER)]
-        return [*_weakest_first(ways), *map(self._tuned, larger)]
+        halved = (None, 128), (max(round(self._usual_epochs / 2), 1), 128)
+        candidates = []
+        for encoder, shorter in (smallest, _SHORTER), *((each, halved) for each in larger):
+            candidates += _weakest_first([self._tuned(encoder), *(self._tuned(encoder, *way) for way in shorter)])
+        return candidates
+
+    @property
+    def _usual_epochs(self) -> int:
+        """What fine-tune will choose. This only feeds estimates of time."""
+        return round(min(max(4 * math.pow(5000 / self.train_rows, 0.3), 1), 12))
 
     def _frozen(self, kind: Kind, encoder: Encoder, selector: str, cuts: list[int | None]) -> list[Candidate]:
         ways = []
@@ -123,7 +132,7 @@ class Ladder:
         return _weakest_first(ways)
 
     def _tuned(self, encoder: Encoder, epochs: float | None = None, most_tokens: int = _USUAL_TOKENS) -> Candidate:
-        passes: float = round(min(max(4 * (5000 / self.train_rows) ** 0.3, 1), 12))  # What fine-tune will choose.
+        passes: float = self._usual_epochs
         options = [str(encoder)]
         if epochs and epochs < passes:
             passes = epochs

@@ -11,6 +11,7 @@ _FIRST_ROUND_SHARE = 0.8
 _FROZEN_SHARE = 0.45
 """Of the spare time, what frozen encoders may take before fine-tuning has had its turn."""
 _MARGIN = 1.1
+_LAST_MARGIN = 0.85
 # Until a kind has been timed, its time for some work is taken to be this share of another kind's. That is hopeful,
 # since a candidate that proves too slow is stopped within seconds, and one that is never started is lost.
 _HOPES: dict[Kind, dict[Kind, float]] = {
@@ -44,6 +45,7 @@ class _Climb:
     _stopped_within: dict[Candidate, float] = field(default_factory=dict)
     _unusable: set[tuple[Kind, str]] = field(default_factory=set)
     _obstacles: list[str] = field(default_factory=list)
+    _margin: float = _MARGIN
 
     def run(self) -> None:
         finish = self.finish
@@ -61,6 +63,9 @@ class _Climb:
         self._climb(tuned)
         self._climb(ladder.first(language))
         self._climb(frozen)
+        # The time that is left would go unused, so a near miss is worth a try.
+        self._margin = _LAST_MARGIN
+        self._climb([*tuned, *frozen])
         self._explain([*frozen, *tuned])
 
     def _try_language(self, ladder: Ladder, language: Language, kept_back: float) -> float:
@@ -111,8 +116,10 @@ class _Climb:
     def _allowed_s(self, candidate: Candidate, kept_back: float) -> float:
         """Give the time for its own fit, which leaves enough to test it and to refit the best so far."""
         spare = self.finish.spare_seconds() - kept_back - self._testing_s(candidate)
-        is_refitted = candidate.kind == "tuned" and self.finish.wants_slow_refit and self._can_be_refitted(candidate)
-        return spare if is_refitted else spare - self.finish.slow_refit_seconds()
+        is_strongest = all(each.work < candidate.work for each in self._finished if each.kind == "tuned")
+        if candidate.kind == "tuned" and is_strongest and self._can_be_refitted(candidate):
+            return spare
+        return spare - _MARGIN * self.finish.slow_refit_seconds()
 
     def _testing_s(self, candidate: Candidate) -> float:
         return self._estimate_s(candidate, candidate.test_work) + _loading_s(candidate)
@@ -120,7 +127,7 @@ class _Climb:
     def _estimate_s(self, candidate: Candidate, work: float) -> float:
         timed = self._seconds_per_work
         hopes = (share * timed[kind] for kind, share in _HOPES[candidate.kind].items() if kind in timed)
-        return _loading_s(candidate) + _MARGIN * work * timed.get(candidate.kind, next(hopes, 0))
+        return _loading_s(candidate) + self._margin * work * timed.get(candidate.kind, next(hopes, 0))
 
     def _try(self, candidate: Candidate, allowed_s: float) -> None:
         most_s = self.finish.spare_seconds() - self._testing_s(candidate)
