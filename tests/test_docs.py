@@ -19,7 +19,7 @@ COSTLY = re.compile(
 )
 # These go on from a step that is not a Benchbox command, or from a costly one. Other tests cover them.
 UNREACHABLE = re.compile(
-    r"model=\S*(MiniLM|mpnet|encoder)|tuned-model|my-model|nbsvm|old\.csv|groups|entry-points|--scheduler|--floor"
+    r"my-model|nbsvm|old\.csv|groups|entry-points|--scheduler|--floor|sentence-transformers/|tuned-model"
 )
 
 

@@ -15,6 +15,10 @@ class Unavailable(BenchboxError):
     """A corpus or pretrained model cannot be had here, so what needs it is skipped."""
 
 
+class MissingExtra(Unavailable):
+    """A built-in's extra is not installed. The message is all Benchbox's own, so it is never redacted."""
+
+
 class AbsentColumns(BenchboxError):
     """A model asks for columns that it is not given. Their `names` are no user's text, so results may show them."""
 

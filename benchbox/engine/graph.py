@@ -209,7 +209,7 @@ class Data:
                     model_stages.precompute,
                     depends=[featuriser.key, start],
                     inputs={"texts": texts},
-                    arguments={"featuriser": featuriser, "start": start},
+                    arguments={"featuriser": featuriser, "start": start, "fresh": self.run.fresh},
                     cost=featuriser.declaration.cost / len(starts),
                 )
                 shards[f"shard_{stage.key}"] = stage

@@ -21,6 +21,7 @@ from benchbox._utils.wording import counted
 from benchbox.data.splitting import without_refit
 from benchbox.data.table import Cells, Table, chunks, write_table
 from benchbox.engine.data_stages import Fold, load_fold
+from benchbox.engine.known_vectors import KnownVectors
 from benchbox.engine.resources import Resources
 from benchbox.engine.seeding import uses_seed
 from benchbox.engine.serving import Parts, StepCost, serving_columns, throughput, typical_texts
@@ -74,7 +75,7 @@ class ShardFacts(TypedDict):
     start: int
     seconds: float
     latency_s: float | None
-    """For one text alone. Only the first shard measures it."""
+    """For one text alone. Only a dataset's first shard measures it."""
 
 
 class ResultFacts(TypedDict):
@@ -165,30 +166,39 @@ def _featurise(
     return {"fit_s": fit_s, "transform_s": transform_s, "uses_seed": seeded, "cost": cost}
 
 
-def precompute(folder: Path, table: Entry, texts: Entry, featuriser: Component[Featuriser], start: int) -> ShardFacts:
+def precompute(
+    folder: Path, table: Entry, texts: Entry, featuriser: Component[Featuriser], start: int, fresh: bool
+) -> ShardFacts:
     """Save the vectors of one shard of the texts, for a featuriser that learns nothing."""
     shard = Table(texts).arrow["text"].slice(start, SHARD_ROWS).to_pylist()
     transformer = featuriser.build()
+    known = KnownVectors(featuriser.key)
+    # What another's plugin reads is observed only while it works, so it has to do all the work.
+    if not fresh and not featuriser.scope.plugins:
+        known.look_up(shard)
+    new = [text for text in dict.fromkeys(shard) if text not in known.vectors]
 
-    def transform(rows: list[int]) -> NDArray[Any]:
-        vectors = np.asarray(transformer.transform([shard[at] for at in rows]))
-        if vectors.ndim != 2 or len(vectors) != len(rows):
-            given = counted(len(rows), "text")
-            raise PluginError(f"The featuriser {featuriser.name} returned shape {vectors.shape} for {given}.")
-        return vectors
+    def transform(some: list[str]) -> tuple[NDArray[Any], float]:
+        given, seconds = timed(transformer.transform, some)
+        vectors = np.asarray(given)
+        if vectors.ndim != 2 or len(vectors) != len(some):
+            asked = counted(len(some), "text")
+            raise PluginError(f"The featuriser {featuriser.name} returned shape {vectors.shape} for {asked}.")
+        return vectors, seconds / len(some)
 
     # A few texts go alone, to time them. They go first, so that loading any weights is no part of the batch's time.
-    alone = [] if start else typical_texts(shard)[: min(_TEXTS_ALONE, len(shard) - 1)]
-    together = sorted(set(range(len(shard))) - set(alone))
-    singles = [timed(transform, [at]) for at in alone]
-    batch, seconds = timed(transform, together)
-    vectors = np.concatenate([*(vector for vector, _ in singles), batch])
-    np.save(folder / "vectors.npy", vectors[np.argsort(alone + together)])
+    is_timed = start == 0 and known.latency_s is None
+    alone = [new[at] for at in typical_texts(new)[: min(_TEXTS_ALONE, len(new) - 1)]] if is_timed else []
+    singles = [transform([text]) for text in alone]
+    if together := [text for text in new if text not in alone]:
+        batch, seconds_each = transform(together)
+        known.add(alone + together, np.concatenate([*(vector for vector, _ in singles), batch]), seconds_each)
+    known.save(folder, shard)
     return {
         "featuriser": featuriser.key,
         "start": start,
-        "seconds": seconds * len(shard) / len(together),
-        "latency_s": median(taken for _, taken in singles) if singles else None,
+        "seconds": sum(known.seconds[text] for text in shard),
+        "latency_s": median(seconds for _, seconds in singles) if singles else known.latency_s,
     }
 
 

@@ -31,6 +31,7 @@ TEXTS = (
 Outputs = dict[str, Any]
 """What one step gave, by the name of each thing."""
 _SCORING_METHODS = ("predict_proba", "decision_function")
+_LABEL_SCORES = "label_scores"
 
 
 def expected_outputs(pipeline: Pipeline, cells: Cells | None, tolerances: list[float]) -> list[Outputs]:
@@ -71,7 +72,11 @@ def _outputs(pipeline: Pipeline, texts: list[str], cells: Cells | None) -> Itera
 
     model = pipeline.model
     methods = (name for name in ("predict", *_SCORING_METHODS) if hasattr(model, name))
-    yield {name: _as_array(getattr(model, name)(given)) for name in methods}
+    outputs = {name: _as_array(getattr(model, name)(given)) for name in methods}
+    if "predict" in outputs and outputs["predict"].ndim == 2 and hasattr(model, "predict_with_scores"):
+        scores = model.predict_with_scores(given).scores
+        outputs |= {} if scores is None else {_LABEL_SCORES: _as_array(scores)}
+    yield outputs
 
 
 def _as_array(output: Any) -> Any:
@@ -90,6 +95,8 @@ def _agree(then: Outputs, now: Outputs, tolerance: float) -> bool:
     scores = [then[name] for name in _SCORING_METHODS if name in then]
     for name, old in then.items():
         new = now[name]
+        if name == "predict" and _LABEL_SCORES in then and tolerance > TOLERANCE:
+            continue  # Rounding this coarse can tip a label over its threshold, so only the scores are compared.
         if name == "predict" and scores:
             clear = _clear_rows(scores[0], tolerance)
             old, new = old[clear], new[clear]

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 import benchbox
-from benchbox._utils.errors import BenchboxError, PluginError, Unavailable
+from benchbox._utils.errors import BenchboxError, MissingExtra, PluginError
 from benchbox.registry.discovery import Registry
 from benchbox.registry.fingerprints import Code
 from benchbox.registry.libraries import OWN_DISTRIBUTION, lack, missing
@@ -245,7 +245,7 @@ def restore(registry: Registry, kind: str, plugin: str, state: dict[str, Any], v
     if saving is None:
         raise BenchboxError(" ".join([f"No installed plugin loads the {kind} {plugin!r}", *registry.problems]))
     if offer and offer.declaration.extra and missing(saving.requires or offer.declaration.requires or ()):
-        raise Unavailable(f"The {kind} {plugin} {lack(offer.declaration)}.")
+        raise MissingExtra(f"The {kind} {plugin} {lack(offer.declaration)}.")
     saveable = resolve_name(saving.stand_in or saving.built)
     if version > saveable.state_version:
         raise BenchboxError(f"The {kind} {plugin!r} was saved by a later version of its plugin, so upgrade that")

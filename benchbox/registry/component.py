@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 from typing import Any, Generic, TypeVar
 
 from benchbox._utils.digests import digest
-from benchbox._utils.errors import Unavailable
+from benchbox._utils.errors import MissingExtra
 from benchbox.registry import libraries
 from benchbox.registry.fingerprints import Code
 from benchbox.registry.inputs import Scope
@@ -58,7 +58,7 @@ class Component(Generic[B_co]):
         """Raise `Unavailable` if it, or anything that it nests, needs an extra that is not installed."""
         for declaration in (part.declaration for part in self.family()):
             if declaration.extra and (lack := libraries.lack(declaration)):
-                raise Unavailable(f"The {declaration.kind} {declaration.name} {lack}.")
+                raise MissingExtra(f"The {declaration.kind} {declaration.name} {lack}.")
 
     @cached_property
     def takes_seed(self) -> bool:

@@ -92,6 +92,8 @@ class CodeReader:
         return replace(code, digest=digest(code.digest, digest_files(declared)), scope=scope)
 
     def _declared(self, declaration: Buildable, params: Mapping[str, Any]) -> list[Path]:
+        if declaration.extra and libraries.lack(declaration):  # Its rows will be skipped.
+            return []
         try:
             files = declaration.files(**params) if callable(declaration.files) else declaration.files
         except Unavailable:  # Its factory will say so too, and its rows will be skipped.

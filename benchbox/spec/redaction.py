@@ -18,7 +18,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType
 
-from benchbox._utils.errors import AbsentColumns, BenchboxError, PluginError
+from benchbox._utils.errors import AbsentColumns, BenchboxError, MissingExtra, PluginError
 from benchbox.spec.selectors import Selector, read_value, split_items, value_length, write_value
 
 HIDDEN = "***"
@@ -154,6 +154,8 @@ class Redactor:
         """The exception on one line, as `errors.describe` gives it, without users' texts."""
         if isinstance(error, ModuleNotFoundError) and str(error) == f"No module named {error.name!r}":
             return f"ModuleNotFoundError: {error}"  # Python's own words, with the name that the user must install.
+        if isinstance(error, MissingExtra):
+            return str(error)
         frames = [frame for each in _chain(error) for frame, _ in traceback.walk_tb(each.__traceback__)]
         own = replace(self, selectors=[*self.selectors, *error.names]) if isinstance(error, AbsentColumns) else self
         message = own.message(str(error), [frame.f_code for frame in frames], native=_is_native(error))

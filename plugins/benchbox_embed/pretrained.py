@@ -1,5 +1,6 @@
 """What `embed` and `fine-tune` share: an encoder that is loaded when it is needed, and exported with them."""
 
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -23,8 +24,11 @@ class Pretrained(benchbox.Estimator):
     source: Source
     prompt: str | None
     precision: Precision
-    probe_tolerance = 0.05
-    """One processor may use bfloat16 and another float32."""
+
+    @property
+    def probe_tolerance(self) -> float:
+        """Allow for one processor using bfloat16 and another float32."""
+        return 0.01 if self.precision == "float32" else 0.25
 
     def load(self) -> "Network":
         """Load a copy of the encoder, with its exact weights."""
@@ -70,3 +74,6 @@ class Pretrained(benchbox.Estimator):
 
     def _save(self, folder: Path) -> None:
         self.load().save(folder)
+        if self.source.trust_remote_code:  # sentence-transformers looks for code here, but saves some of it elsewhere.
+            for file in self.source.files().glob("*.py"):
+                shutil.copyfile(file, folder / file.name)

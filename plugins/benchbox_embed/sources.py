@@ -89,7 +89,9 @@ def revision_files(model: str, revision: str | None = None, **_: object) -> list
 def downloading(name: str) -> Iterator[None]:
     """Turn a failed download into an error that says what to do."""
     from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    disable_progress_bars("huggingface_hub")
     benchbox.progress(f"downloading {name}")
     try:
         yield

@@ -131,3 +131,15 @@ def test_a_label_that_training_never_or_always_has_is_never_or_always_given(regi
 def test_an_answer_that_is_no_indicator_matrix_is_refused(labels, message):
     with pytest.raises(PluginError, match=f"The model mine .*{message}"):
         multilabel().answers("mine", benchbox.Prediction(labels), 2, {"class_counts": {"a": 1, "b": 1}})
+
+
+def test_a_slow_classifier_is_fitted_once_without_the_rows_that_choose_its_thresholds(data):
+    features, labels, context = data
+    built = []
+    slow = benchbox.Model("slow", lambda: built.append(fast_svm()) or built[-1], task="classify", cost=1000)
+    model = fitted(benchbox.Component(slow, "slow"), features, labels, context)
+    assert [each for each in built if hasattr(each, "classes_")] == model.models_
+    train, _ = context.hold_out(0.2)
+    alone = fast_svm().fit(features[train], labels[train])
+    np.testing.assert_allclose(predict(model, features).scores, predict(alone, features).scores, atol=1e-5)
+    assert model.thresholds_ is not None

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import benchbox
+from benchbox.pipeline.state import StateReader, StateWriter
+from benchbox.registry.discovery import Registry
 from benchbox_embed import embed
 from harness import FILLER
 
@@ -86,6 +88,12 @@ def test_a_models_own_code_runs_only_when_trusted(make_bert, tmp_path, monkeypat
     assert not mark.exists()
     assert embed(str(folder), trust_remote_code=True).transform(["big"]).shape == (1, 32)
     assert mark.exists()
+
+    writer = StateWriter(Registry.discover())
+    saved = writer.write(tmp_path / "saved", embed(str(folder), trust_remote_code=True))
+    assert StateReader(writer.registry, allow_pickle=True).read(tmp_path, saved).transform(["big"]).shape == (1, 32)
+    with pytest.raises(benchbox.BenchboxError, match="is pickled"):
+        StateReader(writer.registry, allow_pickle=False).read(tmp_path, saved)
 
 
 def test_what_is_no_encoder_is_named(make_bert, tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 import benchbox
 from benchbox._utils.progress import listening
+from benchbox.pipeline import probes
 from benchbox_embed import fine_tune
 from harness import FILLER
 
@@ -89,3 +90,11 @@ def test_a_network_that_overflows_is_an_error_and_not_a_score(make_bert, topics,
     save_file({name: weights * 1e30 for name, weights in load_file(file).items()}, file)
     with pytest.raises(benchbox.BenchboxError, match="not finite"):
         fine_tune(str(tmp_path), epochs=1).fit(*topics)
+
+
+def test_probes_allow_coarse_rounding_to_tip_a_label_but_not_to_change_the_scores():
+    then = {"predict": np.array([[1.0, 0.0]]), "label_scores": np.array([[0.501, 0.1]])}
+    tipped = {"predict": np.array([[0.0, 0.0]]), "label_scores": np.array([[0.4999, 0.1]])}
+    assert probes._agree(then, tipped, tolerance=0.25)
+    assert not probes._agree(then, then | {"predict": tipped["predict"]}, probes.TOLERANCE)
+    assert not probes._agree(then, then | {"label_scores": np.array([[0.9, 0.1]])}, tolerance=0.25)

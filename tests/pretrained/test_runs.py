@@ -53,9 +53,26 @@ def test_both_keep_the_contract(bert):
     assert {finding.status for finding in findings} == {"ok"}, findings
 
 
-def test_without_the_extra_they_say_how_to_install_it(project, monkeypatch):
+def test_without_the_extra_naming_one_is_an_error_before_any_work(project, monkeypatch):
     missing = libraries.missing
     monkeypatch.setattr(libraries, "missing", lambda names: [*missing(names), *{"torch"} & set(names)])
     with pytest.raises(benchbox.BenchboxError, match=r"pip install 'benchbox-text\[transformers\]'"):
         benchbox.run(datasets="sample", models="pipeline[featuriser=embed[model=some/encoder],model=svm]")
     assert not (project.folder / "results").exists()
+
+
+def test_without_pytorch_they_are_listed_as_unavailable_and_a_study_skips_them(project, monkeypatch):
+    hiding = """
+        from benchbox.registry import libraries
+
+        missing = libraries.missing
+        libraries.missing = lambda names: [*missing(names), *{"torch"} & set(names)]
+    """
+    monkeypatch.setenv("PYTHONPATH", str(project.write("site/sitecustomize.py", hiding).parent))
+    command = "pip install 'benchbox-text[transformers]'"
+    assert " ".join(project("list").stdout.split()).count(command) == 2
+    study = '[[grids]]\ndatasets = "sample"\nprotocol = "holdout"\nmodels = ["fine-tune[model=a/b]", "majority"]'
+    project("run", project.write("study.toml", study), "--jobs", 1)
+    skipped, ok = sorted(project.leaderboard(), key=lambda row: row["model"])
+    assert (skipped["status"], ok["status"]) == ("skipped", "ok")
+    assert command in skipped["error"]
