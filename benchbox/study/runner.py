@@ -74,13 +74,14 @@ class Runner:
     _spared: dict[str, StudyRun] = field(default_factory=dict)
     """For each study of which this run is a variation, the earlier run whose verdicts and rows stay."""
     _next_publishing: float = 0
+    _has_published: bool = False
     _cut_short: bool = False
 
     def run(self, plans: list[StudyPlan]) -> Finished:
         planned_rows = plan_rows([cell for plan in plans for cell in plan.cells], self.datasets)
         self._find_variations(plans, self._describe(plans, planned_rows))
         self._add_studies(plans, planned_rows)
-        self._publish()
+        self._next_publishing = time.monotonic() + 1
         try:
             if self.budget:
                 self._spend_budget(planned_rows, self.budget)
@@ -150,7 +151,10 @@ class Runner:
                 waiting[stage.key].append(planned)
             if not planned.stages:
                 self._write(planned)
-        for done in self.executor.run([*(stage for planned in planned_rows for stage in planned.stages), *also]):
+        stages = [*(stage for planned in planned_rows for stage in planned.stages), *also]
+        if not self._has_published and not self.executor.is_done(stages):
+            self._publish()  # Before any wait, the leaderboard must show the earlier rows as leftovers.
+        for done in self.executor.run(stages):
             for planned in waiting.pop(done.key, ()):
                 if not any(stage.key in waiting for stage in planned.stages):
                     self._write(planned)
@@ -181,6 +185,7 @@ class Runner:
         """Rewrite the leaderboard, and set when to do so next: it may take a twentieth of the time at most."""
         started = time.monotonic()
         self.folder.publish()
+        self._has_published = True
         self._next_publishing = time.monotonic() + max(1, 20 * (time.monotonic() - started))
 
     def _run_proposals(self, planned_rows: list[PlannedRow]) -> None:
