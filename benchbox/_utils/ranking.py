@@ -33,7 +33,7 @@ def areas(scores: Floats, marks: Marks) -> dict[str, Score]:
 
 def precision_recall_curves(scores: Floats, marks: Marks) -> dict[int, tuple[Floats, Floats]]:
     """Give the recall and the precision as the threshold falls, for each column that `areas` counts."""
-    curves = {}
+    curves: dict[int, tuple[Floats, Floats]] = {}
     for levels in _by_block(scores, marks):
         recall = levels.hits / levels.support[levels.owner]
         for column, first, end in zip(levels.columns.tolist(), levels.starts[:-1], levels.starts[1:], strict=True):

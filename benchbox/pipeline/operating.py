@@ -182,14 +182,14 @@ class _Evidence:
         """Give those worth trying, the cheapest first: the strictest for recall, and otherwise the loosest."""
         values = np.sort(self.confidence[self.is_right & np.isfinite(self.confidence)])
         places = np.linspace(0, len(values) - 1, min(len(values), _MOST_THRESHOLDS)).round().astype(int)
-        ascending = np.unique(values[places]).tolist()
+        ascending: list[float] = np.unique(values[places]).tolist()
         return reversed(ascending) if self.measure == "recall" else iter(ascending)
 
     def least(self, threshold: float) -> float:
         """Give the lower end of the measure's 95% interval. Copies, and other rows of one unit, count as one."""
         passes = self.confidence >= threshold
         counted_units = np.count_nonzero(np.bincount(self.units[self.is_right if self.measure == "recall" else passes]))
-        return replace(self.at(threshold).measured, evidence=counted_units).interval[0]
+        return replace(self.at(threshold).measured, evidence=int(counted_units)).interval[0]
 
 
 def _with_threshold(promise: Promise, evidence: _Evidence) -> Promise:

@@ -43,7 +43,8 @@ def upgrade_record(header: dict[str, Any], task: str, split: str, result: Result
     result.columns["picked_on"] = picked_on(split, header["protocol"])
     result.columns["scored_unit"] = "queries" if task == "recommend" else _SCORED_UNITS.get(split)
     if header["status"] == "ok" and evaluator:
-        header["scores"], columns = task_scores(evaluator, result, header["metric"])
+        own_metric = "" if header["metric"] in stored else header["metric"]  # A plugin's name may be built in by now.
+        header["scores"], columns = task_scores(evaluator, result, own_metric)
         result.columns |= columns
         for name, fields in stored.items():
             header["scores"][name] = Score(**fields | {"influence": np.array(fields["influence"])})

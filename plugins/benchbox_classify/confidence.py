@@ -47,7 +47,7 @@ class ClassScores:
 
     def of(self, classes: Integers | int) -> Floats:
         """Take each row's score for one class."""
-        return self.values[np.arange(len(self.values)), classes]
+        return np.asarray(self.values[np.arange(len(self.values)), classes])
 
     def best_besides(self, classes: Integers | int) -> tuple[Integers, Floats]:
         """Find each row's best other class, and its score."""
