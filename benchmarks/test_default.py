@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from peers.script import script
 from sklearn.metrics import f1_score
 
 import benchbox
 import benchbox_ensemble
 import benchbox_text
+from peers.script import script
 
 SETS = ["banking77", "clinc150", "trec6", "sst5", "ohsumed", "chnsenticorp"]
 BIN, SCRIPT = Path(sys.executable).parent, Path(__file__).parent / "peers/script.py"
