@@ -457,7 +457,7 @@ class _Arguments:
     def throughput(self, result: Result) -> dict[str, float]:
         if not (isinstance(self.evaluator, SupervisedEvaluator) and len(self.fold.scored)):
             return {}
-        return throughput(result.columns, self.entries["texts"].facts["cost"]["latency_s"])
+        return throughput(result.columns, self.entries["texts"].facts["cost"]["latency_s"], self.recipe.is_remote)
 
 
 def with_fold(result: Result, fold: Fold) -> Result:

@@ -99,10 +99,15 @@ def cost_of_serving(pipeline: Pipeline, texts: Sequence[str], cells: Cells) -> d
     return serving_columns([inner.cost(size, answer, typical_texts(texts))])
 
 
-def throughput(columns: Mapping[str, Any], cleaning_s_per_text: float) -> dict[str, float]:
+def throughput(columns: Mapping[str, Any], cleaning_s_per_text: float, is_remote: bool) -> dict[str, float]:
     """Give the texts a second of the whole pipeline, from the times of a row that scored some."""
-    seconds = columns.get("predict_s", 0) + cleaning_s_per_text * columns["n_eval"]
-    return {"texts_per_s": columns["n_eval"] / seconds} if columns.get("predict_s") else {}
+    if not columns.get("predict_s"):
+        return {}
+    seconds = columns["predict_s"] / columns["n_eval"] + cleaning_s_per_text
+    if columns.get("latency_median_ms") and not is_remote:  # A service's limits hold back only a batch.
+        # A batch that is slower than single texts has paid for loading or compiling, which happens once.
+        seconds = min(seconds, columns["latency_median_ms"] / 1000)
+    return {"texts_per_s": 1 / seconds}
 
 
 def _total(amounts: list[Any]) -> float | None:
