@@ -150,8 +150,8 @@ class Results:
         times: bool = False,
     ) -> Verdict:
         """Judge the results against a baseline, as `benchbox check` does. With `update`, they first become it."""
-        rules = (list(map(str, _listed(each))) for each in (tolerance, floor))
-        check = Check(rows.Results.read(self._folder.path), Path(baseline).expanduser(), *rules, times=times)
+        tolerances, floors = (list(map(str, _listed(each))) for each in (tolerance, floor))
+        check = Check(rows.Results.read(self._folder.path), Path(baseline).expanduser(), tolerances, floors, times)
         if update:
             check.update()
         judgement = check.judge()

@@ -121,7 +121,7 @@ def predictions(row: OpenRow, mistakes: bool = False, differs_from: OpenRow | No
         row.check_same_examples(differs_from)
         own["other_prediction"] = evaluator.columns(differs_from.record.result)["label"]
         order = [at for at in order if own["prediction"][at] != own["other_prediction"][at]]
-    chosen = {name: [values[at] for at in order] for name, values in (own | answers).items()}
+    chosen: Columns = {name: [values[at] for at in order] for name, values in (own | answers).items()}
     with row.table() as table:
         return _with_users_columns(table, result.arrays["rows"][np.array(order, int)], chosen)
 

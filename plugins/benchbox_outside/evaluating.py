@@ -108,7 +108,7 @@ def _read_as_trained(data: Any, exports: list[dict[str, Any]]) -> Any:
             raise benchbox.BenchboxError(f"The export's labels were grouped by {groups}. Name that file with groups=.")
         options["groups"] = groups
     written = {name: write_value(value) for name, value in options.items()}
-    return str(replace(selector, options=written | selector.options))
+    return str(replace(selector, options={**written, **selector.options}))
 
 
 def _options(exports: list[dict[str, Any]], columns: Any) -> dict[str, Any]:

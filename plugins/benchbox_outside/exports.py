@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import benchbox
-from benchbox.commands import fold, spelt_as, was_trained_on
+from benchbox.commands import digest, fold, spelt_as, was_trained_on
 from benchbox.tasks import Result, Rows, SupervisedEvaluator, Table, listed, timed
 from benchbox_outside.answers import Answers, as_result
 
@@ -33,6 +33,9 @@ class Exported:
         answers = Answers(self.path, labels, lambda at: f"row {numbers[at]}", scores, export.score_kind, unanswered)
         result = as_result(answers, evaluator, table, rows)
         result.columns |= {"n_train": about["n_train"], "predict_s": seconds, "texts_per_s": len(rows) / seconds}
+        # By this the gate tells that another export has taken this one's place, and learnt from other rows.
+        training = about["data_fingerprint"], about["n_train"], about["split"], about["seed"]
+        result.columns["train_fingerprint"] = f"f{digest(training)[:15]}"
         result.details["cautions"] += [
             *cautions,
             *(str(each.message) for each in of_versions if each.category is UserWarning),
