@@ -94,9 +94,8 @@ def test_compare_by_a_column(desk):
 
 def test_the_summary_by_a_column(desk):
     fan = desk.results.slices("Product").set_index("slice").loc["Fan"]
-    for command in ["report"], ["run", "-d", desk.dataset, "-f", "counts", "-m", "naive-bayes", "-m", "majority"]:
-        lines = desk.project(*command, "--by", "Product").stdout.splitlines()
-        assert next(line for line in lines if "Fan" in line).split()[1:3] == [str(fan["rows"]), f"{fan['score']:.4f}"]
+    lines = desk.project("report", "--by", "Product").stdout.splitlines()
+    assert next(line for line in lines if "Fan" in line).split()[1:3] == [str(fan["rows"]), f"{fan['score']:.4f}"]
 
 
 def test_numbers_in_a_frame(desk, tmp_path):

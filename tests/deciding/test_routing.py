@@ -4,6 +4,7 @@ import csv
 import os
 import random
 import re
+import string
 import subprocess
 import sys
 from pathlib import Path
@@ -18,12 +19,11 @@ STEPS = re.findall(r"((?:^    \S.*\n)+)(?:\n```text\n((?s:.*?))```)?", PAGE, re.
 
 
 def invented_tickets(count=1500):
-    """Most are plain, and one in six has no word of its topic."""
+    """Each queue has so many words that some tickets have none that was seen, and more training rows clearly help."""
     draw = random.Random(0)
-    for number in range(count):
-        label = draw.choice(list(TOPICS))
-        words = draw.sample(TOPICS[label], 2) if number % 6 else []
-        yield {"text": " ".join([*words, *draw.sample(FILLER, 5), f"item{number}"]), "label": label}
+    words = {queue: ["".join(draw.choices(string.ascii_lowercase, k=7)) for _ in range(400)] for queue in TOPICS}
+    for queue in draw.choices(list(TOPICS), k=count):
+        yield {"text": " ".join([*draw.sample(words[queue], 2), *draw.sample(FILLER, 2)]), "label": queue}
 
 
 def outline(text):
