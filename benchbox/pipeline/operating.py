@@ -21,6 +21,8 @@ ANSWERED = "answered"
 """The array that marks the rows whose answers are sure enough. An export that answers every row has none."""
 CONFIDENCE = "confidence"
 _MOST_THRESHOLDS = 200
+_OUT_OF_FOLD_WORTH = 0.5
+"""What such a row counts for. The folds share their training rows, and none of their models is the one exported."""
 
 
 class OutOfReach(BenchboxError):
@@ -128,9 +130,10 @@ class OperatingPoint:
     calibration: Details | None = None
 
     @classmethod
-    def choose(cls, decider: Decider, unseen: Result, wanted: Wanted) -> Self:
+    def choose(cls, decider: Decider, unseen: Result, wanted: Wanted, out_of_fold: bool = False) -> Self:
         """Choose each threshold, or raise `OutOfReach` with the best that can be promised."""
-        promises = [_with_threshold(each, _Evidence.of(decider, unseen, each)) for each in wanted.promises]
+        worth = _OUT_OF_FOLD_WORTH if out_of_fold else 1
+        promises = [_with_threshold(each, _Evidence.of(decider, unseen, each), worth) for each in wanted.promises]
         return cls(promises, decider.fit_calibration(unseen) if wanted.calibrate else None)
 
     def apply(self, decider: Decider, answers: Result) -> Result:
@@ -185,18 +188,19 @@ class _Evidence:
         ascending: list[float] = np.unique(values[places]).tolist()
         return reversed(ascending) if self.measure == "recall" else iter(ascending)
 
-    def least(self, threshold: float) -> float:
+    def least(self, threshold: float, worth: float) -> float:
         """Give the lower end of the measure's 95% interval. Copies, and other rows of one unit, count as one."""
         passes = self.confidence >= threshold
         counted_units = np.count_nonzero(np.bincount(self.units[self.is_right if self.measure == "recall" else passes]))
-        return replace(self.at(threshold).measured, evidence=int(counted_units)).interval[0]
+        score = self.at(threshold).measured
+        return replace(score, influence=score.influence / worth**0.5, evidence=int(counted_units) * worth).interval[0]
 
 
-def _with_threshold(promise: Promise, evidence: _Evidence) -> Promise:
+def _with_threshold(promise: Promise, evidence: _Evidence, worth: float) -> Promise:
     """Take the cheapest threshold at which the whole of the measure's interval reaches the target."""
     tried = {}
     for threshold in evidence.thresholds():
-        tried[threshold] = evidence.least(threshold)
+        tried[threshold] = evidence.least(threshold, worth)
         if tried[threshold] >= promise.target:
             return replace(promise, threshold=threshold)
     refusal = f"No threshold can promise {promise} from {counted(len(evidence.units), 'row')}."

@@ -41,7 +41,7 @@ def tuned(rows: FittedRows, record: Record, refit: bool, wanted: Wanted) -> Tune
     test = record if record.identity.split == _TEST else _other_row(rows, record, _TEST)
     source = _source(rows, record, test, refit, wanted)
     try:
-        point = OperatingPoint.choose(decider, source.unseen, wanted)
+        point = OperatingPoint.choose(decider, source.unseen, wanted, out_of_fold=source.name == _OUT_OF_FOLD)
     except OutOfReach as error:
         more = " --refit chooses on all the training rows, with a smaller margin." * (source.name != _OUT_OF_FOLD)
         raise OutOfReach(f"{error} Ask for less, or label more rows.{more}") from None

@@ -56,12 +56,13 @@ def oracle_share(tested):
     return shares[np.cumsum(right) / len(right) >= TARGET * shares].max(initial=0)
 
 
-def trial(unseen, tested):
+def trial(unseen, tested, out_of_fold=False):
     """Give whether the promise held, the share answered, and the oracle's share. A refusal answers nothing."""
     try:
-        [outcome] = OperatingPoint.choose(DECIDER, unseen, Wanted(accuracy=TARGET)).outcomes(DECIDER, tested)
+        point = OperatingPoint.choose(DECIDER, unseen, Wanted(accuracy=TARGET), out_of_fold)
     except OutOfReach:
         return np.nan, 0, oracle_share(tested)
+    [outcome] = point.outcomes(DECIDER, tested)
     return outcome.measured.value >= TARGET, outcome.cost.value, oracle_share(tested)
 
 
@@ -73,7 +74,8 @@ def trials(corpus, seed, with_refit):
     yield "validation scores, and the model that gave them (the default)", trial(validated, corpus.score(first, test))
     if with_refit:
         refitted = corpus.score(corpus.fit(rest), test)
-        yield "out-of-fold scores, and the refitted model (--refit)", trial(corpus.out_of_fold(rest, seed), refitted)
+        folded = corpus.out_of_fold(rest, seed)
+        yield "out-of-fold scores, and the refitted model (--refit)", trial(folded, refitted, out_of_fold=True)
         yield "validation scores, and the refitted model (not offered)", trial(validated, refitted)
 
 
