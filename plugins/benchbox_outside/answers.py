@@ -42,14 +42,17 @@ def as_result(answers: Answers, evaluator: SupervisedEvaluator, table: Table, ro
         scores = {spelling[name]: column for name, column in answers.scores.items()}
     else:
         target, true, scores = _parsed(answers, evaluator), own.encoded, {}
-    if len(blank := np.flatnonzero(target.strata == UNLABELLED)):
+    answered = np.ones(len(rows), bool) if answers.unanswered is None else ~answers.unanswered
+    if len(blank := np.flatnonzero((target.strata == UNLABELLED) & answered)):
         raise benchbox.BenchboxError(
             f"{answers.source} has no prediction for {answers.name_row(blank[0])}. Every scored row needs one."
         )
     classes = list(target.details.get("class_counts", ()))
+    encoded = target.encoded.copy()
+    encoded[~answered] = 0  # Any valid label will do where there is no answer.
     never_learnt = np.full(len(rows), np.nan, np.float32)
     prediction = benchbox.Prediction(
-        evaluator.decode(target.encoded, target.details),
+        evaluator.decode(encoded, target.details),
         scores=np.column_stack([scores.get(name, never_learnt) for name in classes]) if scores else None,
         score_kind=answers.score_kind,
         classes=classes,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import benchbox
-from benchbox.commands import digest, fold, spelt_as, was_trained_on
+from benchbox.commands import cost_of_serving, digest, fold, spelt_as, was_trained_on
 from benchbox.tasks import Result, Rows, SupervisedEvaluator, Table, listed, timed
 from benchbox_outside.answers import Answers, as_result
 
@@ -26,13 +26,15 @@ class Exported:
                 f"The task is {task}, but {self.path} is an export for {about['task']}. Add --task {about['task']}."
             )
         texts, cautions = self._texts(about["text_columns"], table, rows)
-        said, seconds = timed(export.answers, texts, self._side_cells(export.side_columns, table, rows))
+        cells = self._side_cells(export.side_columns, table, rows)
+        said, seconds = timed(export.answers, texts, cells)
         labels = list(map(str, evaluator.spell(said.arrays["predicted"], said.details)))
         scores = dict(zip(export.classes, said.arrays["class_scores"].T, strict=True)) if export.score_kind else {}
         numbers, unanswered = table.row_numbers[rows], said.arrays.get("unanswered")
         answers = Answers(self.path, labels, lambda at: f"row {numbers[at]}", scores, export.score_kind, unanswered)
         result = as_result(answers, evaluator, table, rows)
         result.columns |= {"n_train": about["n_train"], "predict_s": seconds, "texts_per_s": len(rows) / seconds}
+        result.columns = said.columns | result.columns | cost_of_serving(export.pipeline, texts, cells)
         # By this the gate tells that another export has taken this one's place, and learnt from other rows.
         training = about["data_fingerprint"], about["n_train"], about["split"], about["seed"]
         result.columns["train_fingerprint"] = f"f{digest(training)[:15]}"

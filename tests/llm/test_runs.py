@@ -103,8 +103,15 @@ def test_no_answer_is_as_far_from_the_number_as_can_be(project, service, task, l
     _, test = given_split(project, labels)
     spoilt = next(text for text, label in test.items() if label == 2)
     service.respond = lambda request: "Two or so" if request.text == spoilt else str(test[request.text])
-    board = benchbox.run(datasets="data.csv", models=service.selector("shots=1"), task=task, protocol="holdout", jobs=1)
+    options = {"datasets": "data.csv", "task": task, "protocol": "holdout", "jobs": 1}
+    board = benchbox.run(models=service.selector("shots=1"), **options)
     assert list(board.iloc[0][["mae", "unanswered"]]) == pytest.approx([3 / 10, 1])
+
+    project("export", "model")
+    row = benchbox.run(models="exported[path=model]", **options).iloc[0]
+    assert list(row[["mae", "unanswered", "input_tokens"]]) == pytest.approx([3 / 10, 1, 100])
+    assert row.latency_median_ms > 0
+    assert sorted(service.texts()) == sorted(test)
 
 
 @pytest.mark.parametrize(
