@@ -1,6 +1,6 @@
 """Works with features, featurisers and models of any kind, for plugins that wrap other plugins."""
 
-from benchbox._utils.words import is_in_unspaced_script, is_word_mark, word_pattern
+from benchbox._utils.words import english_stop_words, is_in_unspaced_script, is_word_mark, word_pattern
 from benchbox.spec.calibration import Calibration, softmax
 from benchbox.spec.decisions import Rule, rules_for
 from benchbox.spec.features import (
@@ -30,6 +30,7 @@ __all__ = [
     "copy_numbers",
     "count_new_terms",
     "count_terms",
+    "english_stop_words",
     "fit",
     "fit_transform",
     "is_in_unspaced_script",

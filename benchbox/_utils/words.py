@@ -1,9 +1,11 @@
 """What a word is, in any script."""
 
+import runpy
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from importlib.metadata import distribution
 
 # The scripts without spaces, by the first word of a character's Unicode name. The lengths are rough.
 _CHARACTERS_PER_WORD = {
@@ -13,6 +15,13 @@ _CHARACTERS_PER_WORD = {
     **dict.fromkeys(("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"), 4),
 }
 _FIRST_MARK, _END_OF_MARKS = 0x300, 0x20000
+
+
+@cache
+def english_stop_words() -> frozenset[str]:
+    """Give scikit-learn's list. Only its own file is run, since importing the library takes most of a second."""
+    file = distribution("scikit-learn").locate_file("sklearn/feature_extraction/_stop_words.py")
+    return frozenset(runpy.run_path(str(file))["ENGLISH_STOP_WORDS"])
 
 
 def is_word_mark(character: str) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from benchbox._utils.words import english_stop_words
 from benchbox.data.table import Table, slices
 
 _PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~‘’“”«»…–—"
@@ -52,11 +53,10 @@ def _words(texts: Any) -> tuple[Any, float]:
     """Each text's number of words, and the share of all words on scikit-learn's English list of stop words."""
     import pyarrow as pa
     import pyarrow.compute as pc
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     from benchbox.data.readers.strings import STRING, count
 
-    stop_words = pa.array(list(ENGLISH_STOP_WORDS), STRING)
+    stop_words = pa.array(list(english_stop_words()), STRING)
     lengths = []
     stopped = 0
     total = 0

@@ -50,8 +50,9 @@ def fast_svm(
     It stops when a pass moves `tol` times as far as the first did. `balanced` weighs a row by its class's rarity,
     and `sqrt` by the square root of that. `log_ratios` scales each sparse feature by how much it says about each class.
     """
-    from benchbox_ensemble.svm import FastSVM
+    from benchbox_ensemble.svm import FastSVM, load_compiled_code
 
+    load_compiled_code()
     return FastSVM(C, class_weight, tol, seed, log_ratios)
 
 
@@ -61,7 +62,9 @@ def calibrated_svm(C: Positive = 1.0, log_ratios: bool = False, seed: int = 0) -
     Their weights, and how far to favour small classes, come from held-out training rows. The options are fast-svm's.
     """
     from benchbox_ensemble.calibrated import CalibratedSVM
+    from benchbox_ensemble.svm import load_compiled_code
 
+    load_compiled_code()
     return CalibratedSVM(C, log_ratios, seed)
 
 

@@ -1,7 +1,6 @@
 """The default classifier: a linear SVM and naive Bayes, joined into one linear model with calibrated probabilities."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -28,9 +27,6 @@ class CalibratedSVM(Probabilistic):
     C: float
     log_ratios: bool
     seed: int
-
-    def __post_init__(self) -> None:
-        import_module("benchbox_ensemble.descent")  # Now, so that importing Numba does not count as training time.
 
     def fit(self, features: Any, labels: NDArray[Any], context: benchbox.Context | None = None) -> Self:
         features, labels = by_row(features), np.asarray(labels)

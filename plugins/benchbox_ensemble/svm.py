@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import import_module
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -37,9 +37,6 @@ class FastSVM(Scorer):
     multi_label = True
     gives_indicators_ = False
     """It was fitted on an indicator matrix, with a column for each label."""
-
-    def __post_init__(self) -> None:
-        import_module("benchbox_ensemble.descent")  # Now, so that importing Numba does not count as training time.
 
     def fit(self, features: Any, labels: NDArray[Any]) -> Self:
         matrix = csr_array(features, dtype=np.float32)
@@ -115,6 +112,12 @@ class FastSVM(Scorer):
                 f"fast-svm did not converge in {_MOST_PASSES} passes. Lower C, or scale the features.", stacklevel=1
             )
         return weights[:, :labels]
+
+
+@cache
+def load_compiled_code() -> None:
+    """Fit two rows, so that loading or compiling the code is not taken for a model's training time."""
+    FastSVM(C=1, class_weight=None, tol=0.5, seed=0, log_ratios=True).fit(np.eye(2), np.arange(2))
 
 
 def label_blocks(targets: NDArray[Any], labels: Integers) -> Iterator[Marks]:

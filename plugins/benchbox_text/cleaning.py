@@ -193,7 +193,7 @@ def strip_markup(text: str) -> str:
 
 @cache
 def stop_words() -> frozenset[str]:
-    return frozenset(_library("sklearn.feature_extraction.text").ENGLISH_STOP_WORDS)
+    return benchbox.features.english_stop_words()
 
 
 def stem(word: str) -> str:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 import benchbox
 from benchbox.features import is_in_unspaced_script
 from benchbox_text.counting import Counter, Counts, Kind, Unit, View
-from benchbox_text.weighting import as_matrix, frequencies, inverse_frequency, only, weighed
+from benchbox_text.weighting import as_matrix, frequencies, inverse_frequency, load_compiled_code, only, weighed
 
 _EDGE = "\x02"
 """It stands at both ends of a text, so that pairs with it tell how the text starts and ends."""
@@ -64,6 +64,9 @@ class TermWeights(benchbox.Estimator):
 
     views: tuple[str, ...]
     max_words: int | None
+
+    def __post_init__(self) -> None:
+        load_compiled_code()
 
     def fit(self, texts: list[str], labels: object = None) -> Self:
         self.fit_transform(texts)

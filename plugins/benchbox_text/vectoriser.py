@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 import benchbox
+from benchbox.features import english_stop_words
 from benchbox_text import counting
 from benchbox_text.analysis import Analyser
 from benchbox_text.counting import Counter, Integers, Spellings
-from benchbox_text.weighting import as_matrix, frequencies, inverse_frequency, only, weighed
+from benchbox_text.weighting import as_matrix, frequencies, inverse_frequency, load_compiled_code, only, weighed
 
 
 @dataclass(eq=False)
@@ -36,7 +37,7 @@ class Counts(benchbox.Estimator):
 
     def __post_init__(self) -> None:
         self._check()
-        self._analyser()  # Now, so that importing the stop words does not count as training time.
+        load_compiled_code()
 
     def fit(self, texts: Iterable[str], labels: object = None) -> Self:
         self.fit_transform(texts)
@@ -103,11 +104,7 @@ class Counts(benchbox.Estimator):
             raise benchbox.BenchboxError("token_pattern should have one capturing group at most.")
 
     def _analyser(self) -> Analyser:
-        stop_words = self.stop_words or ()
-        if stop_words == "english":
-            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-            stop_words = ENGLISH_STOP_WORDS
+        stop_words = english_stop_words() if self.stop_words == "english" else self.stop_words or ()
         return Analyser(
             unit=self.analyzer,
             pattern=self.token_pattern,

@@ -1,6 +1,7 @@
 """Turns counts into TF-IDF, in place and in one compiled pass."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,24 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 import benchbox
-from benchbox_text.counting import Counts, Integers
+from benchbox_text.counting import Counter, Counts, Integers, Kind, Unit, View
 
 Floats = NDArray[np.floating[Any]]
 
 _NORMS = {None: 0, "l1": 1, "l2": 2}
+
+
+@cache
+def load_compiled_code() -> None:
+    """Count and weigh one word, so that loading or compiling the code is not taken for a featuriser's training time."""
+    for dtype in np.float32, np.float64:
+        counts = Counter([View(_as_letter, Unit.WORD, 1, 1)]).count(["word"], learn=True)
+        idf = inverse_frequency(frequencies(counts, 1)[0], 1, dtype)
+        weighed(only(counts, np.arange(1), 1), idf, sublinear=False, norm=None)
+
+
+def _as_letter(character: str) -> tuple[str, Kind]:
+    return character, Kind.LETTER
 
 
 def frequencies(counts: Counts, terms: int) -> tuple[Integers, Integers]:

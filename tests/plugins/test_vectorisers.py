@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfVectorizer
 
 import benchbox
 import benchbox_text
@@ -197,3 +197,7 @@ def test_bad_settings_are_explained(params, message):
 def test_text_passes_texts_through():
     texts = ["", " As  it IS "]
     assert benchbox_text.text().fit_transform(texts) == benchbox_text.text().fit(["x"]).transform(texts) == texts
+
+
+def test_the_stop_words_are_scikit_learns():
+    assert benchbox.features.english_stop_words() == ENGLISH_STOP_WORDS

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from benchbox.features import is_sparse, word_pattern
+from benchbox.features import english_stop_words, is_sparse, word_pattern
 
 
 class Explainer(Protocol):
@@ -37,9 +37,7 @@ class ByWords:
 
     @classmethod
     def of(cls, texts: Any) -> "ByWords":
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-        return cls(texts, ENGLISH_STOP_WORDS)
+        return cls(texts, english_stop_words())
 
     def of_row(self, row: int) -> Counter[str]:
         return self.of_query(self.texts[row].as_py())
