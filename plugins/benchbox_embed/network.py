@@ -130,28 +130,39 @@ class Network:
 
 
 def _load(source: Source, options: dict[str, str]) -> Any:
+    """Load a text encoder, and refuse one that its files do not fill."""
+    with torch.random.fork_rng(devices=[]):
+        before = torch.get_rng_state()
+        model = _read(source, options)
+        # transformers fills missing weights at random, so those differ in a second copy. A pooler's are never used.
+        if not before.equal(torch.get_rng_state()):
+            again = _read(source, options).state_dict()
+            if any("pooler" not in name and not each.equal(again[name]) for name, each in model.state_dict().items()):
+                remedy = "" if source.trust_remote_code else " It may need code of its own: see trust_remote_code."
+                raise benchbox.BenchboxError(f"{source.name} lacks weights that its configuration needs.{remedy}")
+    if {"image", "audio", "video"} & set(model.modalities):  # It would open a text that looks like a file's address.
+        raise benchbox.BenchboxError(f"{source.name} also reads images, sound or video. Choose an encoder of text.")
+    return model
+
+
+def _read(source: Source, options: dict[str, str]) -> Any:
     folder = source.files()
     may_fetch_code = source.trust_remote_code and not benchbox.offline()  # It may lie in another repository.
     logging.disable_progress_bar()
     try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)  # For weights that the files lack, such as a pooler's.
-            model = SentenceTransformer(
-                str(folder),
-                device="cpu",
-                trust_remote_code=source.trust_remote_code,
-                local_files_only=not may_fetch_code,
-                model_kwargs={"dtype": torch.float32, **options},
-            )
+        return SentenceTransformer(
+            str(folder),
+            device="cpu",
+            trust_remote_code=source.trust_remote_code,
+            local_files_only=not may_fetch_code,
+            model_kwargs={"dtype": torch.float32, **options},
+        )
     except Exception as error:  # Each library that reads one of its files has errors of its own.
         if "trust_remote_code" in str(error):
             remedy = "If you have read that code and trust it, add trust_remote_code=True."
             raise benchbox.BenchboxError(f"{source.name} needs to run code of its own. {remedy}") from error
         cause = str(error).strip().partition("\n")[0]
         raise benchbox.BenchboxError(f"{source.name} cannot be loaded as an encoder: {cause}") from error
-    if {"image", "audio", "video"} & set(model.modalities):  # It would open a text that looks like a file's address.
-        raise benchbox.BenchboxError(f"{source.name} also reads images, sound or video. Choose an encoder of text.")
-    return model
 
 
 def _own_prompt(model: Any) -> str:

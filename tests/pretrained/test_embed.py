@@ -114,3 +114,14 @@ def test_a_folder_without_its_tokenizer_is_refused(make_bert, tmp_path):
         file.unlink()
     with pytest.raises(benchbox.BenchboxError, match="tokenizer"):
         embed(str(tmp_path)).transform(["big"])
+
+
+def test_missing_weights_are_refused_unless_they_are_unused(make_bert, bert, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    file = f"{make_bert(tmp_path)}/model.safetensors"
+    save_file({name: weights for name, weights in load_file(file).items() if "pooler" not in name}, file)
+    np.testing.assert_array_equal(embed(str(tmp_path)).transform(TEXTS), embed(bert).transform(TEXTS))
+    save_file({name: weights for name, weights in load_file(file).items() if "1.intermediate" not in name}, file)
+    with pytest.raises(benchbox.BenchboxError, match="lacks weights"):
+        embed(str(tmp_path)).transform(TEXTS)
