@@ -26,7 +26,6 @@ PRESETS = ["classic-light", "classic-medium", "transformers-no-hpo"]
 OURS = {
     "embed, logreg": ["-f", f"embed[model={ENCODER}]", "-m", "logreg[C=30]"],
     "fine-tune": ["-m", f"fine-tune[model={ENCODER}]"],
-    "fine-tune, 2 epochs": ["-m", f"fine-tune[model={ENCODER},epochs=2]"],
 }
 SHOTS = 16
 

@@ -103,7 +103,7 @@ class FineTune(Pretrained):
 
     def _schedule(self, rows: int, width: int) -> training.Schedule:
         """Fill in what was left open. Fewer rows get more passes, and a wider encoder gets smaller steps."""
-        epochs = round(min(max(4 * (5000 / rows) ** 0.3, 1), 12))
+        epochs = 1 if rows >= 50_000 else min(max(round(2 * (5000 / rows) ** 0.4), 2), 12)
         learning_rate = float(f"{1.5e-4 * min(384 / width, 1.5) ** 2:.1e}")
         batch_size = 16 if rows < 2000 else 32 if rows < 30_000 else 64
         return training.Schedule(
@@ -112,4 +112,4 @@ class FineTune(Pretrained):
 
 
 def _array(weights: Tensor) -> NDArray[np.float32]:
-    return weights.detach().cpu().numpy()
+    return np.asarray(weights.detach().cpu().numpy())

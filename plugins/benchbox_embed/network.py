@@ -70,7 +70,7 @@ class Network:
 
     def windows(self, texts: Sequence[str], max_tokens: int | None) -> list[Window]:
         """Cut the first `max_tokens` of each text into windows. Every text gets at least one."""
-        windows = []
+        windows: list[Window] = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             some = [_SURROGATE.sub("\ufffd", text) for text in texts[start : start + _TEXTS_AT_ONCE]]
             encodings = self._tokenizer.encode_batch(some, add_special_tokens=False)
@@ -96,7 +96,6 @@ class Network:
             raise benchbox.BenchboxError("The encoder's output is not finite. In fine-tuning, lower learning_rate.")
         return vectors.float()
 
-    @torch.no_grad()
     def encode(self, windows: list[Window], share: float = 0) -> torch.Tensor:
         """Give each text's vector: the mean of its windows' vectors, weighted by their lengths.
 
@@ -106,7 +105,8 @@ class Network:
         batches = []
         done, total = 0, sum(map(self.cost, windows))
         for batch in self._batches(windows):
-            batches.append(self.run([window.text for window in batch]).cpu())
+            with torch.no_grad():
+                batches.append(self.run([window.text for window in batch]).cpu())
             found += batch
             done += len(batch) * self.cost(batch[0])
             if share and len(windows) > len(batch):

@@ -47,7 +47,7 @@ class Pretrained(benchbox.Estimator):
             self.open()
         if not len(texts):
             return np.zeros((0, self._network.width), np.float32)
-        return self._network.encode(self._network.windows(list(texts), max_tokens), share=1).numpy()
+        return np.asarray(self._network.encode(self._network.windows(list(texts), max_tokens), share=1).numpy())
 
     def external_bytes(self) -> dict[str, int]:
         return {f"{self.source.name}@{self.source.revision}": self.source.size()}

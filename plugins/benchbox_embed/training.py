@@ -111,7 +111,7 @@ class Trainer:
         optimiser.zero_grad()
         for name, working in self._working.items():
             working.detach().copy_(self.weights[name])
-        return loss.item()
+        return float(loss.detach())
 
     def _batches(self, windows: list[Window], size: int) -> Iterator[list[int]]:
         """Yield shuffled batches of rows of similar length, one epoch after another."""
