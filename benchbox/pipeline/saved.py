@@ -245,7 +245,8 @@ def requirements_file(requirements: Mapping[str, str]) -> str:
     command = libraries.matching(_FOR_THE_COMMAND)
     lines = [
         f"# What this pipeline needs. Install {OWN_DISTRIBUTION} itself with --no-deps.",
-        *(f"{name}=={version}" for name, version in requirements.items()),
+        # A build's mark, as in 2.9.0+cpu, is left out, since PyPI has no such release.
+        *(f"{name}=={version.partition('+')[0]}" for name, version in requirements.items()),
         "",
         "# Only for the command `benchbox predict`, which reads files.",
         *(f"{name}=={version}" for name, version in command.items() if name not in requirements),

@@ -53,24 +53,29 @@ class Source:
     def size(self) -> int:
         """Give the bytes of its weights and its tokenizer."""
         folder = Path(self.folder) if self.folder else self._download()
-        weights = next(filter(None, (_matching(folder, [each]) for each in _WEIGHTS)), [])
-        return sum(file.stat().st_size for file in (*weights, *_matching(folder, _SETTINGS)))
+        return sum(file.stat().st_size for file in (*_weights_in(folder), *_matching(folder, _SETTINGS)))
 
     def _download(self) -> Path:
         from huggingface_hub import snapshot_download
 
+        folder = _repository(self.name) / "snapshots" / self.revision
         code = ["*.py"] if self.trust_remote_code else []
-        for weights in _WEIGHTS:
-            with downloading(self.name):
-                folder = snapshot_download(
-                    self.name,
-                    revision=self.revision,
-                    allow_patterns=[*_SETTINGS, *code, weights, f"*/{weights}"],
-                    ignore_patterns=_OTHER_RUNTIMES,
-                    local_files_only=benchbox.offline(),
-                )
-            if any(Path(folder).rglob(weights)):
-                return Path(folder)
+        try:
+            for weights in _WEIGHTS:
+                with downloading(self.name):
+                    snapshot_download(
+                        self.name,
+                        revision=self.revision,
+                        allow_patterns=[*_SETTINGS, *code, weights, f"*/{weights}"],
+                        ignore_patterns=_OTHER_RUNTIMES,
+                        local_files_only=benchbox.offline(),
+                    )
+                if _weights_in(folder):
+                    return folder
+        except benchbox.Unavailable:
+            if _weights_in(folder):  # Another program has fetched it, leaving out only files that it did not need.
+                return folder
+            raise
         raise benchbox.Unavailable(f"No weights for PyTorch were found for {self.name}, here or on Hugging Face.")
 
 
@@ -140,9 +145,18 @@ def _commit(name: str, revision: str | None) -> str:
 
 
 def _reference(name: str, revision: str | None) -> Path:
+    return _repository(name) / "refs" / (revision or "main")
+
+
+def _repository(name: str) -> Path:
+    """Give a model's folder in the Hub's cache."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    return Path(HF_HUB_CACHE, "--".join(["models", *name.split("/")]), "refs", revision or "main")
+    return Path(HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+
+
+def _weights_in(folder: Path) -> list[Path]:
+    return next(filter(None, (_matching(folder, [pattern]) for pattern in _WEIGHTS)), [])
 
 
 def _digest(folder: Path) -> str:

@@ -6,6 +6,8 @@ import pytest
 import benchbox
 from benchbox._utils.progress import listening
 from benchbox.pipeline import probes
+from benchbox.pipeline.state import StateReader, StateWriter
+from benchbox.registry.discovery import Registry
 from benchbox_embed import fine_tune
 from harness import FILLER
 
@@ -63,6 +65,20 @@ def test_it_learns_every_label_at_once(bert, topics):
     marks = np.array([[word in text.split() for word in ("big", "city", "week")] for text in texts])
     fitted = fine_tune(bert, epochs=12, learning_rate=0.005).fit(texts[:140], marks[:140])
     assert (fitted.predict(texts[140:]) == marks[140:]).mean() > 0.95
+
+
+@pytest.mark.parametrize("kind", ["numbers", "label sets"])
+def test_its_saved_form_predicts_the_same(prompted, topics, tmp_path, kind):
+    texts = topics[0]
+    marks = np.array([[word in text for word in ("big", "city")] for text in texts])
+    fitted = fine_tune(prompted, epochs=1, learning_rate=0.01).fit(
+        texts, marks @ [1.5, 2] if kind == "numbers" else marks
+    )
+    registry = Registry.discover()
+    saved = StateWriter(registry).write(tmp_path / "model", fitted)
+    before = fitted.predict_with_scores(texts)
+    after = StateReader(registry, allow_pickle=False).read(tmp_path, saved).predict_with_scores(texts)
+    np.testing.assert_equal((after.labels, after.scores), (before.labels, before.scores))
 
 
 def test_only_the_top_layers_change(bert, static, topics):

@@ -23,6 +23,7 @@ OLD, NEW = "a" * 40, "b" * 40
 def hub(bert, tmp_path, monkeypatch):
     files = {file.name: file.read_bytes() for file in Path(bert).iterdir()}
     files |= {"pytorch_model.bin": b"unwanted", "onnx/config.json": b"unwanted", "own.py": b"unwanted"}
+    files["data_config.json"] = b"{}"
     state = SimpleNamespace(main=OLD, requests=[], agents=set())
 
     class Handler(BaseHTTPRequestHandler):
@@ -93,6 +94,7 @@ def test_a_name_keeps_its_commit_which_is_in_the_key_and_the_state(hub, bert, tm
 def test_offline_it_asks_nothing_and_uses_what_is_here(hub, monkeypatch):
     embed("some/encoder").transform(["big"])
     hub.requests.clear()
+    next(Path(constants.HF_HUB_CACHE).rglob("data_config.json")).unlink()  # Other programs do not fetch it.
     monkeypatch.setenv("BENCHBOX_OFFLINE", "1")
     assert embed("some/encoder").transform(["big"]).shape == (1, 32)
     with pytest.raises(benchbox.Unavailable, match="BENCHBOX_OFFLINE forbids"):

@@ -1,6 +1,7 @@
 """`embed` and `fine-tune` in a run and an export. Each process that imports PyTorch takes seconds, so they are few."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -42,6 +43,7 @@ def test_both_serve_every_task_and_an_export_stands_alone(project, make_bert):
     shutil.rmtree(folder)
     exported = benchbox.load("shipped")
     assert exported.about["pickled"] == []
+    assert re.search(r"^torch==[\d.]+$", (project.folder / "shipped/requirements.txt").read_text(), re.MULTILINE)
     assert len(list(project.folder.glob("shipped/**/encoder/model.safetensors"))) == 2
     with np.load(f"results/records/{board.id['classify']}.npz") as record:
         _, scores = exported.predict_with_scores([rows[row]["text"] for row in record["rows"]])
