@@ -15,7 +15,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```(python|toml)\n(.*?)^```|^(?:    )?benchbox ([^\n]*)", re.MULTILINE | re.DOTALL)
 # These need a corpus, a download, a cluster or minutes of training. A run among them is planned, but not started.
 COSTLY = re.compile(
-    r"--all|suite|beyond|longform|huffpost|bbc|ag-news|best|bilstm|hybrid|data (fetch|guardian)|dask|Climate"
+    r"--all|budget|suite|beyond|longform|huffpost|bbc|ag-news|best|bilstm|hybrid|data (fetch|guardian)|dask|Climate"
 )
 # These go on from a step that is not a Benchbox command, or from a costly one. Other tests cover them.
 UNREACHABLE = re.compile(

@@ -43,6 +43,8 @@ class Resources:
     def environment(self, devices: Sequence[str]) -> dict[str, str]:
         """Give the variables for a process that has these GPUs."""
         variables = dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
+        if self.threads > 1:  # Threads that spin while they wait are many times slower on a busy machine.
+            variables["OMP_WAIT_POLICY"] = os.environ.get("OMP_WAIT_POLICY", "PASSIVE")
         if self.gpus:
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(devices)
         return variables

@@ -17,8 +17,8 @@ _GRACE = 0.05
 """The share of the budget by which a refit may run over before it is given up."""
 _WORTH_A_REFIT = 1.15
 """Time is kept back for a slow refit only if that trains on so many times the rows."""
-_MOST_PLAIN_MEMBERS = 2
-_MOST_PRETRAINED_MEMBERS = 4
+_PLACES = {"plain": 2, "frozen": 2, "tuned": 3}
+"""The most members of each kind in a blend."""
 
 
 @dataclass
@@ -57,7 +57,9 @@ class Finish:
     def blend(self) -> None:
         """Blend the best of each kind. As many of them as there is time for will be refitted for the test."""
         members, kept_back = self._members(), 2 * self._blending_s
-        if len(members) > 1 and (allowed := self._spare(members, refitted=[]) + self._grace_s) > kept_back:
+        quickest = [row for row in members if self.may_refit and self._refit_adds(row) <= 0]
+        allowed = self._spare(members, quickest) + self._grace_s
+        if len(members) > 1 and allowed > kept_back:
             self._add_blend(members, self._affordable_refits(members, kept_back), allowed / 2)
 
     def test_winner(self) -> None:
@@ -83,16 +85,18 @@ class Finish:
             )
 
     def _members(self) -> Rows:
-        """Choose the best row of each encoder, best first. Plain pipelines have places of their own, as they differ."""
-        plain: Rows = []
-        pretrained: dict[object, ScoredPipeline] = {}
+        """Choose the best row of each encoder, best first. Each kind has places of its own, since kinds err apart."""
+        places, taken, members = dict(_PLACES), set(), []
         for row in self.ranked():
-            if origin := self.origins.get(row.pipeline):
-                pretrained.setdefault((origin.kind, origin.encoder), row)
-            elif row.can_be_stacked and row.pipeline[0] == self.search.preprocessor:
-                plain.append(row)
-        chosen = plain[:_MOST_PLAIN_MEMBERS] + list(pretrained.values())[:_MOST_PRETRAINED_MEMBERS]
-        return [row for row in self.ranked() if row in chosen]
+            origin = self.origins.get(row.pipeline)
+            kind = "plain" if not origin else "tuned" if origin.kind == "tuned" else "frozen"
+            use = (kind, origin.encoder) if origin else row.pipeline
+            can_join = row.can_be_stacked and row.pipeline[0] == self.search.preprocessor
+            if can_join and places[kind] and use not in taken:
+                places[kind] -= 1
+                taken.add(use)
+                members.append(row)
+        return members
 
     def _contenders(self) -> Rows:
         """List what the test may need: the members of a blend, and a leader that cannot join one."""
@@ -112,12 +116,16 @@ class Finish:
         return blend
 
     def _affordable_refits(self, rows: Rows, kept_back: float = 0) -> Rows:
-        """Choose the rows to refit: the quick ones, and then the best of the rest, while the time lasts."""
+        """Choose the rows to refit while the time lasts: the quick ones, and then the best of the rest."""
         refitted: Rows = []
-        for row in sorted(rows, key=lambda row: self._refit_adds(row) >= LOADING_S) if self.may_refit else ():
+        for row in sorted(rows, key=self._refit_order) if self.may_refit else ():
             if self._refit_adds(row) <= max(self._spare(rows, refitted) - kept_back, 0):
                 refitted.append(row)
         return refitted
+
+    def _refit_order(self, row: ScoredPipeline) -> tuple[bool, bool]:
+        added = self._refit_adds(row)
+        return added > 0, added >= LOADING_S
 
     def _spare(self, rows: Rows, refitted: Rows) -> float:
         testing = sum(map(self._retest_s, rows)) + sum(map(self._refit_adds, refitted))

@@ -52,7 +52,7 @@ HEADS: dict[str, list[Steps]] = {
 }
 _USUAL_TOKENS = 256
 # Ways to shorten a fine-tuning, the mildest first: the most epochs, and the most tokens of a text.
-_SHORTER = ((None, 128), (2, 128), (2, 64), (1, 64), (0.5, 64), (0.25, 64))
+_SHORTER = ((None, 128), (2, 128), (1, 128), (1, 64), (0.5, 64), (0.25, 64))
 _LEAST_SAVING = 0.2
 _TRAINING_COST = 3.5
 """Of a token, as a multiple of embedding it."""
@@ -120,7 +120,8 @@ class Ladder:
     @property
     def _usual_epochs(self) -> int:
         """What fine-tune will choose. This only feeds estimates of time."""
-        return round(min(max(4 * math.pow(5000 / self.train_rows, 0.3), 1), 12))
+        rows = self.train_rows
+        return 1 if rows >= 50_000 else min(max(round(2 * math.pow(5000 / rows, 0.4)), 2), 12)
 
     def _frozen(self, kind: Kind, encoder: Encoder, selector: str, cuts: list[int | None]) -> list[Candidate]:
         ways = []

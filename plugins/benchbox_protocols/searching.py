@@ -80,15 +80,15 @@ class _Climb:
             self._try(candidate, self._allowed_s(candidate, kept_back))
 
     def _choose(self, candidates: list[Candidate], kept_back: float = 0) -> Candidate | None:
-        """Take any that is cached, else the strongest that can finish, if possible with its refit."""
+        """Take any that is cached, else the strongest that can finish, if possible in full."""
         if self.finish.spare_seconds() <= 0:
             return None
         untried = [each for each in reversed(candidates) if self._is_open(each)]
         if cached := [each for each in untried if all(map(self.search.is_cached, self._proposals(each)))]:
             return cached[0]
         in_time = [each for each in untried if self._can_finish(each, self._allowed_s(each, kept_back))]
-        with_refit = [each for each in in_time if self._can_be_refitted(each) and not each.is_shortened]
-        return next(iter(with_refit or in_time), None)
+        whole = [each for each in in_time if self._is_whole(each)]
+        return next(iter(whole or in_time), None)
 
     def _is_open(self, candidate: Candidate) -> bool:
         """Tell whether it can run here, and would improve on each use of its encoder so far."""
@@ -106,10 +106,10 @@ class _Climb:
         has_more_time = allowed_s > 1.5 * self._stopped_within.get(candidate, 0)
         return has_more_time and self._estimate_s(candidate, candidate.work) <= allowed_s
 
-    def _can_be_refitted(self, candidate: Candidate) -> bool:
-        """Tell whether there is time for it and for its refit, which would take the place of any other's."""
-        if candidate.kind != "tuned" or not self.finish.wants_slow_refit:
-            return True
+    def _is_whole(self, candidate: Candidate) -> bool:
+        """Tell whether it is not shortened, and has time for a refit that is wanted, in place of any other's."""
+        if candidate.is_shortened or candidate.kind != "tuned" or not self.finish.wants_slow_refit:
+            return not candidate.is_shortened
         work = candidate.work * (1 + self.finish.growth) + candidate.test_work
         return self._estimate_s(candidate, work) + 2 * LOADING_S <= self.finish.spare_seconds()
 
@@ -117,7 +117,7 @@ class _Climb:
         """Give the time for its own fit, which leaves enough to test it and to refit the best so far."""
         spare = self.finish.spare_seconds() - kept_back - self._testing_s(candidate)
         is_strongest = all(each.work < candidate.work for each in self._finished if each.kind == "tuned")
-        if candidate.kind == "tuned" and is_strongest and self._can_be_refitted(candidate):
+        if candidate.kind == "tuned" and is_strongest and self._is_whole(candidate):
             return spare
         return spare - _MARGIN * self.finish.slow_refit_seconds()
 

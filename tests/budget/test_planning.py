@@ -113,7 +113,7 @@ class Machine:
         if encoder := re.search(r"minilm(\[.*?\])?|embed\[.*?\]", pipeline[1]):
             return {encoder[0]: loading + per_text * sum(self.rows), (pipeline, split): 0.5 + train / 10_000}
         epochs = re.search(r"epochs=([\d.]+)", pipeline[2])
-        passes = float(epochs[1]) if epochs else round(min(max(4 * (5000 / train) ** 0.3, 1), 12))
+        passes = float(epochs[1]) if epochs else min(max(2 * (5000 / train) ** 0.4, 1), 12)
         slowdown = self.refit_slowdown if split == "test" and "fine-tune" in pipeline[2] else 1
         return {(pipeline, split): loading + slowdown * per_text * (3 * passes * train + scored)}
 
@@ -153,6 +153,8 @@ def test_on_any_machine_and_data_the_best_row_is_tested_once_within_the_budget(s
         for best in machine.finished("")[:1]:
             [tested] = machine.tests
             assert machine.results[tested.pipeline, "validation"].score == machine.results[best, "validation"].score
+        if machine.finished("minilm|embed|fine-tune"):  # Here a blend always wins, so time must be left for it.
+            assert machine.tests[0].pipeline[2].startswith("stacked-blend")
         assert machine.used <= 1.1 * machine.budget
 
 
