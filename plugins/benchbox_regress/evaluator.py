@@ -11,6 +11,7 @@ import benchbox
 from benchbox.tasks import (
     UNLABELLED,
     Balance,
+    Blender,
     Details,
     Labels,
     Mistake,
@@ -101,6 +102,11 @@ class Regression(SupervisedEvaluator):
         arrays, low, high = result.arrays, np.nanmin(target.encoded), np.nanmax(target.encoded)
         worst = np.where(arrays["true"] > (low + high) / 2, low, high)
         arrays["predicted"] = np.where(arrays["unanswered"], worst, arrays["predicted"])
+
+    def blender(self) -> Blender:
+        from benchbox_regress.blending import NumberBlender
+
+        return NumberBlender()
 
     def scores(self, result: Result) -> dict[str, Score]:
         true, predicted = result.arrays["true"], result.arrays["predicted"]
