@@ -14,6 +14,7 @@ from benchbox._utils.errors import unknown
 from benchbox._utils.statistics import Score
 from benchbox.engine.executor import Observer
 from benchbox.pipeline.loading import Export, load
+from benchbox.pipeline.metrics import check_class
 from benchbox.results.comparisons import comparisons
 from benchbox.results.folder import ResultsFolder, row_without_secrets
 from benchbox.results.leaderboard import Row, leaderboard
@@ -87,7 +88,9 @@ class Results:
     def slices(self, by: str, row: str | None = None, *, metric: str | None = None) -> pd.DataFrame:
         """Score a row on each value of a column, or by `length`, `month` or `year`."""
         opened = self._open(chosen_rows(self._folder, row)[0])
-        if metric and ":" not in metric and metric not in opened.record.scores:
+        if metric and ":" in metric:
+            check_class(metric.partition(":")[2], opened.record.result.details.get("class_counts", ()))
+        elif metric and metric not in opened.record.scores:
             raise unknown("metric", metric, opened.record.scores)
         metric = metric or metric_for_parts(opened)
         lines = (

@@ -111,7 +111,7 @@ def _selectors(registry: Registry, kind: type[Declaration], given: Any, task: st
     items = _items(given)
     taken = {name_of(item) for _, item in items if isinstance(item, str)}
     first = registry.find(Task, task or registry.defaults.task)
-    taken |= set(first.metrics if kind is Metric else ())
+    taken |= set(first.metrics if kind is Metric else ()) - set(first.replaceable)
     tasks = sorted(registry.declarations(Task), key=lambda each: each is not first)
     selectors: list[str] = []
     for name, item in items:

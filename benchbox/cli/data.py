@@ -123,15 +123,14 @@ def suspects(
     plugins: Plugins = None,
 ) -> None:
     """Write the rows likeliest to be mislabelled as CSV, each with a suggested label. Changes no file."""
-    from benchbox._utils.spreadsheet import write_rows
     from benchbox.cli.progress import watching
+    from benchbox.views.examples import write_csv
     from benchbox.views.suspects import suspects
 
     with watching() as observer:
         columns = suspects(dataset, top, task, featuriser, model, plugins or (), observer)
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    lines = zip(*columns.values(), strict=True)
-    write_rows(sys.stdout, list(columns), (dict(zip(columns, line, strict=True)) for line in lines))
+    write_csv(sys.stdout, dict(columns))
 
 
 @app.command()

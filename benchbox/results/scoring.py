@@ -19,7 +19,7 @@ def scored(
     if record.status != "ok":
         return record
     try:
-        record = _with_task_scores(record, evaluator)
+        record = _with_task_scores(record, evaluator, {each.name for each in missing_metrics(record, metrics)})
         record = with_plugin_scores(record, evaluator, metrics, note, explain)
         return replace(record, result=evaluator.for_record(record.result))
     except Exception as error:
@@ -27,11 +27,13 @@ def scored(
         return replace(record, status="failed", error=problem, scores={})
 
 
-def _with_task_scores(record: Record, evaluator: Evaluator) -> Record:
+def _with_task_scores(record: Record, evaluator: Evaluator, left_to_plugins: set[str]) -> Record:
+    ranking = "" if record.metric in left_to_plugins else record.metric
     try:
-        scores, columns = task_scores(evaluator, record.result, record.metric)
+        scores, columns = task_scores(evaluator, record.result, ranking)
     except Unavailable as error:
         return replace(record, status="skipped", error=str(error))
+    scores = {name: score for name, score in scores.items() if name not in left_to_plugins}
     return replace(record, scores=scores, result=replace(record.result, columns=record.result.columns | columns))
 
 

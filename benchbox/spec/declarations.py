@@ -170,6 +170,8 @@ class Task(Buildable):
     """The only protocol for a task that learns from no labels."""
     shown: Sequence[str] = ()
     """The scores that a run's summary shows beside the one that ranks."""
+    replaceable: Sequence[str] = ()
+    """Those of its metrics that give way to a metric plugin of the same name. Any other name is refused."""
 
 
 @dataclass(frozen=True)
@@ -301,8 +303,10 @@ def problem_given_tasks(declaration: Declaration, tasks: Sequence[Task]) -> str 
     names = tuple(task.name for task in tasks)
     if isinstance(declaration, Model | Metric) and declaration.task not in names:
         return f"has task={declaration.task!r}, which should be one of {names}"
-    if isinstance(declaration, Metric) and declaration.name in tasks[names.index(declaration.task)].metrics:
-        return "has the name of a built-in metric"
+    if isinstance(declaration, Metric):
+        task = tasks[names.index(declaration.task)]
+        if declaration.name in task.metrics and declaration.name not in task.replaceable:
+            return "has the name of a built-in metric"
     return None
 
 

@@ -327,7 +327,7 @@ class _Planner:
         """Choose the metric that was asked for if it applies to the task, else the task's first."""
         asked = self.request.metric or self.study.file.metric
         plugins = (each for each in self.registry.declarations(Metric) if each.name == asked and each.is_for(task.name))
-        return asked if asked and declared_name(asked) in task.metrics else next(plugins, next(iter(task.metrics)))
+        return next(plugins, asked if asked and declared_name(asked) in task.metrics else next(iter(task.metrics)))
 
 
 def _cross(registry: Registry, axes: Axes, task: str | None, room: int) -> list[Recipe]:

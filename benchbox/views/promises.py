@@ -99,7 +99,7 @@ def _source(rows: FittedRows, record: Record, test: Record | None, refit: bool, 
     if "fold" in record.result.arrays:
         return _Source(record, rows.recorded(record) or rows.out_of_fold(record), _OUT_OF_FOLD)
     held = _other_row(rows, record, record.picked_on) if record is test else record
-    if held is None or (refit and wanted.promises):
+    if held is None or refit:
         return _Source(record, rows.out_of_fold(test or record), _OUT_OF_FOLD)
     model = held if wanted.promises and not is_same_model(held, record) else record
     return _Source(model, rows.scores(held, on=held), held.identity.split)

@@ -1,6 +1,7 @@
 """Scores a row on parts of its examples: each product, language or month, or each band of text length."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,8 +21,8 @@ from benchbox.views.examples import OpenRow
 
 BLANK = "(blank)"
 _BANDS = 4
-_MOST_NUMBERS = 30
-"""A column of more numbers than this holds amounts rather than codes, and is cut into bands."""
+_MOST_CODES = 30
+"""A column of more numbers or dates than this is cut into bands or months."""
 _MOST_SLICES = 1_000
 _PERIODS = {"month": "datetime64[M]", "year": "datetime64[Y]"}
 
@@ -69,38 +70,47 @@ def slices_of(row: OpenRow, by: str) -> list[Slice]:
     with row.table() as table:
         columns = {fold(name): column for name, column in table.other_columns.items()}
         column = columns.get(fold(by))
-        period = "month" if column == "date" else None if column else fold(by)
-        if period in _PERIODS and "date" in table.columns:
-            return _by_period(table, rows, period)
         if column:
-            return _by_value(table.strings(column, rows), by, len(table.arrow[column].unique()))
+            return _by_column(table, column, rows, by)
+        if fold(by) in _PERIODS and "date" in table.columns:
+            return _by_period(table, "date", rows, fold(by))
         if fold(by) == "length":
             return _bands(np.array(list(map(len, table.strings(rows=rows)))), " characters")
         if fold(by) == "label":
-            return _by_value(list(map(str, row.labels)), by, len(table.labelling.counts))
+            are_amounts = "class_counts" not in row.record.result.details and len(table.labelling.counts) > _MOST_CODES
+            return _bands(np.array(row.labels, float)) if are_amounts else _by_value(list(map(str, row.labels)), by)
         derived = "label", "length", *(_PERIODS if "date" in table.columns else ())
-        advice = " For months and years, name the dates with the dataset's option date=." * (period in _PERIODS)
+        advice = " For months and years, name the dates with the dataset's option date=." * (fold(by) in _PERIODS)
         raise BenchboxError(f"{unknown('column to slice by:', by, {*table.other_columns, *derived})}{advice}")
 
 
-def _by_period(table: Table, rows: Rows, period: str) -> list[Slice]:
+def _by_column(table: Table, column: str, rows: Rows, by: str) -> list[Slice]:
+    """The whole column settles what it holds, so that it is cut alike on any rows."""
+    if column == "date":
+        return _by_period(table, column, rows, "month")
+    values = list({cell for cell in table.arrow[column].unique().to_pylist() if cell and cell.strip()})
+    if len(values) > _MOST_CODES:
+        numbers = dict(zip(values, read_numbers(values), strict=True))
+        if not np.isnan(list(numbers.values())).any():
+            return _bands(np.array([numbers.get(cell, np.nan) for cell in table.strings(column, rows)]))
+        with suppress(BenchboxError):  # It holds no dates.
+            return _by_period(table, column, rows, "month")
+    return _by_value(table.strings(column, rows), by)
+
+
+def _by_period(table: Table, column: str, rows: Rows, period: str) -> list[Slice]:
     # The whole column is read, since it settles which of a date's numbers is the month.
-    periods = parse_dates(table.strings("date"))[rows].astype(_PERIODS[period])
+    periods = parse_dates(table.strings(column))[rows].astype(_PERIODS[period])
     known = np.unique(periods[~np.isnat(periods)])
     return _and_blank([Slice(str(each), periods == each) for each in known], np.isnat(periods))
 
 
-def _by_value(cells: list[str], by: str, distinct: int) -> list[Slice]:
-    """Make a slice for each value: numbers in order, and words by size. Case and spacing do not count.
-
-    `distinct` counts the values of the whole column, so that the same column is cut alike on any rows.
-    """
+def _by_value(cells: list[str], by: str) -> list[Slice]:
+    """Make a slice for each value: numbers in order, and words by size. Case and spacing do not count."""
     keys = [folded(cell or "") for cell in cells]
     sizes = Counter(filter(None, keys))
     numbers = dict(zip(sizes, read_numbers(sizes), strict=True))
     are_numbers = not np.isnan(list(numbers.values())).any()
-    if sizes and are_numbers and distinct > _MOST_NUMBERS:
-        return _bands(np.array([numbers.get(key, np.nan) for key in keys]))
     if len(sizes) > _MOST_SLICES:
         raise BenchboxError(f"{by} has {len(sizes):,} values, over the limit of {_MOST_SLICES:,} slices.")
     names = {folded(cell or ""): cell for cell, _ in reversed(Counter(cells).most_common())}
@@ -113,6 +123,8 @@ def _by_value(cells: list[str], by: str, distinct: int) -> list[Slice]:
 def _bands(values: NDArray[Any], unit: str = "") -> list[Slice]:
     """Cut numbers into bands of about equal size. Equal numbers share a band."""
     is_known = ~np.isnan(values)
+    if not is_known.any():
+        return _and_blank([], ~is_known)
     edges = np.quantile(values[is_known], np.arange(1, _BANDS) / _BANDS, method="lower")
     bands = np.searchsorted(edges, values)
     found = []

@@ -9,7 +9,8 @@ import numpy as np
 
 from benchbox._utils import progress
 from benchbox._utils.errors import BenchboxError
-from benchbox.data.table import Table
+from benchbox._utils.wording import counted
+from benchbox.data.table import UNLABELLED, Table
 from benchbox.engine.data_stages import EVERYTHING
 from benchbox.engine.executor import Observer, executing
 from benchbox.pipeline.evaluator import Result, SupervisedEvaluator
@@ -21,6 +22,8 @@ from benchbox.study.out_of_fold import out_of_fold
 from benchbox.study.plan import make_plan
 from benchbox.study.request import Request
 from benchbox.study.single import dataset_selector
+
+_MOST_NAMED = 10
 
 
 def suspects(
@@ -34,7 +37,7 @@ def suspects(
 ) -> dict[str, list[Any]]:
     """Give the columns of `benchbox data suspects`, for a selector, a path or a DataFrame.
 
-    Every labelled row is judged by a model that saw neither it nor its copies: by default the task's first pipeline.
+    Each row is judged by a model that saw neither it nor its copies: by default the task's first pipeline.
     """
     observer, registry = observer or Observer(), Registry.discover(plugins)
     request = Request(
@@ -64,7 +67,22 @@ def suspects(
         doubted = most_doubted(decider, calibrated(decider, unseen))
         judged, found = len(unseen.arrays["rows"]), len(doubted.arrays["rows"])
         observer.note(f"{cell.recipe} prefers another label for {found:,} of {judged:,} rows.")
+        _note_unjudged(evaluator, unseen, table, observer)
         return _columns(evaluator, doubted.subset(np.arange(min(top, found))), table)
+
+
+def _note_unjudged(evaluator: SupervisedEvaluator, unseen: Result, table: Table, observer: Observer) -> None:
+    """Name the rows that every fold had to train on. A label that was mistyped once is among them."""
+    target = evaluator.target(table.labelling)
+    rows = np.setdiff1d(np.flatnonzero(target.strata != UNLABELLED), unseen.arrays["rows"])
+    if len(rows):
+        shown = rows[:_MOST_NAMED]
+        labels = evaluator.spell(target.encoded[shown], target.details)
+        named = (f"row {number} ({label!r})" for number, label in zip(table.row_numbers[shown], labels, strict=True))
+        observer.note(
+            f"{counted(len(rows), 'row')} could not be judged, for lack of other texts with the same label: "
+            f"{', '.join(named)}{' and more' * (len(rows) > len(shown))}. Look for a mistyped label there."
+        )
 
 
 def calibrated(decider: Decider, unseen: Result) -> Result:

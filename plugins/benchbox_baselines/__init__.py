@@ -51,6 +51,7 @@ def benchbox_models() -> list[benchbox.Model]:
             requires=("numpy",),
             cost=0.01,
             baseline=True,
+            uses_metric=True,
             saving=benchbox.Saving("benchbox_baselines.guessing:Majority"),
         ),
         benchbox.Model(

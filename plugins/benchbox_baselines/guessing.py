@@ -19,6 +19,20 @@ class LabelShares(benchbox.Estimator):
 
 
 class Majority(LabelShares):
+    """Gives the classes' shares as probabilities too, if the run's metric cannot be had from labels alone."""
+
+    gives_shares_ = False
+
+    def fit(self, features: Any, labels: NDArray[Any], context: "benchbox.Context | None" = None) -> Self:
+        self.gives_shares_ = bool(context and context.metric and _needs_scores(context, labels))
+        return super().fit(features, labels)
+
+    def predict_with_scores(self, features: Any) -> benchbox.Prediction:
+        labels = self.predict(features)
+        if not self.gives_shares_:
+            return benchbox.Prediction(labels)
+        return benchbox.Prediction(labels, np.tile(self.shares_, (len(labels), 1)), "probability", self.classes_)
+
     def predict(self, features: Any) -> NDArray[Any]:
         return np.full(row_count(features), self.classes_[self.shares_.argmax()])
 
@@ -29,3 +43,15 @@ class RandomGuess(LabelShares):
 
     def predict(self, features: Any) -> NDArray[Any]:
         return np.random.default_rng(self.seed).choice(self.classes_, row_count(features), p=self.shares_)
+
+
+def _needs_scores(context: "benchbox.Context", labels: NDArray[Any]) -> bool:
+    """Ask a metric plugin, or try one of the task's own metrics on a few labels."""
+    if isinstance(context.metric, benchbox.Metric):
+        return context.metric.needs == "scores"
+    rows = np.arange(len(labels))[:100]
+    try:
+        context.score(benchbox.Prediction(labels[rows]), rows)
+    except benchbox.BenchboxError as error:
+        return isinstance(error, benchbox.Unavailable)
+    return False

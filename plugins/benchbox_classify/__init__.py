@@ -51,6 +51,8 @@ def benchbox_tasks() -> list[benchbox.Task]:
             models=("majority", "naive-bayes", "logreg", "svm"),
             grid=GRID,
             shown=("accuracy", "macro_f1", "mae", "weighted_kappa"),
+            # Users had these names to themselves before they were built in.
+            replaceable=tuple(name for name in METRICS if name not in ("macro_f1", "accuracy", "small_class_f1")),
             requires=(),
         )
     ]

@@ -19,6 +19,8 @@ Key = tuple[str, ...]
 _PREDICTION_NAMES = ("prediction", "predictions", "predicted", "predicted label", "pred", "y pred")
 _CONFIDENCE_NAMES = ("probability", "margin", "confidence", "score")
 _CLASS_SCORE = re.compile(r"(probability|margin):(.+)", re.IGNORECASE)
+_NO_PREDICTIONS = re.compile(r"(label|probability|margin) \d+|column.*")
+"""The columns of `benchbox predict --top`, and those that have no name."""
 _WHOLE_NUMBER = re.compile(r"-?\d+\.0+")
 
 
@@ -72,8 +74,19 @@ class Imported:
             if not (cells := table.strings(own[name]) if is_own else numbering.get(name)):
                 choices = listed(["row", *table.other_columns])
                 raise benchbox.BenchboxError(f"It has no column {name!r} to join {self.path} by. Choices: {choices}.")
+            if is_own and name == "row":
+                self._refuse_two_numberings(cells, numbering["row"] or [])
             columns.append(map(_as_key, cells))
         return list(zip(*columns, strict=True))
+
+    def _refuse_two_numberings(self, own: list[str], numbers: list[str]) -> None:
+        """Refuse lines that count from 1, as `predict` writes them, if the data's own `row` counts otherwise."""
+        given = list(map(_as_key, self._file[self._column("row", "key")].to_pylist()))
+        if given == [str(at + 1) for at in range(len(given))] and list(map(_as_key, own)) != numbers:
+            raise benchbox.BenchboxError(
+                f"`row` in {self.path} may be the data's own column `row`, or each row's number, and they differ. "
+                "If `benchbox predict` wrote it, predict again with --keep row. Otherwise join by another key=."
+            )
 
     def _lines_for(self, keys: list[Key], rows: Rows) -> list[int]:
         """Find each scored row's line in the file. Its key must be there once, and belong to no other row."""
@@ -105,7 +118,7 @@ class Imported:
         copied = "row", "source", "text", *self.key, *table.other_columns, *table.entry.facts["text_columns"]
         taken = {*map(fold, copied), *_CONFIDENCE_NAMES}
         others = [name for name in self._columns if name.removesuffix(".original") not in taken]
-        others = [name for name in others if not _CLASS_SCORE.fullmatch(name) and not name.startswith("column")]
+        others = [name for name in others if not _CLASS_SCORE.fullmatch(name) and not _NO_PREDICTIONS.fullmatch(name)]
         candidates = [name for name in others if name in _PREDICTION_NAMES] or others
         if len(candidates) != 1:
             raise benchbox.BenchboxError(

@@ -108,3 +108,16 @@ def test_numbers_in_a_frame(desk, tmp_path):
     assert (worst["label"] - worst["prediction"]).abs().is_monotonic_decreasing
     first = worst.query("shop == '0'")
     assert results.slices("shop")["score"][0] == pytest.approx(mean_absolute_error(first["label"], first["prediction"]))
+
+
+def test_classes_that_are_numbers_and_dates_that_were_not_declared(desk, tmp_path):
+    frame = pd.DataFrame(labelled_rows(240)).assign(label=lambda rows: rows.index % 40)
+    frame["closed"] = pd.date_range("2024-01-01", periods=240).strftime("%d/%m/%Y")
+    frame["agent"] = [f"agent {at % 40}" for at in frame.index]
+    desk.run(datasets=frame, models="majority", task="classify", protocol="cv[folds=2]", out=tmp_path)
+    results = benchbox.Results(tmp_path)
+    assert list(results.slices("label")["slice"]) == list(map(str, range(40)))
+    assert list(results.slices("closed")["rows"]) == [31, 29, 31, 30, 31, 30, 31, 27]
+    assert len(results.slices("agent")) == 40
+    with pytest.raises(benchbox.BenchboxError, match="no class '41'"):
+        results.slices("agent", metric="f1:41")

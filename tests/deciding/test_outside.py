@@ -136,6 +136,32 @@ def test_what_predict_writes_can_be_imported(desk, tmp_path):
     assert imported == pytest.approx(score("exported[path=router]", desk.dataset)[1], abs=1e-3)
 
 
+def test_the_best_few_classes_are_not_taken_for_predictions(project):
+    project.write("data.csv", "text,label\none,x\ntwo,y\n")
+    project.write("theirs.csv", "row,label,probability,label_1,probability_1\n1,x,0.4,y,0.6\n2,x,0.9,x,0.9\n")
+    assert score("imported[path=theirs.csv]", "data.csv")[1]["accuracy"] == 0.5
+
+
+def test_a_column_called_row_is_not_mixed_up_with_the_rows_numbers(project):
+    project.write("data.csv", "row,text,label\n2,one,x\n1,two,y\n")
+    project.write("plain.csv", "row,label\n1,x\n2,y\n")
+    project.write("kept.csv", "row,row.original,label\n1,2,x\n2,1,y\n")
+    with pytest.raises(benchbox.BenchboxError, match="--keep row"):
+        score("imported[path=plain.csv]", "data.csv")
+    assert score("imported[path=kept.csv]", "data.csv")[1]["accuracy"] == 1
+
+
+def test_a_split_reads_back_as_the_data_was(project):
+    rows = pd.DataFrame(labelled_rows(60)).assign(**{"+note": "=1+1"})
+    rows["text"] = [f"{start}{text}" for start, text in zip(["@", "- ", "'@", "'"] * 15, rows["text"], strict=True)]
+    rows["label"] = rows["label"].replace({"food": "-ve", "tech": "@home"})
+    rows.to_csv("data.csv", index=False)
+    project("data", "split", "data.csv", "parts")
+    again = benchbox.read_dataset("parts").astype({"row": int}).sort_values("row")
+    assert again[rows.columns].to_numpy().tolist() == rows.to_numpy().tolist()
+    assert list(benchbox.read_dataset("data.csv")["text"]) == list(rows["text"])
+
+
 def test_evaluate_a_champion_and_a_challenger(desk, split, tmp_path):
     desk.results.export(tmp_path / "guess", "majority")
     april = pd.DataFrame(desk.tickets(150, seed=1)).query("Body != '' and Queue != 'tech'")

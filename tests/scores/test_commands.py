@@ -171,6 +171,33 @@ def test_suspects_are_the_flipped_rows_by_their_number_in_the_file(project):
     assert (project.folder / file).read_bytes() == before
 
 
+def test_suspects_name_the_only_row_of_a_label(caplog):
+    frame = pd.DataFrame(clear_rows(90))
+    frame.loc[6, "label"] = "fod"
+    suspects(frame, model="naive-bayes")
+    assert "row 7 ('fod')" in caplog.text
+
+
+def test_majority_is_a_baseline_for_a_metric_on_scores(project):
+    rows = [{"text": f"text {at}", "label": "no" if at % 4 else "yes"} for at in range(100)]
+    row = benchbox.run(datasets=pd.DataFrame(rows), models="majority", metric="log_loss", jobs=1).iloc[-1]
+    assert (row["roc_auc"], row["log_loss"]) == pytest.approx((0.5, -0.75 * np.log(0.75) - 0.25 * np.log(0.25)))
+    assert benchbox.Results().export("shares").predict_with_scores(["any"])[1].tolist() == [[0.75, 0.25]]
+
+
+def test_a_metric_plugin_keeps_a_name_that_is_built_in_by_now(project):
+    plugin = """
+        import benchbox
+        @benchbox.hookimpl
+        def benchbox_metrics():
+            return [benchbox.Metric("roc_auc", lambda true, predicted: (true == predicted).mean())]
+    """
+    project.write("mine.py", plugin)
+    settings = {"models": ["naive-bayes", "majority"], "protocol": "holdout", "plugins": "mine.py", "jobs": 1}
+    board = benchbox.run(datasets=project.write_csv(), metric="roc_auc", **settings)
+    assert list(board["roc_auc"]) == pytest.approx(list(board["accuracy"]))
+
+
 def test_suspects_among_several_labels_and_none_among_amounts():
     frame = pd.DataFrame(clear_rows(150))
     frame.loc[::2, "text"] += " hurry now"

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbox._utils.errors import BenchboxError
+from benchbox._utils.spreadsheet import unguarded
 from benchbox._utils.wording import listed
 from benchbox.data.attrs import attrs_of
 from benchbox.data.readers.columns import Roles, choose_roles, find, ignored_prose, is_categorical, text_columns
@@ -102,6 +103,18 @@ def _require_side_columns(table: pa.Table, side: Sequence[str], source: str) -> 
 
 def _batches(entry: Entry, options: Options) -> Iterator[pa.Table]:
     """The rows of a file or folder in batches, with every column as strings."""
+    return map(_without_guards, _as_stored(entry, options))
+
+
+def _without_guards(table: pa.Table) -> pa.Table:
+    """In a table that Benchbox wrote, which its header shows, take away the apostrophe before a cell like `@help`."""
+    if table.column_names[:1] != ["row"] or "label" not in table.column_names:
+        return table
+    columns = [respelt(each, unguarded) if count(pc.starts_with(each, "'")) else each for each in table.columns]
+    return pa.table(columns, list(map(unguarded, table.column_names)), metadata=table.schema.metadata)
+
+
+def _as_stored(entry: Entry, options: Options) -> Iterator[pa.Table]:
     if entry.is_dir():
         return read_folder(entry, options)
     refuse_unsupported(entry)

@@ -163,9 +163,11 @@ class Contents:
 
     def meaning(self, metric: str, task: str) -> str:
         """Describe a metric in the words of the plugin that computes it, if that is here."""
-        found = [each.metrics.get(declared_name(metric)) for each in self.registry.usable(Task) if each.name == task]
-        found += [each.description for each in self.registry.usable(Metric) if each.name == metric]
-        return next(filter(None, found), "").partition("\n\n")[0]
+        plugins = [
+            each.description for each in self.registry.usable(Metric) if each.name == metric and each.is_for(task)
+        ]
+        own = [each.metrics.get(declared_name(metric)) for each in self.registry.usable(Task) if each.name == task]
+        return next(filter(None, plugins or own), "").partition("\n\n")[0]
 
     @cached_property
     def claims(self) -> dict[str, list[Row]]:
