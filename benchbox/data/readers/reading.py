@@ -108,7 +108,7 @@ def _batches(entry: Entry, options: Options) -> Iterator[pa.Table]:
 
 def _without_guards(table: pa.Table) -> pa.Table:
     """In a table that Benchbox wrote, which its header shows, take away the apostrophe before a cell like `@help`."""
-    if table.column_names[:1] != ["row"] or "label" not in table.column_names:
+    if not {"row", "label"} <= set(table.column_names):
         return table
     columns = [respelt(each, unguarded) if count(pc.starts_with(each, "'")) else each for each in table.columns]
     return pa.table(columns, list(map(unguarded, table.column_names)), metadata=table.schema.metadata)
