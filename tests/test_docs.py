@@ -11,7 +11,7 @@ import pytest
 from harness import labelled_rows
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLE = re.compile(r"^```(python|toml)\n(.*?)^```|^(?:    )?benchbox ([^\n]*)", re.MULTILINE | re.DOTALL)
 # These need a corpus, a download, a cluster or minutes of training. A run among them is planned, but not started.
 COSTLY = re.compile(
