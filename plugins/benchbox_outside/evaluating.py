@@ -1,7 +1,7 @@
 """Scores exports on new labelled data, and sets each against its recorded score and the first of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -103,12 +103,21 @@ def _read_as_trained(data: Any, exports: list[dict[str, Any]]) -> Any:
     expected = [name for about in exports for name in about["text_columns"]]
     first_rows = next(stream_tables(selector.name, expected, **layout), None)
     options = _options(exports, first_rows.column_names if first_rows is not None else [])
-    if "groups" not in selector.options and (groups := _trained_with(exports[0], "groups")):
+    groups = None if "groups" in selector.options else _trained_with(exports[0], "groups")
+    label = selector.options.get("label") or options.get("label", "label")
+    if groups and not _has_only(exports[0]["classes"], str(label), stream_tables(selector.name, expected, **layout)):
         if not Path(groups).expanduser().is_file():
             raise benchbox.BenchboxError(f"The export's labels were grouped by {groups}. Name that file with groups=.")
         options["groups"] = groups
     written = {name: write_value(value) for name, value in options.items()}
     return str(replace(selector, options={**written, **selector.options}))
+
+
+def _has_only(classes: list[str], column: str, tables: Iterable[Any]) -> bool:
+    """Whether a column of labels holds only these classes, as it does once it is grouped."""
+    own = (table[name] for table in tables for name in table.column_names if fold(name) == fold(column))
+    labels = {label for cells in own for label in cells.unique().to_pylist() if label}
+    return bool(labels) and labels <= set(classes)
 
 
 def _options(exports: list[dict[str, Any]], columns: Any) -> dict[str, Any]:

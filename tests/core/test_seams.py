@@ -119,7 +119,9 @@ def test_a_model_with_its_own_word_vectors_gets_their_means(project):
 
 def test_a_metric_can_take_class_scores(project):
     metric = benchbox.Metric("cross_entropy", log_loss, lower_is_better=True, needs="scores")
-    board = benchbox.run(datasets=project.write_csv(), models=["logreg", "word-overlap"], metric=metric, protocol="holdout")
+    board = benchbox.run(
+        datasets=project.write_csv(), models=["logreg", "word-overlap"], metric=metric, protocol="holdout"
+    )
     assert list(board.status) == ["ok", "skipped"]
     arrays = Record.read(Path("results/records", f"{board.id[0]}.npz"), whole=True).result.arrays
     assert board.cross_entropy[0] == pytest.approx(log_loss(arrays["true"], arrays["class_scores"]))

@@ -185,6 +185,19 @@ def test_evaluate_a_champion_and_a_challenger(desk, split, tmp_path):
     assert "never seen these labels, so it misses them: 'Legal'" in shown
 
 
+def test_evaluate_groups_labels_unless_they_are_grouped_already(project):
+    rows = pd.DataFrame(labelled_rows(90))
+    groups = {label: "kitchen" if label == "food" else "other" for label in set(rows["label"])}
+    pd.DataFrame(groups.items(), columns=["label", "group"]).to_csv("groups.csv", index=False)
+    rows.to_csv("plain.csv", index=False)
+    rows.assign(label=rows["label"].map(groups)).to_csv("grouped.csv", index=False)
+    benchbox.run(datasets="plain.csv[groups=groups.csv]", models="word-overlap", protocol="holdout", jobs=1)
+    results = benchbox.Results()
+    results.export("router")
+    plain, grouped = (results.evaluate("router", file)["score"].item() for file in ("plain.csv", "grouped.csv"))
+    assert plain == grouped > 0.8
+
+
 def test_evaluate_feeds_the_gate(desk, tmp_path):
     april, results, baseline = pd.DataFrame(desk.tickets(150, seed=1)), benchbox.Results(tmp_path), tmp_path / "b.csv"
     shutil.copytree("router", tmp_path / "live")
