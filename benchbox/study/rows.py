@@ -186,7 +186,8 @@ def side_column_remarks(
     supervised = [each for each in own if each.cell.evaluation.labelling_task]
     split = outcomes[(supervised or own)[0].fits[0].inputs["split"].key].entry
     notes, cautions = (list(split.facts["notes"]), split.facts["cautions"]) if split else ([], [])
-    if without := {str(each.cell.recipe) for each in supervised if not each.cell.recipe.takes_side_columns}:
+    fitted_here = (each.cell.recipe for each in supervised if not each.cell.recipe.model.declaration.trained_elsewhere)
+    if without := {str(recipe) for recipe in fitted_here if not recipe.takes_side_columns}:
         notes.append(f"A model that reads text or sequences gets no side columns: {'; '.join(sorted(without))}.")
     if len(supervised) < len(own):
         notes.append("A task that learns from no labels gets no side columns.")
