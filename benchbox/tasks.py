@@ -1,5 +1,6 @@
 """What a plugin needs to write a task."""
 
+from benchbox._utils.epochs import usual_epochs
 from benchbox._utils.errors import PluginError
 from benchbox._utils.folds import Rows
 from benchbox._utils.numbers import is_placeholder, read_numbers
@@ -87,4 +88,5 @@ __all__ = [
     "require_scores",
     "timed",
     "unobserved",
+    "usual_epochs",
 ]

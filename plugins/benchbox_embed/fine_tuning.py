@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 import benchbox
+from benchbox.tasks import usual_epochs
 from benchbox_embed import training
 from benchbox_embed.network import Network
 from benchbox_embed.pretrained import Precision, Pretrained
@@ -103,11 +104,10 @@ class FineTune(Pretrained):
 
     def _schedule(self, rows: int, width: int) -> training.Schedule:
         """Fill in what was left open. Fewer rows get more passes, and a wider encoder gets smaller steps."""
-        epochs = 1 if rows >= 50_000 else min(max(round(2 * (5000 / rows) ** 0.4), 2), 12)
         learning_rate = float(f"{1.5e-4 * min(384 / width, 1.5) ** 2:.1e}")
         batch_size = 16 if rows < 2000 else 32 if rows < 30_000 else 64
         return training.Schedule(
-            self.epochs or epochs, self.batch_size or batch_size, self.learning_rate or learning_rate
+            self.epochs or usual_epochs(rows), self.batch_size or batch_size, self.learning_rate or learning_rate
         )
 
 

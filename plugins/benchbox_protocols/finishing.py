@@ -4,13 +4,11 @@ import math
 from dataclasses import dataclass, field
 
 from benchbox.protocols import Proposal, ScoredPipeline, Search
-from benchbox_protocols.ladder import Candidate
+from benchbox_protocols.ladder import LOADING_S, Candidate
 
 Selectors = tuple[str, str, str]
 Rows = list[ScoredPipeline]
 
-LOADING_S = 8
-"""To import PyTorch and load an encoder."""
 CLOSING_S = 1
 """To save a plain winner and write the report."""
 _GRACE = 0.05
@@ -137,8 +135,7 @@ class Finish:
 
     def _loading_s(self, row: ScoredPipeline) -> float:
         origin = self.origins.get(row.pipeline)
-        is_light = origin.kind == "minilm" if origin else True
-        return min(row.seconds, 1) if is_light else LOADING_S
+        return origin.loading_s if origin else min(row.seconds, 1)
 
     def _retest_s(self, row: ScoredPipeline) -> float:
         """Estimate a test of the pipeline as it stands."""

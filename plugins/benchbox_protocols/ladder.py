@@ -1,16 +1,20 @@
 """The pretrained pipelines that a budgeted search may try. They depend on the data and never on the budget."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from benchbox.tasks import usual_epochs
+
 Kind = Literal["minilm", "frozen", "tuned"]
 """Candidates of one kind work at about one speed. Only `minilm` needs no PyTorch."""
 Steps = tuple[str, str]
 """The selectors of a featuriser and a model."""
+
+LOADING_S = 8
+"""To import PyTorch and load an encoder."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,10 @@ class Candidate:
     """The same for the test rows, unless they are in `work` already."""
     is_shortened: bool = False
 
+    @property
+    def loading_s(self) -> float:
+        return 1 if self.kind == "minilm" else LOADING_S
+
 
 @dataclass(frozen=True)
 class Ladder:
@@ -111,17 +119,11 @@ class Ladder:
     def tuned(self, language: Language) -> list[Candidate]:
         """Only the smallest encoder is shortened much: a larger one gains too little from a brief training."""
         smallest, *larger = language.tuned
-        halved = (None, 128), (max(round(self._usual_epochs / 2), 1), 128)
+        halved = (None, 128), (max(round(usual_epochs(self.train_rows) / 2), 1), 128)
         candidates = []
         for encoder, shorter in (smallest, _SHORTER), *((each, halved) for each in larger):
             candidates += _weakest_first([self._tuned(encoder), *(self._tuned(encoder, *way) for way in shorter)])
         return candidates
-
-    @property
-    def _usual_epochs(self) -> int:
-        """What fine-tune will choose. This only feeds estimates of time."""
-        rows = self.train_rows
-        return 1 if rows >= 50_000 else min(max(round(2 * math.pow(5000 / rows, 0.4)), 2), 12)
 
     def _frozen(self, kind: Kind, encoder: Encoder, selector: str, cuts: list[int | None]) -> list[Candidate]:
         ways = []
@@ -133,7 +135,7 @@ class Ladder:
         return _weakest_first(ways)
 
     def _tuned(self, encoder: Encoder, epochs: float | None = None, most_tokens: int = _USUAL_TOKENS) -> Candidate:
-        passes: float = self._usual_epochs
+        passes: float = usual_epochs(self.train_rows)
         options = [str(encoder)]
         if epochs and epochs < passes:
             passes = epochs

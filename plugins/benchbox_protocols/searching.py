@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass, field
 
 from benchbox.protocols import Proposal, Search
-from benchbox_protocols.finishing import CLOSING_S, LOADING_S, Finish
-from benchbox_protocols.ladder import HEADS, Candidate, Kind, Ladder, Language
+from benchbox_protocols.finishing import CLOSING_S, Finish
+from benchbox_protocols.ladder import HEADS, LOADING_S, Candidate, Kind, Ladder, Language
 
 _FIRST_ROUND_SHARE = 0.8
 _FROZEN_SHARE = 0.45
 """Of the spare time, what frozen encoders may take before fine-tuning has had its turn."""
 _MARGIN = 1.1
+"""Estimates of time are multiplied by this, to be safe."""
 _LAST_MARGIN = 0.85
 # Until a kind has been timed, its time for some work is taken to be this share of another kind's. That is hopeful,
 # since a candidate that proves too slow is stopped within seconds, and one that is never started is lost.
@@ -25,13 +26,17 @@ def spend(search: Search, may_refit: bool) -> None:
     """Run the first pipelines, go on to pretrained ones while there is time, and test the winner."""
     finish = Finish(search, may_refit)
     proposals = [Proposal(pipeline, "validation") for pipeline in search.pipelines]
-    if search.run(proposals, _FIRST_ROUND_SHARE * (search.seconds_left() - CLOSING_S)).stopped:
+    first_round = search.run(proposals, _FIRST_ROUND_SHARE * (search.seconds_left() - CLOSING_S))
+    if not finish.ranked():
+        if first_round.stopped:
+            search.note("The budget ended before any pipeline had finished. Raise it, or leave it out.")
+        return
+    if first_round.stopped:
         search.note("The budget was too small for the first pipelines. A larger one reuses those that finished.")
-    elif finish.ranked() and search.task in HEADS:
+    elif search.task in HEADS:
         _Climb(search, finish).run()
-    if finish.ranked():
-        finish.blend()
-        finish.test_winner()
+    finish.blend()
+    finish.test_winner()
 
 
 @dataclass
@@ -52,7 +57,9 @@ class _Climb:
         all_rows = finish.train_rows + finish.validation_rows + finish.test_rows
         ladder = Ladder(self.search.task, self.search.texts, finish.train_rows, finish.test_rows, all_rows)
         for_tuning = (1 - _FROZEN_SHARE) * finish.spare_seconds()
-        language = max(ladder.languages(), key=lambda each: self._try_language(ladder, each, for_tuning))
+        languages = ladder.languages()
+        merits = [self._try_language(ladder, each, for_tuning) for each in languages]
+        language = languages[merits.index(max(merits))]
         frozen, tuned = ladder.frozen(language), ladder.tuned(language)
 
         self._climb(frozen, for_tuning)
@@ -122,12 +129,12 @@ class _Climb:
         return spare - _MARGIN * self.finish.slow_refit_seconds()
 
     def _testing_s(self, candidate: Candidate) -> float:
-        return self._estimate_s(candidate, candidate.test_work) + _loading_s(candidate)
+        return self._estimate_s(candidate, candidate.test_work) + candidate.loading_s
 
     def _estimate_s(self, candidate: Candidate, work: float) -> float:
         timed = self._seconds_per_work
         hopes = (share * timed[kind] for kind, share in _HOPES[candidate.kind].items() if kind in timed)
-        return _loading_s(candidate) + self._margin * work * timed.get(candidate.kind, next(hopes, 0))
+        return candidate.loading_s + self._margin * work * timed.get(candidate.kind, next(hopes, 0))
 
     def _try(self, candidate: Candidate, allowed_s: float) -> None:
         most_s = self.finish.spare_seconds() - self._testing_s(candidate)
@@ -144,7 +151,7 @@ class _Climb:
             self._unusable.add((candidate.kind, candidate.encoder))
 
     def _time(self, candidate: Candidate, seconds: float) -> None:
-        self._seconds_per_work[candidate.kind] = max(seconds - _loading_s(candidate), seconds / 4) / candidate.work
+        self._seconds_per_work[candidate.kind] = max(seconds - candidate.loading_s, seconds / 4) / candidate.work
 
     def _proposals(self, candidate: Candidate) -> list[Proposal]:
         return [Proposal((self.search.preprocessor, *steps), "validation") for steps in candidate.pipelines]
@@ -158,7 +165,3 @@ class _Climb:
             self.search.note("A larger budget would try more encoders, and reuse all that this run has done.")
         elif not self._unusable:
             self.search.note("The search has tried all its candidates, so a larger budget would add none.")
-
-
-def _loading_s(candidate: Candidate) -> float:
-    return 1 if candidate.kind == "minilm" else LOADING_S

@@ -217,6 +217,14 @@ def test_without_pytorch_minilm_still_joins_the_blend_and_a_note_says_what_is_mi
     assert "needs an extra" in machine.notes[0]
 
 
+def test_a_budget_in_which_nothing_finishes_says_so():
+    machine = Machine(budget=1).spend()
+    assert (machine.tests, machine.notes) == (
+        [],
+        ["The budget ended before any pipeline had finished. Raise it, or leave it out."],
+    )
+
+
 def test_a_vast_budget_ends_when_the_candidates_do():
     machine = Machine(budget=1e7).spend()
     assert math.isfinite(machine.used)
