@@ -42,6 +42,16 @@ class Answer:
     batch_seconds: float = 0
     """How long after the answer before it this one came. Over a batch these add up to its time."""
 
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the server turned the request away without reading it."""
+        return self.input_tokens == 0 and not self.reply
+
+    @property
+    def ended_too_soon(self) -> bool:
+        """Whether the tokens ran out before the model had begun its answer."""
+        return self.cut_short and not self.reply.partition("<think>")[0].strip()
+
 
 @dataclass(frozen=True)
 class Spending:

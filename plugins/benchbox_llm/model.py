@@ -126,8 +126,7 @@ class LanguageModel(benchbox.Estimator):
             duration.seconds = _seconds(answers)
         read = [questions.label_in(answer.reply, self.question_, answer.cut_short) for answer in answers]
         unanswered = np.array([label is None for label in read], bool)
-        if any(answer.cut_short and not answer.reply.partition("<think>")[0].strip() for answer in answers):
-            warnings.warn("The model ran out of tokens before it answered. Raise max_tokens=.", stacklevel=1)
+        _warn_of_missing_replies(answers)
         labels = np.array([self.question_.placeholder if label is None else label for label in read])
         return benchbox.Prediction(labels, measures=self._measures(answers), unanswered=unanswered)
 
@@ -191,6 +190,18 @@ class LanguageModel(benchbox.Estimator):
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
         fields = dict(state["question_"])
         return super().from_state(state | {"question_": questions.KINDS[fields.pop("kind")](**fields)}, version)
+
+
+def _warn_of_missing_replies(answers: list[Answer]) -> None:
+    """Say where a low score comes from the settings, and not from the model's judgement."""
+    if any(answer.ended_too_soon for answer in answers):
+        warnings.warn("The model ran out of tokens before it answered. Raise max_tokens=.", stacklevel=1)
+    if any(answer.is_refusal for answer in answers):
+        warnings.warn(
+            "The server refused some texts as too long, or by its content filter, and they count as wrong. "
+            "Lower shots= or max_characters=. If you change the server instead, run with --fresh.",
+            stacklevel=1,
+        )
 
 
 def _seconds(answers: list[Answer]) -> float:

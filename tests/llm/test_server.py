@@ -93,7 +93,8 @@ def test_a_refusal_of_one_text_costs_only_that_text(service):
         "fine": "sport",
     }
     service.respond = lambda request: responses[request.text]
-    assert list(fitted(service.url).predict(list(responses))) == [None] * 5 + ["sport"] * 2
+    with pytest.warns(UserWarning, match="refused some texts as too long"):
+        assert list(fitted(service.url).predict(list(responses))) == [None] * 5 + ["sport"] * 2
 
 
 def test_only_the_named_address_hears_anything_and_only_what_it_needs(service, bystander, monkeypatch):
