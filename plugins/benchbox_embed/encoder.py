@@ -106,7 +106,8 @@ def _tokenizer(max_tokens: int) -> Any:
 
 @cache
 def _download(name: str) -> str:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    with downloading(REPOSITORY):
+    is_here = isinstance(try_to_load_from_cache(REPOSITORY, name, revision=REVISION), str)
+    with downloading(REPOSITORY, is_here):
         return hf_hub_download(REPOSITORY, name, revision=REVISION, local_files_only=benchbox.offline())

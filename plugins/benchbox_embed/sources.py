@@ -13,9 +13,12 @@ import benchbox
 _COMMIT = re.compile("[0-9a-f]{40}")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _SETTINGS = ["*.json", "*.txt", "*.model", "*.codes", "*.jinja"]
-_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
+_UNUSED = ["onnx/*", "openvino/*", "coreml/*", "*checkpoint*/*"]
+"""Copies of the encoder for other runtimes, and from its training."""
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 """In order of preference. PyTorch reads the second as tensors only, so neither can run code."""
+_LATER_MODULES = "[1-9]_*"
+"""The folders of the small steps after the network, such as 2_Dense. Their kind of weights may differ from its own."""
 
 
 @dataclass(frozen=True)
@@ -60,20 +63,21 @@ class Source:
 
         folder = _repository(self.name) / "snapshots" / self.revision
         code = ["*.py"] if self.trust_remote_code else []
+        later_modules = [f"{_LATER_MODULES}/{weights}" for weights in _WEIGHTS]
         try:
             for weights in _WEIGHTS:
-                with downloading(self.name):
+                with downloading(self.name, _has_network(folder)):
                     snapshot_download(
                         self.name,
                         revision=self.revision,
-                        allow_patterns=[*_SETTINGS, *code, weights, f"*/{weights}"],
-                        ignore_patterns=_OTHER_RUNTIMES,
+                        allow_patterns=[*_SETTINGS, *code, *later_modules, weights, f"*/{weights}"],
+                        ignore_patterns=_UNUSED,
                         local_files_only=benchbox.offline(),
                     )
-                if _weights_in(folder):
+                if _has_network(folder):
                     return folder
         except benchbox.Unavailable:
-            if _weights_in(folder):  # Another program has fetched it, leaving out only files that it did not need.
+            if _has_network(folder):  # Another program has fetched it, leaving out only files that it did not need.
                 return folder
             raise
         raise benchbox.Unavailable(f"No weights for PyTorch were found for {self.name}, here or on Hugging Face.")
@@ -91,13 +95,14 @@ def revision_files(model: str, revision: str | None = None, **_: object) -> list
 
 
 @contextmanager
-def downloading(name: str) -> Iterator[None]:
-    """Turn a failed download into an error that says what to do."""
+def downloading(name: str, is_here: bool = False) -> Iterator[None]:
+    """Announce a download, unless its files are here already, and turn a failure into an error that says what to do."""
     from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    disable_progress_bars("huggingface_hub")
-    benchbox.progress(f"downloading {name}")
+    disable_progress_bars()
+    if not is_here and not benchbox.offline():
+        benchbox.progress(f"downloading {name}")
     try:
         yield
     except GatedRepoError as error:
@@ -155,8 +160,14 @@ def _repository(name: str) -> Path:
     return Path(HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
 
 
+def _has_network(folder: Path) -> bool:
+    return any(not file.parent.match(_LATER_MODULES) for file in _weights_in(folder))
+
+
 def _weights_in(folder: Path) -> list[Path]:
-    return next(filter(None, (_matching(folder, [pattern]) for pattern in _WEIGHTS)), [])
+    """List the weights of each module. Where it has both kinds of file, only the preferred one is read."""
+    safe, pickled = (_matching(folder, [pattern]) for pattern in _WEIGHTS)
+    return [*safe, *(file for file in pickled if file.parent not in {each.parent for each in safe})]
 
 
 def _digest(folder: Path) -> str:

@@ -32,6 +32,9 @@ def save_bert(folder, seed=0):
 @pytest.fixture(scope="session")
 def make_bert():
     pytest.importorskip("sentence_transformers")
+    import torch
+
+    torch.set_num_threads(1)  # With networks this small, more threads only wait for each other.
     return save_bert
 
 

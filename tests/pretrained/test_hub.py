@@ -1,6 +1,7 @@
 """Names and revisions, against a stand-in for the Hugging Face Hub on this machine."""
 
 import hashlib
+import io
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,8 +11,10 @@ from urllib.parse import urlsplit
 
 import pytest
 from huggingface_hub import constants
+from huggingface_hub.utils import enable_progress_bars
 
 import benchbox
+from benchbox._utils.progress import listening
 from benchbox.registry.discovery import Registry
 from benchbox.registry.resolving import resolve_one
 from benchbox_embed import embed
@@ -23,8 +26,8 @@ OLD, NEW = "a" * 40, "b" * 40
 def hub(bert, tmp_path, monkeypatch):
     files = {file.name: file.read_bytes() for file in Path(bert).iterdir()}
     files |= {"pytorch_model.bin": b"unwanted", "onnx/config.json": b"unwanted", "own.py": b"unwanted"}
-    files["data_config.json"] = b"{}"
-    state = SimpleNamespace(main=OLD, requests=[], agents=set())
+    files |= {"data_config.json": b"{}", "last-checkpoint/model.safetensors": b"unwanted"}
+    state = SimpleNamespace(main=OLD, files=files, requests=[], agents=set())
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -82,6 +85,7 @@ def test_a_name_keeps_its_commit_which_is_in_the_key_and_the_state(hub, bert, tm
     first = key()
     assert (embed("some/encoder").transform(["big"]) == embed(bert).transform(["big"])).all()
     assert not [path for path in hub.requests if path.endswith((".bin", ".py", "onnx/config.json"))]
+    assert not [path for path in hub.requests if "checkpoint" in path]
     assert not [agent for agent in hub.agents if "torch" in agent or "agent" in agent], "That is telemetry."
 
     hub.main = NEW
@@ -89,6 +93,35 @@ def test_a_name_keeps_its_commit_which_is_in_the_key_and_the_state(hub, bert, tm
     assert embed("some/encoder", revision=NEW).get_state()["revision"] == NEW
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "another"))
     assert key() != first
+
+
+@pytest.mark.parametrize("older", ["", "2_Dense/"])
+def test_the_modules_of_one_model_may_have_different_kinds_of_weights(hub, prompted, older):
+    import torch
+    from safetensors.torch import load
+
+    files = (file for file in Path(prompted).rglob("*") if file.is_file())
+    hub.files.clear()
+    hub.files.update({file.relative_to(prompted).as_posix(): file.read_bytes() for file in files})
+    torch.save(load(hub.files.pop(f"{older}model.safetensors")), pickled := io.BytesIO())
+    hub.files[f"{older}pytorch_model.bin"] = pickled.getvalue()
+    featuriser = embed("some/encoder")
+    assert (featuriser.transform(["big"]) == embed(prompted).transform(["big"])).all()
+    assert list(featuriser.external_bytes().values()) == [sum(map(len, hub.files.values()))]
+
+
+def test_only_a_real_download_is_announced(hub):
+    for is_first in True, False:
+        said = []
+        with listening(lambda message, _, said=said: said.append(message)):
+            embed("some/encoder").transform(["big"])
+        assert ("downloading some/encoder" in said) == is_first
+
+
+def test_resolving_a_name_draws_no_progress_bar(hub, capfd):
+    enable_progress_bars()
+    key()
+    assert "Fetching" not in capfd.readouterr().err
 
 
 def test_offline_it_asks_nothing_and_uses_what_is_here(hub, monkeypatch):
