@@ -12,6 +12,7 @@ _ROUNDS = 6
 _TYPICAL_ROWS = 10
 """Each class is credited with this many more rows of a typical class, so that a few rows do not decide its rule."""
 _FAVOURS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32)
+_METRICS_ON_SCORES = ("roc_auc", "pr_auc", "log_loss", "ece")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Rule:
 
 
 def rules_for(metric: object, probabilities: Floats, sizes: Integers, classes: NDArray[Any]) -> list[Rule]:
-    """Give the rule that theory names for a metric, or else several to choose from by trial, the plainest first.
+    """Give the rule that theory names for a metric, or else several to choose from by trial. A tie goes to the first.
 
     The probabilities are of rows that the model did not learn from. `sizes` are those of the training classes.
     """
@@ -39,7 +40,8 @@ def rules_for(metric: object, probabilities: Floats, sizes: Integers, classes: N
     if metric == "accuracy":
         return [likeliest]
     for_f1 = _for_macro_f1(probabilities, sizes)
-    if metric in (None, "macro_f1"):
+    # No rule moves a metric on scores, which may also have no value on these rows if they lack a class.
+    if metric in (None, "macro_f1", *_METRICS_ON_SCORES) or getattr(metric, "needs", None) == "scores":
         return [for_f1]
     equal = Rule("equal-priors", (1 / sizes).astype(np.float32), likeliest.thresholds)
     rules = [for_f1, likeliest, equal]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack, issparse
 
 import benchbox
-from benchbox.features import Calibration, Rule, by_row, rules_for, take
-from benchbox_ensemble.scoring import Floats, Integers, Probabilistic, enough_folds, linear_scores
+from benchbox.features import Calibration, Rule, rules_for, take
+from benchbox_ensemble.scoring import Floats, Integers, Probabilistic, check_labels, enough_folds, linear_scores
 from benchbox_ensemble.svm import LABELS_AT_ONCE, FastSVM, label_blocks, pruned
 
 _TOLERANCE = 0.15
@@ -29,17 +29,20 @@ class CalibratedSVM(Probabilistic):
     seed: int
 
     def fit(self, features: Any, labels: NDArray[Any], context: benchbox.Context | None = None) -> Self:
-        features, labels = by_row(features), np.asarray(labels)
+        features, labels = features.tocsr() if issparse(features) else np.asarray(features), np.asarray(labels)
+        check_labels(features, labels)
         context = context or benchbox.Context.of(features, labels)
         targets = self._number(labels)
         calibration, rule = self._learn_to_decide(features, targets, context)
-        self.weights_, self.intercept_ = None, calibration.offsets.astype(np.float32)
-        for share, (weights, intercept) in zip(
-            calibration.weights.tolist(), self._members(features, targets), strict=True
-        ):
-            weights *= share
-            self.weights_ = weights if self.weights_ is None else self.weights_ + weights
-            self.intercept_ += share * intercept
+        svm, shares = self._svm(features, targets), calibration.weights.tolist()
+        # In place, since with many classes the weights are what takes the memory.
+        self.weights_ = svm.weights_
+        self.weights_ *= shares[0]
+        self.intercept_ = calibration.offsets.astype(np.float32) + shares[0] * svm.intercept_
+        if issparse(features):
+            bayes = _bayes_weights(features, targets)
+            bayes *= shares[1]
+            self.weights_ += bayes
         self.gains_, self.thresholds_ = rule.gains, rule.thresholds
         self.chosen_ = {"rule": rule.name}
         return self
@@ -58,15 +61,15 @@ class CalibratedSVM(Probabilistic):
             self.classes_[rule.decide(probabilities)], probabilities, "probability", self.classes_
         )
 
-    def _members(self, features: Any, targets: Integers) -> list[tuple[Any, Floats]]:
-        """Fit each member, and give its weights and intercepts."""
-        svm = FastSVM(self.C, "balanced", _TOLERANCE, self.seed, self.log_ratios).fit(features, targets)
-        members = [(svm.weights_, svm.intercept_)]
-        return (
-            [*members, (_bayes_weights(features, targets), np.zeros_like(svm.intercept_))]
-            if issparse(features)
-            else members
-        )
+    def _svm(self, features: Any, targets: Integers) -> FastSVM:
+        return FastSVM(self.C, "balanced", _TOLERANCE, self.seed, self.log_ratios).fit(features, targets)
+
+    def _unseen_scores(self, features: Any, targets: Integers, unseen: Any) -> list[Floats]:
+        """Fit each member, and give its scores for other rows."""
+        scores = [self._svm(features, targets).scores(unseen)]
+        if issparse(features):
+            scores.append(linear_scores(unseen, _bayes_weights(features, targets)))
+        return scores
 
     def _learn_to_decide(self, features: Any, targets: Integers, context: benchbox.Context) -> tuple[Calibration, Rule]:
         """Calibrate the members on rows that they did not learn from, and choose the rule that scores best there."""
@@ -76,9 +79,7 @@ class CalibratedSVM(Probabilistic):
         for train, scored in enough_folds(context, self.seed, _ENOUGH_ROWS):
             generator = np.random.default_rng(self.seed)
             held.append(np.sort(generator.permutation(scored)[: _MOST_SCORES // len(sizes)]))
-            rows = take(features, held[-1])
-            members = self._members(take(features, train), targets[train])
-            unseen.append([linear_scores(rows, weights) + intercept for weights, intercept in members])
+            unseen.append(self._unseen_scores(take(features, train), targets[train], _as_new(features, held[-1])))
         if not held:
             return calibration, Rule.likeliest(len(sizes))
         scores, rows = np.concatenate(unseen, axis=1), np.concatenate(held)
@@ -88,6 +89,26 @@ class CalibratedSVM(Probabilistic):
         if len(rules) == 1:
             return calibration, rules[0]
         return calibration, max(rules, key=lambda rule: context.score(self._prediction(probabilities, rule), rows))
+
+
+def _as_new(features: Any, rows: Integers) -> Any:
+    """Take these rows as a featuriser would give them if it had not been fitted on them.
+
+    It would not know the terms that only one row has, and would scale the others up to the row's length. Without
+    this, held-out rows score closer to zero than new ones do, and the probabilities come out too sure.
+    """
+    from benchbox_ensemble.relevance import rows_and_squares
+
+    taken = take(features, rows)
+    if not issparse(features):
+        return taken
+    taken = csr_array(taken, dtype=np.float32)
+    is_shared = rows_and_squares(csr_array(features, dtype=np.float32))[0] > 1
+    squares = csr_array((taken.data**2, taken.indices, taken.indptr), shape=taken.shape)
+    whole, shared = squares @ np.ones(len(is_shared)), squares @ is_shared.astype(float)
+    stretch = np.sqrt(np.divide(whole, shared, out=np.ones(len(rows)), where=shared > 0))
+    taken.data *= np.repeat(stretch.astype(np.float32), np.diff(taken.indptr))
+    return taken
 
 
 def _bayes_weights(features: Any, targets: Integers) -> Any:

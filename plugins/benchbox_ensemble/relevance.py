@@ -22,9 +22,8 @@ def log_ratios(matrix: Any, marks: Marks, width: int) -> Floats:
     With them, rows keep their mean squared length. The labels are padded to `width`.
     """
     factors = np.zeros((matrix.shape[1], width), np.float32)
-    rows_with, squares = np.zeros((2, matrix.shape[1]), np.float32)
+    rows_with, squares = rows_and_squares(matrix)
     _add_up(matrix.indptr, matrix.indices, (matrix.data != 0).astype(np.float32), marks, factors)
-    _count_rows_and_squares(matrix.indices, matrix.data, rows_with, squares)
     having = np.pad(marks.sum(axis=0), (0, width - marks.shape[1]))
     odds = (np.maximum(having, 1) / np.maximum(len(marks) - having, 1)).astype(np.float32)
     for start in range(0, len(factors), _FEATURES_AT_ONCE):
@@ -35,6 +34,13 @@ def log_ratios(matrix: Any, marks: Marks, width: int) -> Floats:
     if squares.any():
         factors *= squares.sum() / (squares @ factors)
     return factors
+
+
+def rows_and_squares(matrix: Any) -> tuple[Floats, Floats]:
+    """Give how many rows have each feature, and the sum of its squares."""
+    rows_with, squares = np.zeros((2, matrix.shape[1]), np.float32)
+    _count_rows_and_squares(matrix.indices, matrix.data, rows_with, squares)
+    return rows_with, squares
 
 
 def log_likelihoods(matrix: Any, marks: Marks, usual_total: float) -> Floats:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 import benchbox
-from benchbox.features import softmax
+from benchbox.features import row_count, softmax
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.intp]
@@ -24,10 +24,24 @@ def enough_folds(context: benchbox.Context, seed: int, rows: int) -> Iterator[tu
         held += len(scored)
 
 
+def check_labels(features: Any, labels: Any, as_indicators: bool = False) -> None:
+    """Refuse labels that do not match the rows, which compiled code would not notice."""
+    rows, shape = row_count(features), np.shape(labels)
+    if shape[:1] != (rows,) or len(shape) != 1 + as_indicators:
+        raise benchbox.BenchboxError(f"The {rows:,} rows need a label each, but the labels have the shape {shape}.")
+
+
+def check_finite(total: float) -> None:
+    """Refuse features, given a sum over all of them."""
+    if not np.isfinite(total):
+        raise benchbox.BenchboxError("The features hold NaN or infinity, or values too large for this model to take.")
+
+
 def linear_scores(features: Any, weights: Any) -> Floats:
     """Multiply features by weights, either of which may be sparse."""
     rows = features.astype(np.float32, copy=False) if issparse(features) else np.asarray(features, np.float32)
     scores = rows @ weights
+    check_finite(scores.sum())
     return np.asarray(scores.toarray() if issparse(scores) else scores)
 
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, hstack, issparse
 
 import benchbox
 from benchbox.features import typical_length
-from benchbox_ensemble.scoring import Floats, Integers, Scorer, linear_scores
+from benchbox_ensemble.scoring import Floats, Integers, Scorer, check_finite, check_labels, linear_scores
 
 Marks = NDArray[np.bool_]
 
@@ -40,9 +40,9 @@ class FastSVM(Scorer):
 
     def fit(self, features: Any, labels: NDArray[Any]) -> Self:
         matrix = csr_array(features, dtype=np.float32)
-        if not np.isfinite(matrix.data.sum()):
-            raise benchbox.BenchboxError("The features hold NaN or infinity, which this model cannot take.")
+        check_finite(np.einsum("i,i->", matrix.data, matrix.data))
         self.gives_indicators_ = np.ndim(labels) == 2
+        check_labels(matrix, labels, self.gives_indicators_)
         targets = np.asarray(labels, bool) if self.gives_indicators_ else self._number(labels)
         if self.gives_indicators_:
             self.classes_ = np.arange(targets.shape[1])
@@ -55,6 +55,7 @@ class FastSVM(Scorer):
             weights = self._solve(matrix, marks, *self._softness(targets, marks))
             blocks.append(pruned(weights[:-1], least) if is_pruned else weights[:-1])
             intercepts.append(weights[-1].copy())
+            del weights  # Or it would still be held while the next block is trained.
         if is_mirrored:
             blocks, intercepts = [-blocks[0], blocks[0]], [-intercepts[0], intercepts[0]]
         self.weights_ = hstack(blocks, format="csr") if is_pruned else np.hstack(blocks)

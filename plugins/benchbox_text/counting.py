@@ -27,7 +27,10 @@ _SPACE = ord(" ")
 # A character is held in the low bits of an integer, with its kind or its flags above.
 _CODE_BITS = 24
 _CODE = (1 << _CODE_BITS) - 1
-_STARTS_TERM, _ENDS_UNIT, _ENDS_TERMS, _ENDS_SHORT_WORD = (1 << _CODE_BITS + bit for bit in range(4))
+_STARTS_TERM = 1 << _CODE_BITS  # An n-gram may start here.
+_ENDS_UNIT = 2 << _CODE_BITS  # One of its n words or characters ends here.
+_ENDS_TERMS = 4 << _CODE_BITS  # No n-gram goes on from here. Alone, it stands between spellings.
+_ENDS_SHORT_WORD = 8 << _CODE_BITS  # What ends here is a term, though it has too few units.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SLOT = np.dtype([("hash", np.uint64), ("column", np.int32), ("last_entry", np.int32)])
 

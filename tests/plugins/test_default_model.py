@@ -1,12 +1,14 @@
 """`ngrams` and `calibrated-svm`, which make the default grid. The texts here are generated."""
 
 import pickle
+import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 import regex
 from hypothesis import given, settings
@@ -14,7 +16,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.sparse import issparse
 from scipy.special import log_softmax
-from sklearn.metrics import f1_score, recall_score
+from sklearn.metrics import f1_score, log_loss, recall_score
 
 import benchbox
 from benchbox.features import Calibration
@@ -132,6 +134,53 @@ def test_confidence_matches_accuracy(log_ratios):
     confidence, right = found.scores.max(axis=1), found.labels == true
     for third in np.array_split(confidence.argsort(), 3):
         assert confidence[third].mean() == pytest.approx(right[third].mean(), abs=0.06)
+
+
+def test_confidence_matches_accuracy_when_few_rows_have_many_terms_of_their_own():
+    def with_names(sizes, seed):
+        texts, labels = generated(sizes, "Chinese", signal=0.15, seed=seed)
+        names = np.random.default_rng(seed + 9).choice(list(SCRIPTS["Chinese"][0]), (len(texts), 84))
+        return [text + "".join(own) for text, own in zip(texts, names, strict=True)], labels
+
+    unseen, true = with_names([300] * 4, 1)
+    found = fitted(*with_names([100] * 4, 0), "accuracy")(unseen)
+    assert found.scores.max(axis=1).mean() == pytest.approx((found.labels == true).mean(), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "metric", ["roc_auc", "pr_auc", "f1:c1", benchbox.Metric("loss", log_loss, lower_is_better=True, needs="scores")]
+)
+def test_a_class_too_small_to_be_held_out_stops_no_metric(metric):
+    texts, labels = generated([40, 1])
+    assert fitted(texts, labels, metric)(texts).scores.shape == (41, 2)
+
+
+@pytest.mark.parametrize("model", [fast_svm, calibrated_svm])
+def test_the_svms_take_any_table_and_refuse_what_does_not_fit(model):
+    labels = np.arange(40) % 2
+    rows = labels[:, None] + np.random.default_rng(0).normal(0, 0.1, (40, 3))
+    for table in rows.tolist(), pd.DataFrame(rows):
+        np.testing.assert_array_equal(model().fit(table, labels).predict(table), labels)
+    for features, targets in (rows[:20], labels), (rows, labels[:20]):
+        with pytest.raises(benchbox.BenchboxError, match="need a label each"):
+            model().fit(features, targets)
+    with pytest.raises(benchbox.BenchboxError, match="too large"):
+        model().fit(rows * 1e20, labels)
+    with pytest.raises(benchbox.BenchboxError, match="NaN"):
+        model().fit(rows, labels).predict(rows * np.nan)
+
+
+@pytest.mark.parametrize("log_ratios", [False, True])
+def test_training_holds_about_two_copies_of_the_weights(log_ratios):
+    texts, labels = generated([3] * 64, "Chinese", words=40)
+    features, model = ngrams().fit_transform(texts), calibrated_svm(log_ratios=log_ratios)
+    context = benchbox.Context.of(texts, labels)
+    model.fit(features, labels, context)  # Imports are not counted.
+    tracemalloc.start()
+    model.fit(features, labels, context)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3.2 * model.weights_.nbytes
 
 
 def test_hundreds_of_classes_keep_only_the_weights_that_matter():
