@@ -66,12 +66,11 @@ def test_a_million_rows(race, tmp_path, side):
 def test_the_most_classes(tmp_path, capsys):
     started = time.monotonic()
     peak = peak_gigabytes(default_run(write_generated(tmp_path / "classes.csv", 60_000, classes=10_000)), tmp_path)
+    seconds = time.monotonic() - started
     tested = benchbox.Results(tmp_path / "results").leaderboard.query("split == 'test'").iloc[0]
     size = sum(path.stat().st_size for path in (tmp_path / "results").rglob("*")) / 1e6
     with capsys.disabled():
-        print(
-            f"\n{peak:.1f} GB, {time.monotonic() - started:.0f} s, {size:.0f} MB of results, accuracy {tested['accuracy']:.3f}"
-        )
+        print(f"\n{peak:.1f} GB, {seconds:.0f} s, {size:.0f} MB of results, accuracy {tested['accuracy']:.3f}")
     assert peak < 6
 
 
