@@ -48,7 +48,7 @@ class CalibratedSVM(Probabilistic):
         return self
 
     def scores(self, features: Any) -> Floats:
-        return linear_scores(features, self.weights_) + self.intercept_
+        return np.asarray(linear_scores(features, self.weights_) + self.intercept_)
 
     def predict(self, features: Any) -> NDArray[Any]:
         return np.asarray(self.predict_with_scores(features).labels)
