@@ -16,7 +16,7 @@ from benchbox._utils.wording import title
 from benchbox.data.table import Table, texts_in
 from benchbox.engine.executor import Executor, Outcome
 from benchbox.engine.stage import Stage
-from benchbox.engine.timing import Clock
+from benchbox.engine.timing import Clock, TimeLimit
 from benchbox.registry.discovery import Registry
 from benchbox.results.claims import verdicts
 from benchbox.results.folder import Published, ResultsFolder, row_without_secrets
@@ -236,9 +236,10 @@ class Runner:
                 self._note_best_so_far(group[0])
                 raise
 
-    def _record_round(self, planned_rows: list[PlannedRow]) -> list[Record]:
-        self._record(planned_rows, also={each.data.audit for each in planned_rows})
-        self._keep_winners(planned_rows)
+    def _record_round(self, planned_rows: list[PlannedRow], limit: TimeLimit) -> list[Record]:
+        with self.executor.limited(limit):
+            self._record(planned_rows, also={each.data.audit for each in planned_rows})
+        self._keep_winners(planned_rows)  # Outside the limit: a winner that has been tested is always saved.
         return [self._records[each.identity.id] for each in planned_rows]
 
     def _note_best_so_far(self, of: PlannedRow) -> None:

@@ -34,8 +34,8 @@ class TimedSearch:
     clock: Clock
     kept_back: float
     """The seconds that belong to later datasets and seeds."""
-    record: Callable[[list[PlannedRow]], list[Record]]
-    """Runs some rows, and writes them to the results."""
+    record: Callable[[list[PlannedRow], TimeLimit], list[Record]]
+    """Runs some rows within a limit, and writes them to the results."""
     _rows: dict[Proposal, PlannedRow] = field(default_factory=dict)
     _results: dict[Identity, tuple[Record, ScoredPipeline]] = field(default_factory=dict)
 
@@ -83,8 +83,7 @@ class TimedSearch:
     def run(self, proposals: Sequence[Proposal], seconds: float, expected_within: float | None = None) -> Round:
         rows = [self._row(each) for each in proposals]
         limit = TimeLimit(self.clock, seconds, expected_within)
-        with self.executor.limited(limit):
-            records = self.record(rows)
+        records = self.record(rows, limit)
         for row, record in zip(rows, records, strict=True):
             self._results[row.identity] = record, self._scored(row, record)
         results = [self._results[row.identity][1] for row in rows]

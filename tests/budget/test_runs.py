@@ -8,7 +8,8 @@ from datetime import timedelta
 import pytest
 
 import benchbox
-from benchbox.engine.timing import Clock, Pace
+from benchbox.engine.timing import Clock, Pace, TimeLimit
+from benchbox.results.folder import ResultsFolder
 from benchbox.study.request import read_budget
 from execution.rig import wait_for
 from harness import COMMAND, Project
@@ -81,6 +82,22 @@ def test_a_pipeline_that_overruns_is_stopped_and_the_best_of_the_rest_is_tested(
     assert (endless["status"], endless["error"][:13]) == ("skipped", "Stopped after")
     assert [row["status"] for row in rows if row["split"] == "test"] == ["ok"]
     assert "too small for the first pipelines" in done.stderr
+
+
+def test_no_time_limit_can_stop_the_saving_of_a_tested_winner(desk, monkeypatch):
+    watched, is_reached = [], TimeLimit.is_reached
+
+    def watch(limit, running, waiting):
+        watched.extend(stage.label for stage in (*running, *waiting))
+        return is_reached(limit, running, waiting)
+
+    monkeypatch.setattr(TimeLimit, "is_reached", watch)
+    monkeypatch.chdir(desk.folder)
+    board = benchbox.run(datasets="data.csv", models="naive-bayes[alpha=0.7]", budget="1h", jobs=1)
+    [winner] = board["id"][board["split"] == "test"]
+    assert ResultsFolder("results").model_path(winner).exists()
+    assert watched
+    assert "save the pipeline" not in watched
 
 
 def test_ctrl_c_leaves_the_best_so_far_to_export(desk):
