@@ -50,9 +50,11 @@ def test_both_serve_every_task_and_an_export_stands_alone(project, make_bert):
         np.testing.assert_allclose(scores, record["class_scores"], atol=0.01)
 
 
-def test_both_keep_the_contract(bert):
+def test_both_keep_the_contract(bert, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Its second process must round as this one does.
     findings = check(f"embed[model={bert}]", f"fine-tune[model={bert},epochs=1]")
-    assert {finding.status for finding in findings} == {"ok"}, findings
+    assert findings
+    assert [finding for finding in findings if finding.status != "ok"] == []
 
 
 def test_without_the_extra_naming_one_is_an_error_before_any_work(project, monkeypatch):
