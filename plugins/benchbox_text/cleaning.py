@@ -193,7 +193,9 @@ def strip_markup(text: str) -> str:
 
 @cache
 def stop_words() -> frozenset[str]:
-    return benchbox.features.english_stop_words()
+    from benchbox.features import english_stop_words
+
+    return english_stop_words()
 
 
 def stem(word: str) -> str:

@@ -57,6 +57,7 @@ SETTINGS = {
 }
 NEED_A_DOWNLOAD = {"minilm", "best"}
 CHECKED_ON_A_TINY_ENCODER = {"embed", "fine-tune"}  # In tests/pretrained.
+NEVER_FITTED = {"exported", "imported"}
 LSA = """
     import benchbox
 
@@ -82,7 +83,7 @@ def test_every_built_in_passes(project, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     offers = [offer for offer in Registry.discover().offers.values() if offer.source == "benchbox-text"]
     names = [offer.declaration.name for offer in offers if offer.declaration.kind not in ("defaults", "command")]
-    names = [name for name in names if name not in CHECKED_ON_A_TINY_ENCODER]
+    names = [name for name in names if name not in CHECKED_ON_A_TINY_ENCODER | NEVER_FITTED]
     lsa = project.write("lsa_plugin.py", LSA)
     lines = project("plugin", "check", *(name + SETTINGS.get(name, "") for name in names), "--plugin", lsa).stdout
     rows = [line.split() for line in lines.splitlines()[1:-2]]

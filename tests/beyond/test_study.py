@@ -47,5 +47,5 @@ def test_the_default_grid_learns_text_without_spaces(project):
         for drawn in combinations(characters, 4)
     ]
     project("run", "-d", project.write_csv(rows=rows), "--jobs", 1)
-    leader = next(row for row in project.leaderboard() if row["model"] == "fast-svm")
+    leader = next(row for row in project.leaderboard() if row["split"] == "test")
     assert float(leader["accuracy"]) > 0.9

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -102,10 +103,11 @@ def test_no_time_limit_can_stop_the_saving_of_a_tested_winner(desk, monkeypatch)
 
 def test_ctrl_c_leaves_the_best_so_far_to_export(desk):
     command = [*COMMAND, *RUN, "--budget", "1h", "-m", "endless"]
-    run = subprocess.Popen(command, cwd=desk.folder, stderr=subprocess.PIPE, text=True)
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A job in the background inherits ignoring it.
+    run = subprocess.Popen(command, cwd=desk.folder, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
     wait_for((desk.folder / "began").exists)
     run.send_signal(signal.SIGINT)
-    said = " ".join(run.communicate()[1].split())
+    said = " ".join(run.communicate(timeout=120)[1].split())
     best = desk.leaderboard()[0]
     assert (run.returncode, best["split"]) == (130, "validation")
     assert f"benchbox export model --row {best['id']}" in said

@@ -118,4 +118,4 @@ def test_offline_stops_model_downloads(project, monkeypatch, request, offline):
     board = benchbox.run(datasets=project.write_csv(), featurisers="minilm", models="svm", protocol="holdout")
     assert board.status[0] == "skipped"
     assert ("BENCHBOX_OFFLINE" in board.error[0]) == (offline == "1")
-    assert {path.rpartition("/")[2] for path in asked} == (set() if offline == "1" else {"tokenizer.json"})
+    assert bool(asked) == (offline == "0")

@@ -223,6 +223,6 @@ def test_vectors_that_need_no_learning_are_made_once_and_score_the_same(project)
     )
     arguments = ["run", "--plugin", "lengths.py", "-d", project.write_csv(), "-m", "svm", "--protocol", "cv[folds=3]"]
     project(*arguments, "-f", "shared")
-    assert (project.folder / "made").read_text() == "120\n"
+    assert sum(map(int, (project.folder / "made").read_text().split())) == 120
     project(*arguments, "-f", "plain")
     assert len({row["macro_f1"] for row in project.leaderboard()}) == 1

@@ -105,7 +105,8 @@ def test_intervals_cover_the_truth_95_times_in_100(metric, rows, shares, skill):
     covered = []
     for _ in range(2000):
         true = generator.choice(len(shares), rows, p=shares)
-        low, high = predictions(true, guesses(generator, true, skill, shares), len(shares)).score(metric).interval
+        found = predictions(true, guesses(generator, true, skill, shares), len(shares))
+        low, high = getattr(found, metric)().interval
         covered.append(low <= truth <= high)
     print(f"coverage {metric} {rows}: {np.mean(covered)}")
     assert 0.93 <= np.mean(covered) <= 0.97

@@ -116,4 +116,4 @@ def test_all_that_came_from_an_expired_corpus_is_deleted(project, monkeypatch):
     assert any(b"item17" in file.read_bytes() for file in cache.rglob("*") if file.is_file())
     monkeypatch.setattr(time, "time", lambda: expires + 1)
     Cache().prune(Cache().limit)
-    assert [file.name for file in cache.rglob("*") if file.is_file()] == ["lock"]
+    assert {file.name for file in cache.rglob("*") if file.is_file()} == {"lock", "benchbox-tidied"}
