@@ -150,7 +150,8 @@ class Counter:
                 benchbox.progress("counting terms", first / len(texts))
             lines = starts[first * views : (first + len(ends)) * views + 1]
             found = self._count_chunk(codes, ends, lines, learn, spell)
-            columns, values = _extended(columns, found[0]), _extended(values, found[1])
+            _extend(columns, found[0])
+            _extend(values, found[1])
         return Counts(starts, columns, values)
 
     def _count_chunk(self, codes: Integers, ends: Integers, lines: Integers, learn: bool, spell: bool) -> Integers:
@@ -192,12 +193,11 @@ def _ends(texts: Sequence[str]) -> Integers:
     return np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
 
 
-def _extended(array: Integers, more: Integers) -> Integers:
+def _extend(array: Integers, more: Integers) -> None:
     """Append in place, so that a large matrix is never held twice."""
     size = len(array)
     array.resize(size + len(more), refcheck=False)
     array[size:] = more
-    return array
 
 
 def _alphabets(readings: tuple[Reading, ...], codes: Integers) -> Integers:
