@@ -18,7 +18,9 @@ def test_tfidf(race, corpus, dataset, longest, side):
     (texts,) = corpus(dataset, "text")
     vectoriser = benchbox_text.tfidf if side == "benchbox" else TfidfVectorizer
     work = f"tfidf on {dataset}, 1-{longest} grams"
-    race(work, side, lambda: vectoriser(ngram_range=(1, longest)).fit_transform(texts), agree=same_matrix)
+    # scikit-learn's own words, since ours keep their combining marks.
+    settings = {"ngram_range": (1, longest), "token_pattern": TfidfVectorizer().token_pattern}
+    race(work, side, lambda: vectoriser(**settings).fit_transform(texts), agree=same_matrix)
 
 
 @pytest.mark.parametrize("side", ["benchbox", "NLTK per token"])

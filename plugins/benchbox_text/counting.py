@@ -98,9 +98,10 @@ class Spellings(NamedTuple):
         return _hash_each(self.codes, self.ends) if len(self.ends) else np.empty(0, np.uint64)
 
     def take(self, terms: Integers) -> "Spellings":
-        lengths = np.diff(self.ends, prepend=0)[terms]
-        ends = lengths.cumsum()
-        return Spellings(self.codes[np.repeat(self.ends[terms] - ends, lengths) + np.arange(lengths.sum())], ends)
+        ends = np.diff(self.ends, prepend=0)[terms].cumsum()
+        codes = np.empty(ends[-1] if len(ends) else 0, np.uint32)
+        _gather(self.codes, self.ends, terms, codes)
+        return Spellings(codes, ends)
 
     def alphabetical_order(self) -> Integers:
         import pyarrow as pa
@@ -243,6 +244,15 @@ def _hash_each(codes: Integers, ends: Integers) -> Hashes:
     for term in range(len(ends)):
         hashes[term] = _hash(codes, ends[term - 1] if term else 0, ends[term])
     return hashes
+
+
+@benchbox.compiled()
+def _gather(codes: Integers, ends: Integers, terms: Integers, gathered: Integers) -> None:
+    size = 0
+    for term in terms:
+        for at in range(ends[term - 1] if term else 0, ends[term]):
+            gathered[size] = codes[at]
+            size += 1
 
 
 @benchbox.compiled(inline="always")

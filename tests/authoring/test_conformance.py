@@ -57,7 +57,7 @@ SETTINGS = {
 }
 NEED_A_DOWNLOAD = {"minilm", "best"}
 CHECKED_ON_STAND_INS = {"embed", "fine-tune", "llm"}  # In tests/pretrained and tests/llm.
-NEVER_FITTED = {"exported", "imported"}
+NEED_A_RUN = {"exported", "imported", "stacked-blend"}
 LSA = """
     import benchbox
 
@@ -83,7 +83,7 @@ def test_every_built_in_passes(project, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     offers = [offer for offer in Registry.discover().offers.values() if offer.source == "benchbox-text"]
     names = [offer.declaration.name for offer in offers if offer.declaration.kind not in ("defaults", "command")]
-    names = [name for name in names if name not in CHECKED_ON_STAND_INS | NEVER_FITTED]
+    names = [name for name in names if name not in CHECKED_ON_STAND_INS | NEED_A_RUN]
     lsa = project.write("lsa_plugin.py", LSA)
     lines = project("plugin", "check", *(name + SETTINGS.get(name, "") for name in names), "--plugin", lsa).stdout
     rows = [line.split() for line in lines.splitlines()[1:-2]]

@@ -134,3 +134,8 @@ def test_bad_options_stop_the_run_before_it_starts(project, service, monkeypatch
         benchbox.run(datasets=project.write_csv(), models=f"llm[model=tiny{options}]")
     assert KEY not in str(raised.value)
     assert service.received == []
+
+
+def test_it_conforms(project, service):
+    service.respond = lambda request: "sport"
+    assert " 0 failed" in project("plugin", "check", service.selector()).stdout
