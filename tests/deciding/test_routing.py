@@ -1,21 +1,16 @@
-"""The manual's routing job, from start to finish, as a shell runs it."""
+"""The tutorial's routing job, from start to finish, as a shell runs it."""
 
 import csv
-import os
 import random
-import re
 import string
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from harness import FILLER, TOPICS
+from manual_examples import Examples
 
-PAGE = (Path(__file__).parents[2] / "docs/routing.md").read_text()
-STEPS = re.findall(r"((?:^    \S.*\n)+)(?:\n```text\n((?s:.*?))```)?", PAGE, re.MULTILINE)
-"""Each block of commands, with the output that the page shows for it."""
+PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
 
 
 def invented_tickets(count=1500):
@@ -26,11 +21,6 @@ def invented_tickets(count=1500):
         yield {"text": " ".join([*draw.sample(words[queue], 2), *draw.sample(FILLER, 2)]), "label": queue}
 
 
-def outline(text):
-    """The words of some output, without its figures, ids or spacing."""
-    return " ".join(re.sub(r"\br[0-9a-f]{11}\b|(< )?[-+]?\d[\d.,]*%?", "#", text).split())
-
-
 def read(path):
     with Path(path).open(newline="", encoding="utf-8") as stream:
         return list(csv.DictReader(stream))
@@ -39,14 +29,7 @@ def read(path):
 @pytest.mark.parametrize("source", ["invented.csv", pytest.param("banking77", marks=pytest.mark.corpus)])
 def test_the_routing_job(project, source):
     project.write_csv("invented.csv", list(invented_tickets()))
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for commands, shown in STEPS:
-        script = commands.replace("banking77", source)
-        done = subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        if source == "banking77":
-            for line in shown.splitlines():
-                assert outline(line).removesuffix("…") in outline(done.stdout), done.stdout
+    Examples(PAGE, {"banking77": source}, checks_output=source == "banking77").run()
 
     march, new = read("march.csv"), read("new.csv")
     for name in "wrong.csv", "suspects.csv":

@@ -4,6 +4,7 @@
 
 Most words of an article come from one Zipfian vocabulary. The rest come from its section's own ranking of the same
 words, and from another section's, which now and then prevails. So sections can be learnt, but not perfectly.
+With BENCHBOX_DATA=DATA, `benchbox run longform-classics` then runs on it. Its scores say nothing about the study.
 """
 
 import argparse

@@ -1,4 +1,8 @@
-"""Seeded simulations of ties. Run this file to print the tables in docs/statistics.md."""
+"""Seeded simulations of ties. Run this file to print the tables behind docs/explanation/statistics.md.
+
+Each trial draws 600 rows of four uneven classes, and pipelines that are about 81% accurate. Correlated pipelines form
+two families, and each answers as its family does on 80% of the rows.
+"""
 
 import math
 
