@@ -177,7 +177,12 @@ def claims(study, pattern):
 TITLES = {"accuracy": "accuracy", "macro_f1": "macro-F1"}
 CONTESTS = [
     ("HuffPost headlines, 42 classes", "huffpost[text=headline]", "accuracy", "0.555, the study's linear model"),
-    ("HuffPost headlines, 12 groups", "huffpost[text=headline,labels=groups]", "accuracy", "0.700, the study's linear model"),
+    (
+        "HuffPost headlines, 12 groups",
+        "huffpost[text=headline,labels=groups]",
+        "accuracy",
+        "0.700, the study's linear model",
+    ),
     ("HuffPost with descriptions", "huffpost", "accuracy", "About 0.66, BERT on another split"),
     ("AG News", "ag-news", "macro_f1", "0.922, the study's BiLSTM on other data"),
     ("BBC News", "bbc", "accuracy", ""),
@@ -202,7 +207,10 @@ def headlines():
         rows.append((f"{task}: {TITLES[metric]}", f"{figure(row, metric)}, `best`", published))
     published, exact = (row_of("huffpost-recommender", model=model) for model in ("cosine-brute", "cosine"))
     hybrid = next(row for row in rows_of("recommender-beyond", model="hybrid") if "tfidf" in row["model"])
-    precisions = f"{figure(hybrid, 'precision_at_k')}, `hybrid`", f"{figure(published, 'precision_at_k')}, the study's method"
+    precisions = (
+        f"{figure(hybrid, 'precision_at_k')}, `hybrid`",
+        f"{figure(published, 'precision_at_k')}, the study's method",
+    )
     times = f"{milliseconds(exact)} ms, `cosine`", f"{milliseconds(published)} ms, the study's method"
     rows += [("Recommending on HuffPost: precision at 5", *precisions), ("The same: time for one query", *times)]
     return table(["Task", "Benchbox", "Beside it"], rows)
