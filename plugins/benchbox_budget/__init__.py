@@ -1,1 +1,0 @@
-"""The search for the best pipeline within a time budget."""
