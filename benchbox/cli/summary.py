@@ -36,7 +36,7 @@ _AGREEING = ("reproduced", "met", "consistent")
 
 def show_plan(plans: list[StudyPlan]) -> None:
     for plan in plans:
-        heading(plan.study.name, f"{len(plan.cells):,} cells")
+        heading(plan.study.name, wording.counted(len(plan.cells), "cell"))
         rows = (
             [
                 *map(without_secrets, cell.selectors.values()),
