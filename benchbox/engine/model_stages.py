@@ -44,7 +44,7 @@ from benchbox.registry.fingerprints import pack_helpers
 from benchbox.spec import shared_vectors
 from benchbox.spec.clock import timed
 from benchbox.spec.declarations import Featuriser, Metric, Preprocessor, Task
-from benchbox.spec.features import asks_for_context, take
+from benchbox.spec.features import asks_for_context
 from benchbox.spec.features import fit as fit_model
 from benchbox.spec.selectors import write_value
 
@@ -147,8 +147,6 @@ def _featurise(
     train = Table(texts).strings(rows=rows.train)
     features, fit_s = timed(transformer.fit_transform, train, labels)
     save(folder, "train", features)
-    # Training texts are timed, so that the scored ones are seen only once.
-    typical = {int(rows.train[at]): train[at] for at in typical_texts(train)}
     del train, features
     inner = Parts()
     size = keep_fitted(folder, "transformer", transformer.built, inner.see)
@@ -156,14 +154,13 @@ def _featurise(
     features, transform_s = timed(transformer.transform, scored) if scored else (None, 0.0)
     save(folder, "scored", features)
 
-    typical = typical or {int(rows.scored[at]): scored[at] for at in typical_texts(scored)}
     alone = {}
 
-    def transform_alone(row: int) -> None:
-        alone[row] = transformer.transform([typical[row]])
+    def transform_alone(at: int) -> None:
+        alone[int(rows.scored[at])] = transformer.transform([scored[at]])
 
     one_at_a_time()
-    cost = inner.cost(size, transform_alone, typical if labels is not None and scored else [])
+    cost = inner.cost(size, transform_alone, typical_texts(scored) if labels is not None else [])
     save(folder, "alone", alone)  # Each model is timed on these.
     seeded = uses_seed(featuriser, transformer.built)
     return {"fit_s": fit_s, "transform_s": transform_s, "uses_seed": seeded, "cost": cost}
@@ -293,9 +290,6 @@ def _keep_and_time(folder: Path, model: Any, side: Side | None, arguments: "_Arg
         getattr(model, method)(adapted(made, arguments.recipe.averages, side, cells))
 
     alone = arguments.entries["features"].load("alone")
-    if alone and inner.keeps_answers:  # A scored text was paid for already, and any other would cost money.
-        scored = arguments.entries["features"].load("scored")
-        alone = {int(row): take(scored, [at]) for at, row in enumerate(arguments.fold.scored[: len(alone)])}
     inputs = ((made, arguments.trial.table.cells(np.array([row]))) for row, made in alone.items())
     return inner.cost(size and size + side_size, predict_alone, inputs)
 

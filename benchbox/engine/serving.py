@@ -41,17 +41,13 @@ class Parts:
     external_bytes: dict[str, int | None] = field(default_factory=dict)
     """The size of each thing that they need and do not hold, such as pretrained weights, by its name."""
     may_be_called_again: bool = True
-    keeps_answers: bool = False
-    """One of them calls a service, but not twice for one text."""
 
     def see(self, part: Any) -> None:
         kind = type(part)
         if hasattr(kind, "external_bytes"):
             self.external_bytes |= part.external_bytes()
         is_remote = hasattr(kind, "probe_tolerance") and part.probe_tolerance is None
-        if getattr(kind, "keeps_answers", False):
-            self.keeps_answers = True
-        elif is_remote:
+        if is_remote and not getattr(kind, "keeps_answers", False):
             self.may_be_called_again = False
 
     def cost(self, pickled_bytes: int | None, call: Callable[[T], object], inputs: Iterable[T]) -> StepCost:

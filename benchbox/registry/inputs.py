@@ -270,6 +270,7 @@ def observing(scope: Scope) -> Iterator[Observation]:
     if not scope:
         yield observation
         return
+    is_installed(sys.prefix)  # Its first call imports, which must not happen inside an import that is observed.
     _add_audit_hook()
     _observations.append(observation)
     for owner, name, _, wrapper in _WRAPPED:

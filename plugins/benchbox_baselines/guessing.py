@@ -21,6 +21,7 @@ class LabelShares(benchbox.Estimator):
 class Majority(LabelShares):
     """Gives the classes' shares as probabilities too, if the run's metric cannot be had from labels alone."""
 
+    uses_seed = False  # It asks its context only for the metric.
     gives_shares_ = False
 
     def fit(self, features: Any, labels: NDArray[Any], context: "benchbox.Context | None" = None) -> Self:

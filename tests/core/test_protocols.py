@@ -130,7 +130,9 @@ def test_select_tests_only_the_winner_and_only_once(project, refit):
     test, validation = (
         {rows[n]["text"] for n in records(project)[name].result.arrays["rows"]} for name in ("test", "validation")
     )
-    (final,) = [event for event in seen if event["event"] == "predict" and set(event["texts"]) & test]
+    on_test = [event for event in seen if event["event"] == "predict" and set(event["texts"]) & test]
+    (final,) = [event for event in on_test if len(event["texts"]) > 1]  # Single texts are only timed.
+    assert all(event["known"] == final["known"] for event in on_test)
     assert (validation <= set(final["known"])) == refit
     assert Counter(row["split"] for row in project.leaderboard()) == {"validation": 3, "test": 1}
 
@@ -143,7 +145,7 @@ def test_data_with_its_own_test_rows_is_ranked_on_validation(project, sides):
     validation, test = (records(project)[name].result.arrays["rows"].tolist() for name in ("validation", "test"))
     assert test == list(range(80, 120))
     assert validation == list(range(40, 80)) if "validation" in sides else max(validation) < 80
-    (final,) = [event for event in seen if event["event"] == "predict" and rows[-1]["text"] in event["texts"]]
+    (final,) = [event for event in seen if event["event"] == "predict" and rows[-1]["text"] in event["texts"][1:]]
     assert final["known"] == [row["text"] for row in rows[:80]]
 
 
